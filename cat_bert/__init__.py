@@ -1,0 +1,24 @@
+"""Conversational question answering over a passage.
+
+>>> chat = Reader.load(model).conversation(passage)
+>>> chat.ask("Where was she born?")
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from cat_bert.dialogue import Answer, Exchange, Query
+from cat_bert.errors import InputError
+
+if TYPE_CHECKING:
+    from cat_bert.inference.reader import Conversation, Reader
+
+__all__ = ["Answer", "Conversation", "Exchange", "InputError", "Query", "Reader"]
+
+
+def __getattr__(name: str) -> Any:
+    # These two import TensorFlow, which takes seconds.
+    if name in ("Conversation", "Reader"):
+        from cat_bert.inference import reader
+
+        return getattr(reader, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,163 @@
+"""Every setting that shapes a result, validated here and saved as JSON beside each output.
+
+These classes are stored formats: a new field needs a default that keeps old files' meaning.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from cat_bert.errors import InputError
+
+MAX_HISTORY_TURNS = 11
+PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+
+Part = Literal["encoder", "attention", "output"]
+
+
+def check_range(owner: object, name: str, low: float, high: float = math.inf) -> None:
+    value = getattr(owner, name)
+    if not (low <= value <= high and math.isfinite(value)):
+        bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"--{name} must be {bounds}, not {value}")
+
+
+@dataclass(frozen=True)
+class FeatureConfig:
+    """How a turn becomes windows of ids (Eq. 2). The defaults are the paper's."""
+
+    max_seq_length: int = 512
+    doc_stride: int = 128  # The step between windows, not their overlap.
+    max_query_length: int = 64  # Wordpieces of all the questions together.
+    history_questions: int = 2
+    history_turns: int = MAX_HISTORY_TURNS
+    # Where "no answer" points: a word after the passage, that word in each window, or [CLS].
+    no_answer: Literal["passage_end", "every_window", "cls"] = "passage_end"
+    one_window_per_question: bool = False  # In training only.
+
+    def __post_init__(self) -> None:
+        check_range(self, "max_seq_length", 32)
+        check_range(self, "doc_stride", 1)
+        check_range(self, "history_questions", 0, MAX_HISTORY_TURNS)
+        check_range(self, "history_turns", 0, MAX_HISTORY_TURNS)
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    vocab_size: int
+    hidden_size: int
+    num_layers: int
+    num_heads: int
+    inner_size: int
+    max_positions: int
+    type_vocab_size: int
+    approximate_gelu: bool
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The model abstains when the no-answer logit beats the best span's by over the threshold."""
+
+    temperature: float = 1.0
+    null_threshold: float | None = 0.0  # None never abstains.
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """All that a model is, apart from its vocabulary and weights."""
+
+    encoder: EncoderConfig
+    lower_case: bool
+    features: FeatureConfig = FeatureConfig()
+    tasks: tuple[str, ...] = ()  # One head each; the first is the target.
+    attention_layers: int = 0  # With none, the heads read the last layer.
+    n_best_size: int = 20
+    max_answer_length: int = 50
+    calibration: dict[str, Calibration] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.features.max_seq_length > self.encoder.max_positions:
+            raise InputError(
+                f"--max_seq_length={self.features.max_seq_length} is past the backbone's "
+                f"{self.encoder.max_positions} positions"
+            )
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        nested = {
+            "encoder": EncoderConfig(**stored["encoder"]),
+            "features": FeatureConfig(**stored["features"]),
+            "tasks": tuple(stored["tasks"]),
+            "calibration": {k: Calibration(**v) for k, v in stored["calibration"].items()},
+        }
+        return cls(**stored | nested)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One loop of Algorithm 1. Layer attention is on in a stage that trains it."""
+
+    num_train_steps: int
+    learning_rate: float
+    trains: tuple[Part, ...]
+
+    def __post_init__(self) -> None:
+        check_range(self, "num_train_steps", 1, 100_000_000)
+        check_range(self, "learning_rate", 0)
+
+    @property
+    def attends(self) -> bool:
+        return "attention" in self.trains
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """An experiment. The defaults are the paper's."""
+
+    backbone: str
+    tasks: tuple[str, ...]
+    stages: tuple[Stage, ...]
+    attention_layers: int
+    features: FeatureConfig = FeatureConfig()
+    train_batch_size: int = 12
+    hidden_dropout: float = 0.1
+    attention_dropout: float = 0.1
+    history_rate_multiplier: float = 1.0
+    train_word_embeddings: bool = True
+    calibration_share: float = 0.0
+    init_from: str | None = None
+    precision: str = "auto"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_range(self, "attention_layers", 0)
+        check_range(self, "train_batch_size", 1, 65_536)
+        check_range(self, "hidden_dropout", 0, 0.9)
+        check_range(self, "attention_dropout", 0, 0.9)
+        check_range(self, "calibration_share", 0, 0.5)
+        check_range(self, "seed", 0, 2**31 - 1)
+
+    @property
+    def total_steps(self) -> int:
+        return sum(stage.num_train_steps for stage in self.stages)
+
+    def stage_bounds(self) -> list[tuple[Stage, int, int]]:
+        """Each stage with the steps done before it and at its end."""
+        bounds, first = [], 0
+        for stage in self.stages:
+            bounds.append((stage, first, first + stage.num_train_steps))
+            first += stage.num_train_steps
+        return bounds
+
+    def attends_after(self, step: int) -> bool:
+        """Whether the weights after `step` steps were trained with layer attention on."""
+        return next(stage.attends for stage, _, last in self.stage_bounds() if step <= last)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        nested = {
+            "tasks": tuple(stored["tasks"]),
+            "stages": tuple(Stage(**s | {"trains": tuple(s["trains"])}) for s in stored["stages"]),
+            "features": FeatureConfig(**stored["features"]),
+        }
+        return cls(**stored | nested)

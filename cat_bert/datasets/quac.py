@@ -1,0 +1,62 @@
+"""QuAC, and DoQA, which shares its layout; official, or as Hugging Face exports it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cat_bert.datasets.fields import identifier, inside, optional, required, rows_of, span_at
+from cat_bert.dialogue import Dialogue, Label, NoSpan, Turn
+from cat_bert.errors import InputError
+
+NO_ANSWER = "CANNOTANSWER"
+
+
+def parse(record: Any, number: int) -> Iterator[Dialogue]:
+    """`record` is an official article or an exported dialogue."""
+    official = "paragraphs" in record
+    for paragraph in required(record, "paragraphs", list) if official else [_official(record)]:
+        id = identifier(paragraph, "id")
+        with inside(f"dialogue {id}"):
+            # The featuriser appends the word itself, for every task alike.
+            passage = required(paragraph, "context", str).removesuffix(f" {NO_ANSWER}")
+            turns = tuple(_turn(qa, passage) for qa in required(paragraph, "qas", list))
+        yield Dialogue(id, passage, turns)
+
+
+def _turn(qa: Any, passage: str) -> Turn:
+    answers = optional(qa, "answers", list) or []
+    original = optional(qa, "orig_answer", dict) or (answers[0] if answers else None)
+    label: Label
+    if original is None:
+        label = NoSpan.UNLABELLED
+    elif (text := required(original, "text", str)) == NO_ANSWER:
+        label = NoSpan.UNANSWERABLE
+    else:
+        label = span_at(passage, text, required(original, "answer_start", int))
+    return Turn(
+        identifier(qa, "id"),
+        required(qa, "question", str).strip(),
+        label,
+        tuple(required(answer, "text", str) for answer in answers or [original] if answer),
+        yesno=optional(qa, "yesno", str),
+        followup=optional(qa, "followup", str),
+    )
+
+
+def _official(row: dict[str, Any]) -> dict[str, Any]:
+    """An exported row in the official layout."""
+    qas = rows_of(row, id="turn_ids", question="questions")
+    columns: dict[str, list[Any]] = {}
+    if answers := optional(row, "answers", dict):
+        by_turn = rows_of(answers, texts="texts", starts="answer_starts")
+        columns["answers"] = [rows_of(t, text="texts", answer_start="starts") for t in by_turn]
+    if originals := optional(row, "orig_answers", dict):
+        columns["orig_answer"] = rows_of(originals, text="texts", answer_start="answer_starts")
+    for act, names in (("yesno", "ynx"), ("followup", "ynm")):
+        if codes := optional(row, f"{act}s", list):
+            columns[act] = [names[c] if type(c) is int and 0 <= c < 3 else c for c in codes]
+    for key, values in columns.items():
+        if len(values) != len(qas):
+            raise InputError(f'{len(qas)} questions but {len(values)} of "{key}"')
+        for qa, value in zip(qas, values, strict=True):
+            qa[key] = value
+    return {"id": identifier(row, "dialogue_id"), "context": row.get("context"), "qas": qas}

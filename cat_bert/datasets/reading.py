@@ -1,0 +1,101 @@
+"""Opens a dataset file, tells which layout it has, and checks the dialogues in it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cat_bert import files
+from cat_bert.datasets import coqa, own, quac, squad
+from cat_bert.datasets.fields import inside, required
+from cat_bert.datasets.official import OFFICIAL_FILES
+from cat_bert.dialogue import Dialogue, check_passage, check_question
+from cat_bert.errors import InputError
+
+
+class Layout(NamedTuple):
+    name: str
+    parse: Callable[[Any, int], Iterable[Dialogue]]
+
+
+QUAC = Layout("QuAC", quac.parse)
+COQA = Layout("CoQA", coqa.parse)
+SQUAD = Layout("SQuAD", squad.parse)
+OWN = Layout("cat-bert dialogue", own.parse)
+
+
+class WrongLayoutError(InputError):
+    def __init__(self, path: Path, found: Layout, expected: Layout) -> None:
+        super().__init__(f"{path}: a {found.name} file, where a {expected.name} file is needed")
+        self.found = found
+
+
+def read_dialogues(path: Path, layout: Layout) -> list[Dialogue]:
+    records = _records(path)
+    found = _layout_of(records[0][1]) if records else None
+    if found not in (None, layout):
+        raise WrongLayoutError(path, found, layout)
+    # The published files are taken as they are: their users cannot mend them.
+    published = path.is_file() and files.sha256(path) in {f.sha256 for f in OFFICIAL_FILES}
+    dialogues = []
+    for number, (place, record) in enumerate(records, start=1):
+        with inside(f"{path}, {place}"):
+            if not isinstance(record, dict):
+                raise InputError(f"expected a JSON object in the {layout.name} format")
+            for dialogue in layout.parse(record, number):
+                if not published:
+                    _check(dialogue)
+                if dialogue.turns:
+                    dialogues.append(dialogue)
+    if not dialogues:
+        raise InputError(f"{path}: holds no questions")
+    return dialogues
+
+
+def check_unique_ids(path: Path, dialogues: list[Dialogue]) -> None:
+    """Predictions are matched to questions by id."""
+    for ids in ([d.id for d in dialogues], *([t.id for t in d.turns] for d in dialogues)):
+        if len(set(ids)) < len(ids):
+            raise InputError(f"{path}: the id {Counter(ids).most_common(1)[0][0]} is used twice")
+
+
+def _records(path: Path) -> list[tuple[str, Any]]:
+    """The articles, stories or rows of a file, each with its place for error messages."""
+    values = files.read_json_values(path)
+    document = values[0][1]
+    if len(values) == 1 and isinstance(document, dict) and "data" in document:
+        with inside(str(path)):
+            document = required(document, "data", list)
+    if len(values) == 1 and isinstance(document, list):
+        return [(f"entry {number}", record) for number, record in enumerate(document, start=1)]
+    return [(f"line {line}", record) for line, record in values]
+
+
+def _layout_of(record: Any) -> Layout | None:
+    match record:
+        case {"turns": _}:
+            return OWN
+        case {"story": _}:
+            return COQA
+        case {"paragraphs": [{"qas": [{"is_impossible": _}, *_]}, *_]}:
+            return SQUAD
+        case {"turn_ids": _} | {"paragraphs": [{"qas": [{"orig_answer": _}, *_]}, *_]}:
+            return QUAC
+        case {"paragraphs": [{"context": str(context)} as paragraph, *_]}:
+            if context.endswith(quac.NO_ANSWER):
+                return QUAC
+            return None if "id" in paragraph else SQUAD
+        case {"context": _, "question": _}:
+            return SQUAD
+    return None
+
+
+def _check(dialogue: Dialogue) -> None:
+    place = dialogue.id
+    try:
+        check_passage(dialogue.passage)
+        for number, turn in enumerate(dialogue.turns, start=1):
+            place = f"{dialogue.id}, turn {number}"
+            check_question(turn.question)
+    except InputError as error:
+        raise InputError(f"id {place}: {error}") from None

@@ -1,0 +1,112 @@
+"""The plain data that everything else passes around. Offsets count characters (code points)."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from cat_bert.errors import InputError
+
+MAX_PASSAGE_CHARACTERS = 1_000_000
+MAX_QUESTION_CHARACTERS = 10_000
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class NoSpan(enum.Enum):
+    """Why a turn points at no part of the passage."""
+
+    UNANSWERABLE = "unanswerable"
+    UNLABELLED = "no answer given"
+    MISALIGNED = "answer does not match the passage"
+
+
+Label = Span | NoSpan
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str
+    question: str
+    label: Label
+    # What the scorer compares with, as the file spells it.
+    references: tuple[str, ...] = ()
+    # The label was found by its text, which occurs more than once.
+    ambiguous: bool = False
+    yesno: str | None = None
+    followup: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    """A SQuAD question is a dialogue of one turn."""
+
+    id: str
+    passage: str
+    turns: tuple[Turn, ...]
+    source: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """For a span, `passage[start:end] == text`. Other kinds have no offsets.
+
+    `score` is the answer's probability among the best candidates.
+    """
+
+    kind: Literal["span", "none", "yes", "no"]
+    text: str
+    start: int | None
+    end: int | None
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """An earlier question and where its answer stands. No offsets means it had no answer."""
+
+    question: str
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A question about a passage, after the exchanges in `history`, oldest first."""
+
+    passage: str
+    question: str
+    history: Sequence[Exchange] = ()
+
+
+def check_exchange(exchange: Exchange, passage: str) -> None:
+    if not isinstance(exchange, Exchange):
+        raise InputError(f"history must hold Exchange objects, not {type(exchange).__name__}")
+    check_question(exchange.question)
+    start, end = exchange.start, exchange.end
+    if start is None and end is None:
+        return
+    if start is None or end is None or not 0 <= start < end <= len(passage):
+        raise InputError(
+            f"start={start} and end={end} are no span of a passage of {len(passage):,} characters"
+        )
+
+
+def check_passage(passage: str) -> None:
+    _check_text("passage", passage, MAX_PASSAGE_CHARACTERS)
+
+
+def check_question(question: str) -> None:
+    _check_text("question", question, MAX_QUESTION_CHARACTERS)
+
+
+def _check_text(name: str, text: str, limit: int) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"the {name} must be a string, not {type(text).__name__}")
+    if not text.strip():
+        raise InputError(f"the {name} is empty")
+    if len(text) > limit:
+        raise InputError(f"the {name} has {len(text):,} characters; the limit is {limit:,}")

@@ -1,0 +1,47 @@
+"""What this processor can do, and how TensorFlow is set up to use it."""
+
+import functools
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def prepare_tensorflow() -> None:
+    """Sets what TensorFlow reads at import. The user's own values, or earlier import, win."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # TensorFlow leaves oneDNN off on older processors, where it still doubles the speed.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if "TF_CONFIG" not in os.environ:
+        # A window to each core beats splitting each operation among the cores.
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+@functools.cache
+def processor_flags() -> frozenset[str]:
+    """Empty off Linux, which leaves fp32."""
+    cpuinfo = Path("/proc/cpuinfo")
+    return frozenset(cpuinfo.read_text().split() if cpuinfo.exists() else ())
+
+
+def has_native_bf16() -> bool:
+    return bool(processor_flags() & {"avx512_bf16", "amx_bf16"})
+
+
+def has_vnni() -> bool:
+    return bool(processor_flags() & {"avx512_vnni", "avx_vnni"})
+
+
+@functools.cache
+def core_count() -> int:
+    import joblib  # It heeds affinity and container quotas, but is slow to import.
+
+    return joblib.cpu_count()
+
+
+@functools.cache
+def core_pool() -> ThreadPoolExecutor:
+    """A thread for each core. They last, because oneDNN caches its kernels by thread."""
+    return ThreadPoolExecutor(core_count(), thread_name_prefix="cat-bert")

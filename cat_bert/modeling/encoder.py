@@ -1,0 +1,80 @@
+"""Section 3.2: Model Garden's BERT with a history answer embedding."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+import tf_keras
+from official.nlp.modeling.networks import BertEncoderV2
+
+from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig
+
+HISTORY_EMBEDDING = "embeddings/history"
+WORD_EMBEDDING = "embeddings/word"
+
+_LAYER = r"transformer/(layer_\d+)"
+_GARDEN_NAMES = {
+    r"word_embeddings/embeddings": WORD_EMBEDDING,
+    r"position_embedding/embeddings": "embeddings/position",
+    r"type_embeddings/embeddings": "embeddings/type",
+    r"embeddings/layer_norm/(\w+)": r"embeddings/norm/\1",
+    rf"{_LAYER}/self_attention/(\w+/\w+)": r"\1/\2",
+    rf"{_LAYER}/self_attention_layer_norm/(\w+)": r"\1/attention_norm/\2",
+    rf"{_LAYER}/((?:intermediate|output)/\w+)": r"\1/\2",
+    rf"{_LAYER}/output_layer_norm/(\w+)": r"\1/output_norm/\2",
+}
+
+
+class Dropout(NamedTuple):
+    hidden: float = 0.0
+    attention: float = 0.0
+
+
+NO_DROPOUT = Dropout()
+
+
+def by_our_names(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
+    """The variables of a Model Garden or TF Hub BERT. The pooler is left out: nothing reads it."""
+    named = {}
+    for variable in variables:
+        for pattern, name in _GARDEN_NAMES.items():
+            if found := re.search(rf"(?:^|/){pattern}:\d+$", variable.name):
+                named[found.expand(name)] = variable
+    return named
+
+
+class ContextEncoder(tf_keras.layers.Layer):
+    """Returns every layer's output. Its weights start at zero, and are always loaded."""
+
+    def __init__(self, config: EncoderConfig, dropout: Dropout = NO_DROPOUT) -> None:
+        super().__init__(name="encoder")
+
+        def gelu(x: tf.Tensor) -> tf.Tensor:
+            return tf.nn.gelu(x, approximate=config.approximate_gelu)
+
+        self.bert = BertEncoderV2(
+            vocab_size=config.vocab_size,
+            hidden_size=config.hidden_size,
+            num_layers=config.num_layers,
+            num_attention_heads=config.num_heads,
+            max_sequence_length=config.max_positions,
+            type_vocab_size=config.type_vocab_size,
+            inner_dim=config.inner_size,
+            inner_activation=gelu,
+            output_dropout=dropout.hidden,
+            attention_dropout=dropout.attention,
+            initializer="zeros",
+        )
+        shape = (MAX_HISTORY_TURNS + 1, config.hidden_size)
+        self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
+
+    def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> list[tf.Tensor]:
+        words = self.bert.get_embedding_layer()(inputs["input_word_ids"])
+        history = tf.gather(self.history_embedding, inputs["history_answer_ids"])
+        # Model Garden adds positions and segments to this sum, then applies its LayerNorm.
+        summed: dict[str, Any] = {"input_word_embeddings": words + tf.cast(history, words.dtype)}
+        return self.bert(inputs | summed, training=training)["encoder_outputs"]
+
+    def named_variables(self) -> dict[str, tf.Variable]:
+        return by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history_embedding}

@@ -1,0 +1,124 @@
+"""The encoder again, arranged for a CPU: one unpadded window at a time, on one core.
+
+It is a faster way to run `ContextEncoder`, not another model: it reads that layer's variables,
+and tests hold its outputs and gradients to that layer's.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from cat_bert.config import EncoderConfig
+from cat_bert.modeling import kernels
+from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
+from cat_bert.modeling.model import WINDOW_INPUTS
+
+Tensors = Mapping[str, tf.Tensor]
+
+DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
+WINDOW_SIGNATURE = {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}
+
+
+def on_this_thread() -> contextlib.AbstractContextManager[None]:
+    """Runs a function's operations in a fixed order on the calling thread."""
+    return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+
+
+def pack(variables: Tensors, config: EncoderConfig) -> dict[str, tf.Tensor]:
+    """The blocks' dense layers as matrices, with query, key and value side by side."""
+    hidden = config.hidden_size
+    packed = {}
+    for i, kind in itertools.product(range(config.num_layers), ("kernel", "bias")):
+        shape = [hidden, hidden] if kind == "kernel" else [hidden]
+        query, key, value, output = (
+            tf.reshape(variables[f"layer_{i}/{name}/{kind}"], shape)
+            for name in ("query", "key", "value", "attention_output")
+        )
+        query *= (hidden // config.num_heads) ** -0.5
+        packed[f"layer_{i}/qkv/{kind}"] = tf.concat([query, key, value], axis=-1)
+        packed[f"layer_{i}/merge/{kind}"] = output
+        packed[f"layer_{i}/widen/{kind}"] = tf.identity(variables[f"layer_{i}/intermediate/{kind}"])
+        packed[f"layer_{i}/narrow/{kind}"] = tf.identity(variables[f"layer_{i}/output/{kind}"])
+    return packed
+
+
+class FusedEncoder:
+    """Gives every layer's output for a window. `weights` holds the variables and their `pack`."""
+
+    def __init__(self, config: EncoderConfig, weights: Tensors) -> None:
+        self._config = config
+        self._weights = weights
+
+    def __call__(self, window: Tensors) -> list[tf.Tensor]:
+        weights, ids = self._weights, window["input_word_ids"]
+        x = (
+            tf.gather(weights[WORD_EMBEDDING], ids)
+            + tf.gather(weights[HISTORY_EMBEDDING], window["history_answer_ids"])
+            + tf.gather(weights["embeddings/position"], tf.range(tf.size(ids)))
+            + tf.gather(weights["embeddings/type"], window["input_type_ids"])
+        )
+        x = self._norm(x, "embeddings/norm")
+        x = self._dropout(tf.cast(x, weights["layer_0/qkv/kernel"].dtype))
+        layers = []
+        for i in range(self._config.num_layers):
+            x = self._block(x, f"layer_{i}")
+            layers.append(x)
+        return layers
+
+    def _block(self, x: tf.Tensor, layer: str) -> tf.Tensor:
+        hidden, heads = self._config.hidden_size, self._config.num_heads
+        qkv = tf.reshape(self._dense(x, f"{layer}/qkv"), [-1, 3 * heads, hidden // heads])
+        q, k, v = tf.split(tf.transpose(qkv, [1, 0, 2]), 3)  # [heads, length, head size]
+        mixed = tf.reshape(tf.transpose(self._attend(q, k, v), [1, 0, 2]), [-1, hidden])
+        x += self._dropout(self._dense(mixed, f"{layer}/merge"))
+        x = self._norm(x, f"{layer}/attention_norm")
+        inner = self._gelu(self._dense(x, f"{layer}/widen"))
+        x += self._dropout(self._dense(inner, f"{layer}/narrow"))
+        return self._norm(x, f"{layer}/output_norm")
+
+    def _dense(self, x: tf.Tensor, name: str) -> tf.Tensor:
+        return kernels.dense(x, self._weights[f"{name}/kernel"], self._weights[f"{name}/bias"])
+
+    def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
+        return kernels.layer_norm(x, self._weights[f"{name}/gamma"], self._weights[f"{name}/beta"])
+
+    def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
+        return kernels.attend(q, k, v)
+
+    def _gelu(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.gelu(x, approximate=self._config.approximate_gelu)
+
+    def _dropout(self, x: tf.Tensor) -> tf.Tensor:
+        return x
+
+
+class TrainingFusedEncoder(FusedEncoder):
+    """The same with BERT's dropout, drawn from `seed`, and with fast gradients."""
+
+    def __init__(
+        self, config: EncoderConfig, weights: Tensors, dropout: Dropout, seed: tf.Tensor
+    ) -> None:
+        super().__init__(config, weights)
+        self._rates = dropout
+        self._seed = seed
+        self._sites = itertools.count()
+
+    def _mask(self, shape: tf.Tensor, rate: float) -> tf.Tensor | None:
+        return kernels.keep_mask(self._seed, next(self._sites), shape, rate) if rate else None
+
+    def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
+        gamma, beta = self._weights[f"{name}/gamma"], self._weights[f"{name}/beta"]
+        return kernels.trainable_layer_norm(x, gamma, beta)
+
+    def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
+        shape, rate = tf.gather(tf.shape(q), [0, 1, 1]), self._rates.attention
+        return kernels.trainable_attend(q, k, v, self._mask(shape, rate), rate)
+
+    def _gelu(self, x: tf.Tensor) -> tf.Tensor:
+        return kernels.trainable_gelu(x, self._config.approximate_gelu)
+
+    def _dropout(self, x: tf.Tensor) -> tf.Tensor:
+        mask = self._mask(tf.shape(x), self._rates.hidden)
+        return x if mask is None else kernels.dropout(x, mask, self._rates.hidden)

@@ -1,0 +1,149 @@
+"""The steps of a transformer block for one unpadded window, with hand-written gradients.
+
+On a CPU the matrix products are fast and every other pass over a tensor is not, in bfloat16
+least of all. These forms make as few such passes as they can.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+_NORM_EPSILON = 1e-12
+
+WithGradient = tuple[tf.Tensor, Callable[..., Any]]
+
+
+def dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """TensorFlow fuses this pair, and a GELU after it, into one oneDNN call."""
+    return tf.nn.bias_add(tf.matmul(x, kernel), bias)
+
+
+def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tf.Tensor:
+    """Computes in float32 and returns the type of `x`."""
+    wide = tf.cast(x, tf.float32)
+    centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
+    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _NORM_EPSILON)
+    return tf.cast(centred * scale * gamma + beta, x.dtype)
+
+
+@tf.custom_gradient
+def trainable_layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
+    wide = tf.cast(x, tf.float32)
+    centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
+    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _NORM_EPSILON)
+    normed = centred * scale
+
+    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        upstream = tf.cast(upstream, tf.float32)
+        scaled = upstream * gamma
+        along = tf.reduce_mean(scaled * normed, -1, keepdims=True)
+        d_x = (scaled - tf.reduce_mean(scaled, -1, keepdims=True) - normed * along) * scale
+        return tf.cast(d_x, x.dtype), tf.reduce_sum(upstream * normed, 0), tf.reduce_sum(upstream, 0)
+
+    return tf.cast(normed * gamma + beta, x.dtype), backward
+
+
+def trainable_gelu(x: tf.Tensor, approximate: bool) -> tf.Tensor:
+    @tf.custom_gradient
+    def gelu(x: tf.Tensor) -> WithGradient:
+        value, slope = _gelu_and_slope(tf.cast(x, tf.float32), approximate)
+        slope = tf.cast(slope, x.dtype)
+        return tf.cast(value, x.dtype), lambda upstream: upstream * slope
+
+    return gelu(x)
+
+
+def _gelu_and_slope(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    square = tf.square(x)
+    if approximate:
+        c = math.sqrt(2 / math.pi)
+        tanh = tf.tanh(x * (c + 0.044715 * c * square))
+        cdf = 0.5 + 0.5 * tanh
+        density = (1 - tf.square(tanh)) * (0.5 * c + 1.5 * 0.044715 * c * square)
+    else:
+        cdf = 0.5 + 0.5 * tf.math.erf(x * math.sqrt(0.5))
+        density = tf.exp(-0.5 * square) * (1 / math.sqrt(2 * math.pi))
+    return x * cdf, cdf + x * density
+
+
+def keep_mask(seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float) -> tf.Tensor:
+    """int16 with all bits set where a value is kept: a function of the seed and the site alone.
+
+    NumPy draws these several times faster than TensorFlow does.
+    """
+    threshold = round(rate * 2**16) - 2**15
+
+    def draw(seed: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        count = int(shape.prod())
+        bits = np.random.SFC64([*seed.tolist(), site]).random_raw(-(-count // 4))
+        mask = bits.view(np.int16)[:count]
+        np.negative((mask >= threshold).view(np.int8), out=mask)
+        return mask.reshape(shape)
+
+    return tf.numpy_function(draw, [seed, shape], tf.int16, stateful=False)
+
+
+def masked(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    if x.dtype == tf.bfloat16:
+        kept = tf.bitcast(tf.bitcast(x, tf.int16) & mask, x.dtype)
+    else:
+        kept = tf.bitcast(tf.bitcast(x, tf.int32) & tf.cast(mask, tf.int32), x.dtype)
+    return tf.ensure_shape(kept, x.shape)
+
+
+def dropout(x: tf.Tensor, mask: tf.Tensor, rate: float) -> tf.Tensor:
+    @tf.custom_gradient
+    def drop(x: tf.Tensor) -> WithGradient:
+        return _rescale(masked(x, mask), rate), lambda upstream: _rescale(masked(upstream, mask), rate)
+
+    return drop(x)
+
+
+def _rescale(x: tf.Tensor, rate: float) -> tf.Tensor:
+    # In bfloat16, 1 / 0.9 is 1.109.
+    return tf.cast(tf.cast(x, tf.float32) * (1 / (1 - rate)), x.dtype)
+
+
+def attend(q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
+    """Each is [heads, length, head size], and `q` is already scaled."""
+    return tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True)), v)
+
+
+def trainable_attend(
+    q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, mask: tf.Tensor | None, rate: float
+) -> tf.Tensor:
+    @tf.custom_gradient
+    def attention(q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> WithGradient:
+        weights = tf.nn.softmax(tf.matmul(q, k, transpose_b=True))  # [heads, length, length]
+        kept = weights if mask is None else masked(weights, mask)
+        output = tf.matmul(kept, v)
+        if mask is not None:
+            output = _rescale(output, rate)
+
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            # The softmax's gradient needs sum(weights * d_weights) for each row. That equals
+            # sum(output * upstream), which is a sum over a far smaller tensor.
+            product = tf.cast(output, tf.float32) * tf.cast(upstream, tf.float32)
+            row = tf.cast(tf.reduce_sum(product, -1, keepdims=True), q.dtype)
+            if mask is None:
+                # One more column makes the matrix product do the subtraction.
+                left, right = tf.concat([upstream, -row], -1), tf.concat([v, tf.ones_like(row)], -1)
+                centred = tf.matmul(left, right, transpose_b=True)
+            else:
+                upstream = _rescale(upstream, rate)
+                centred = masked(tf.matmul(upstream, v, transpose_b=True), mask) - row
+            d_scores = weights * centred
+            return tf.matmul(d_scores, k), _left_transposed(d_scores, q), _left_transposed(kept, upstream)
+
+        return output, backward
+
+    return attention(q, k, v)
+
+
+def _left_transposed(square: tf.Tensor, thin: tf.Tensor) -> tf.Tensor:
+    """square' @ thin, by transposing only the small tensors."""
+    return tf.transpose(tf.matmul(tf.transpose(thin, [0, 2, 1]), square), [0, 2, 1])

@@ -1,0 +1,75 @@
+"""Reads a TF Hub BERT. It has no input for a history embedding, so its variables are copied."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
+from cat_bert.errors import InputError, first_line
+from cat_bert.modeling.bundle import Bundle, Weights, read_vocabulary
+from cat_bert.modeling.encoder import HISTORY_EMBEDDING, by_our_names
+from cat_bert.modeling.model import CatBert
+
+_TOLERANCE = 1e-3
+
+
+def load_tf_hub(handle: str) -> Bundle:
+    model = _open(handle)
+    if not all(hasattr(model, name) for name in ("variables", "vocab_file", "do_lower_case")):
+        raise InputError(f"{handle}: not a TF Hub BERT encoder; it carries no vocabulary")
+    weights = {name: value.numpy() for name, value in by_our_names(model.variables).items()}
+    try:
+        config = _encoder_config(weights)
+    except KeyError as error:
+        raise InputError(f"{handle}: the encoder weight {error.args[0]} is missing") from None
+    weights[HISTORY_EMBEDDING] = np.zeros((MAX_HISTORY_TURNS + 1, config.hidden_size), np.float32)
+    vocabulary = read_vocabulary(Path(model.vocab_file.asset_path.numpy().decode()))
+    spec = ModelSpec(config, bool(model.do_lower_case.numpy()), FeatureConfig(config.max_positions))
+    try:
+        return Bundle(_matching_spec(model, spec, weights), vocabulary, weights)
+    except InputError as error:
+        raise InputError(f"{handle}: {error}") from None
+
+
+def _open(handle: str) -> Any:
+    import tensorflow_hub  # Only these backbones need it.
+
+    try:
+        return tensorflow_hub.load(handle)
+    except Exception as error:  # The network, the archive and the SavedModel each fail their way.
+        raise InputError(
+            f"{handle}: cannot load it ({first_line(error)}); "
+            "--backbone also takes a SavedModel folder or a Hugging Face model"
+        ) from None
+
+
+def _encoder_config(weights: Weights) -> EncoderConfig:
+    hidden_size, num_heads, _ = weights["layer_0/query/kernel"].shape
+    return EncoderConfig(
+        vocab_size=len(weights["embeddings/word"]),
+        hidden_size=hidden_size,
+        num_layers=len({name.split("/")[0] for name in weights if name.startswith("layer_")}),
+        num_heads=num_heads,
+        inner_size=len(weights["layer_0/intermediate/bias"]),
+        max_positions=len(weights["embeddings/position"]),
+        type_vocab_size=len(weights["embeddings/type"]),
+        approximate_gelu=True,
+    )
+
+
+def _matching_spec(model: Any, spec: ModelSpec, weights: Weights) -> ModelSpec:
+    """Proves the copy on a probe. Variables do not say which GELU they go with, so try both."""
+    ids = tf.range(16)[None] % spec.encoder.vocab_size
+    probe = {"input_word_ids": ids, "input_type_ids": ids % 2, "input_mask": tf.ones_like(ids)}
+    expected = model(probe, training=False)["sequence_output"]
+    errors = {}
+    for approximate in (True, False):
+        candidate = replace(spec, encoder=replace(spec.encoder, approximate_gelu=approximate))
+        layers = CatBert(candidate, weights).encoder(probe | {"history_answer_ids": 0 * ids})
+        errors[float(tf.reduce_max(tf.abs(layers[-1] - expected)))] = candidate
+    if not min(errors) < _TOLERANCE:
+        raise InputError(f"not a plain BERT: a copy of its weights is off by {min(errors):.2g}")
+    return errors[min(errors)]

@@ -1,0 +1,1 @@
+"""The official metrics and prediction formats. Each module has `render` and `score`."""

@@ -1,0 +1,75 @@
+"""CoQA's metric. Predictions are a list of `{id, turn_id, answer}`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cat_bert import files
+from cat_bert.dialogue import Dialogue
+from cat_bert.errors import InputError
+from cat_bert.scoring import overlap
+from cat_bert.scoring.predictions import Answers, check_coverage
+
+_IN_DOMAIN = {
+    "mctest": "children_stories",
+    "gutenberg": "literature",
+    "race": "mid-high_school",
+    "cnn": "news",
+    "wikipedia": "wikipedia",
+}
+_OUT_OF_DOMAIN = {"reddit": "reddit", "science": "science"}
+
+
+def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
+    rows = [
+        {"id": dialogue.id, "turn_id": int(turn.id), "answer": answer.text or "unknown"}
+        for dialogue, replies in zip(dialogues, answers, strict=True)
+        for turn, answer in zip(dialogue.turns, replies, strict=True)
+    ]
+    return json.dumps(rows, indent=1) + "\n"
+
+
+def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+    predictions = _read(path)
+    check_coverage(path, [(d.id, turn.id) for d in dialogues for turn in d.turns], predictions)
+    domains = _IN_DOMAIN | _OUT_OF_DOMAIN
+    groups: dict[str, list[tuple[float, float]]] = {
+        name: [] for name in (*domains.values(), "in_domain", "out_domain", "overall")
+    }
+    for dialogue in dialogues:
+        # A source that the official scorer does not know is out of domain.
+        names = ["overall", "in_domain" if dialogue.source in _IN_DOMAIN else "out_domain"]
+        if dialogue.source in domains:
+            names.append(domains[dialogue.source])
+        for turn in dialogue.turns:
+            result = (0.0, 0.0)
+            if (prediction := predictions.get((dialogue.id, turn.id))) is not None:
+                result = (
+                    overlap.leave_one_out(overlap.exact, prediction, turn.references),
+                    overlap.leave_one_out(overlap.f1, prediction, turn.references),
+                )
+            for name in names:
+                groups[name].append(result)
+    return {
+        name: {
+            "em": round(overlap.mean([exact for exact, _ in results]) * 100, 1),
+            "f1": round(overlap.mean([f1 for _, f1 in results]) * 100, 1),
+            "turns": len(results),
+        }
+        for name, results in groups.items()
+    }
+
+
+def _read(path: Path) -> dict[tuple[str, str], str]:
+    predictions = {}
+    for _, rows in files.read_json_values(path):
+        for row in rows if isinstance(rows, list) else [rows]:
+            match row:
+                case {"id": str() | int() as id, "turn_id": str() | int() as turn, "answer": str(text)}:
+                    predictions[str(id), str(turn)] = text
+                case _:
+                    raise InputError(
+                        f"{path}: expected CoQA predictions, a list of {{id, turn_id, answer}}"
+                    )
+    return predictions

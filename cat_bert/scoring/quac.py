@@ -1,0 +1,102 @@
+"""QuAC's metric. Predictions are a JSON line for each dialogue, holding parallel lists."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cat_bert import files
+from cat_bert.dialogue import Dialogue
+from cat_bert.errors import InputError
+from cat_bert.scoring import overlap
+from cat_bert.scoring.predictions import Answers, check_coverage
+
+NO_ANSWER = "CANNOTANSWER"
+# Questions on which people agree less than this count only in `unfiltered_f1`.
+_MIN_HUMAN_F1 = 0.4
+_COLUMNS = ("qid", "best_span_str", "yesno", "followup")
+
+
+def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
+    lines = []
+    for dialogue, replies in zip(dialogues, answers, strict=True):
+        row = {
+            "qid": [turn.id for turn in dialogue.turns],
+            "best_span_str": [answer.text or NO_ANSWER for answer in replies],
+            # The format requires dialogue acts, which the model does not predict.
+            "yesno": ["x"] * len(replies),
+            "followup": ["n"] * len(replies),
+        }
+        lines.append(json.dumps(row) + "\n")
+    return "".join(lines)
+
+
+def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+    predictions = _read(path)
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    check_coverage(path, [turn.id for turn in turns], predictions)
+    results: dict[str, list[float]] = defaultdict(list)
+    for dialogue in dialogues:
+        equals_human = []
+        for turn in dialogue.turns:
+            references = _agreed_references(turn.references)
+            human = _human_f1(references)
+            text, yesno, followup = predictions.get(turn.id, (None, "", ""))
+            model = 0.0 if text is None else overlap.leave_one_out(_f1, text, references)
+            results["unfiltered_f1"].append(model)
+            if text is not None and human < _MIN_HUMAN_F1:
+                continue
+            equals_human.append(text is not None and model >= human)
+            results["f1"].append(model)
+            results["yes/no"].append(yesno == turn.yesno)
+            results["followup"].append(followup == turn.followup)
+            if references == [NO_ANSWER]:
+                results["unanswerable_acc"].append(model)
+        results["HEQ"] += equals_human
+        results["DHEQ"].append(all(equals_human))
+
+    keys = ["unfiltered_f1", "f1", "HEQ", "DHEQ"]
+    if any(turn.yesno or turn.followup for turn in turns):
+        keys += ["yes/no", "followup"]
+    if results["unanswerable_acc"]:
+        keys.append("unanswerable_acc")
+    return {key: 100 * overlap.mean(results[key]) for key in keys}
+
+
+def _agreed_references(references: Sequence[str]) -> list[str]:
+    spans = [text for text in references if text != NO_ANSWER]
+    return spans if 2 * len(spans) > len(references) else [NO_ANSWER]
+
+
+def _f1(prediction: str, reference: str) -> float:
+    if reference == NO_ANSWER:
+        return float(prediction == NO_ANSWER)
+    return overlap.f1(prediction, reference, both_empty=0.0)
+
+
+def _human_f1(references: list[str]) -> float:
+    if len(references) == 1:
+        return 1.0
+    best = [
+        max(_f1(text, other) for other in references[:i] + references[i + 1 :])
+        for i, text in enumerate(references)
+    ]
+    return overlap.mean(best)
+
+
+def _read(path: Path) -> dict[str, tuple[str, str, str]]:
+    predictions = {}
+    for line, row in files.read_json_values(path):
+        columns: list[Any] = [row.get(key) if isinstance(row, dict) else None for key in _COLUMNS]
+        if not (
+            all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
+            and all(isinstance(text, str) for text in columns[0] + columns[1])
+        ):
+            raise InputError(
+                f"{path}, line {line}: expected QuAC predictions, with lists of equal length "
+                f"under {', '.join(_COLUMNS)}"
+            )
+        for id, text, yesno, followup in zip(*columns, strict=True):
+            predictions[id] = (text, yesno, followup)
+    return predictions

@@ -1,0 +1,85 @@
+"""A task's name leads to its file layout, its no-answer word and its scorer."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cat_bert.datasets import reading
+from cat_bert.dialogue import Dialogue, NoSpan
+from cat_bert.errors import InputError
+from cat_bert.scoring import coqa, quac, squad
+from cat_bert.scoring.predictions import Answers
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    layout: reading.Layout
+    render: Callable[[Sequence[Dialogue], Answers], str]
+    score: Callable[[Sequence[Dialogue], Path], dict[str, Any]]
+    no_answer_word: str = "UNKNOWN"
+    predictions_suffix: str = ".json"
+
+    @property
+    def is_public(self) -> bool:
+        return self.name in PUBLIC_TASKS
+
+    def read(self, path: Path) -> list[Dialogue]:
+        try:
+            return reading.read_dialogues(path, self.layout)
+        except reading.WrongLayoutError as error:
+            if self.is_public:
+                raise
+            raise InputError(
+                f"unknown task {self.name!r}: {path} is a {error.found.name} file, and tasks "
+                f"other than {_PUBLIC_NAMES} use the cat-bert dialogue format"
+            ) from None
+
+    def read_questions(self, path: Path) -> list[Dialogue]:
+        """Dialogues to write predictions for."""
+        dialogues = self.read(path)
+        reading.check_unique_ids(path, dialogues)
+        return dialogues
+
+    def read_gold(self, path: Path) -> list[Dialogue]:
+        """Dialogues to score against."""
+        dialogues = self.read_questions(path)
+        for dialogue in dialogues:
+            if any(turn.label is NoSpan.UNLABELLED for turn in dialogue.turns):
+                raise InputError(f"{path}: id {dialogue.id} has no answers to score against")
+        return dialogues
+
+    def find_file(self, data_dir: Path, split: str) -> Path:
+        """The `train` or `dev` file in a data folder; its usual name if there is none."""
+        folders = sorted(p for p in data_dir.glob("*") if p.name.lower() == self.name)
+        if not folders and not self.is_public:
+            raise InputError(
+                f"unknown task {self.name!r}: not one of {_PUBLIC_NAMES}, nor a folder of {data_dir}"
+            )
+        folder = folders[0] if folders else data_dir / self.name
+        suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json")
+        paths = [folder / f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes]
+        return next((path for path in paths if path.exists()), paths[0])
+
+
+PUBLIC_TASKS = {
+    "quac": Task("quac", reading.QUAC, quac.render, quac.score, quac.NO_ANSWER, ".jsonl"),
+    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score),
+    "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score),
+}
+_PUBLIC_NAMES = ", ".join(PUBLIC_TASKS)
+
+
+def get_task(name: str) -> Task:
+    """A public task or, under any other name, a user's own."""
+    name = name.strip().lower()
+    # The name goes into checkpoint keys and SavedModel signatures.
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise InputError(f"task {name!r}: a name holds only the letters a to z, digits, _ and -")
+    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, squad.render, squad.score)
+
+
+def headline_f1(scores: dict[str, Any]) -> float:
+    return scores.get("overall", scores)["f1"]

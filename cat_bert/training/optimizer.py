@@ -1,0 +1,59 @@
+"""BERT's AdamW, for a model in which each step touches only some of the variables."""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-6
+_WEIGHT_DECAY = 0.01
+_CLIP_NORM = 1.0
+_WARMUP_SHARE = 0.1
+
+
+def learning_rate(peak: float, step: int, steps: int) -> float:
+    """BERT's schedule at `step`, counted from 0: a linear warm-up onto a linear decay."""
+    warmup = int(_WARMUP_SHARE * steps)
+    return peak * (step / warmup if step < warmup else 1 - step / steps)
+
+
+class AdamW:
+    """Gives Model Garden's update, with a rate for each variable and moments saved by name."""
+
+    def __init__(
+        self, variables: Mapping[str, tf.Variable], rate_multipliers: Mapping[str, float]
+    ) -> None:
+        self._variables = variables
+        self._multipliers = rate_multipliers
+        self.moments = {
+            f"{moment}/{name}": tf.Variable(tf.zeros(variable.shape), trainable=False)
+            for moment in ("first", "second")
+            for name, variable in variables.items()
+        }
+
+    def apply(
+        self, gradients: Mapping[str, tf.Tensor], norm: tf.Tensor, rate: tf.Tensor, step: tf.Tensor
+    ) -> None:
+        """Updates only the variables named: a zero gradient would still decay and carry momentum.
+
+        `gradients` are already summed over the whole batch, and `norm` is their global norm.
+        Under a strategy, each replica makes this same update to its own copy.
+        """
+        clip = _CLIP_NORM / tf.maximum(norm, _CLIP_NORM)
+        for name, gradient in gradients.items():
+            handle = self._variables[name].handle
+            own_rate = rate * self._multipliers.get(name, 1.0)
+            if not name.endswith(("bias", "gamma", "beta")):
+                value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
+                tf.raw_ops.AssignVariableOp(resource=handle, value=value * (1 - own_rate * _WEIGHT_DECAY))
+            tf.raw_ops.ResourceApplyAdam(
+                var=handle,
+                m=self.moments[f"first/{name}"].handle,
+                v=self.moments[f"second/{name}"].handle,
+                beta1_power=_BETA_1 ** (step + 1),
+                beta2_power=_BETA_2 ** (step + 1),
+                lr=own_rate,
+                beta1=_BETA_1,
+                beta2=_BETA_2,
+                epsilon=_EPSILON,
+                grad=gradient * clip,
+            )
