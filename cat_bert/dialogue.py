@@ -1,6 +1,7 @@
 """The plain data that everything else passes around. Offsets count characters (code points)."""
 
 import enum
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -49,6 +50,9 @@ class Dialogue:
     turns: tuple[Turn, ...]
     source: str = ""
 
+    def texts(self) -> tuple[str, ...]:
+        return self.passage, *(turn.question for turn in self.turns)
+
 
 @dataclass(frozen=True, slots=True)
 class Answer:
@@ -80,6 +84,22 @@ class Query:
     passage: str
     question: str
     history: Sequence[Exchange] = ()
+
+
+def is_held_out(dialogue: Dialogue, share: float) -> bool:
+    """Decided by the passage, so that no passage is on both sides."""
+    return share > 0 and stable_hash(dialogue.passage) < share * 2**32
+
+
+def stable_hash(text: str) -> int:
+    """32 bits, the same in every process."""
+    return int.from_bytes(hashlib.sha256(text.encode("utf-8", "replace")).digest()[:4])
+
+
+def label_of(answer: Answer | Exchange) -> Label:
+    if answer.start is None or answer.end is None:
+        return NoSpan.UNANSWERABLE
+    return Span(answer.start, answer.end)
 
 
 def check_exchange(exchange: Exchange, passage: str) -> None:

@@ -1,4 +1,7 @@
-"""The two failures that end in one line, with no traceback."""
+"""The failures that end in one line, with no traceback."""
+
+import contextlib
+from collections.abc import Iterator
 
 
 class InputError(ValueError):
@@ -7,6 +10,23 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input was fine but the work cannot go on: a full disk, a loss that is not finite."""
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM."""
+
+    def __init__(self, signal_number: int, message: str = "Stopped") -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+@contextlib.contextmanager
+def inside(place: str) -> Iterator[None]:
+    """Prefixes an error with where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def first_line(error: BaseException) -> str:

@@ -87,6 +87,15 @@ def read_versioned(path: Path, name: str, newest: int) -> dict[str, Any]:
     return value
 
 
+@contextlib.contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """For building objects from one of our own files, which someone may have edited."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged ({type(error).__name__}: {first_line(error)})") from None
+
+
 class NewerFormatError(InputError):
     """Unlike damage, this is never repaired by writing over it."""
 
@@ -108,20 +117,32 @@ def writing(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def staged(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
-    """Yields a name to write a file or folder under, which becomes `path` on success."""
+def scratch_beside(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
+    """Yields an unused name in `path`'s folder, and removes whatever is left under it."""
     partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex[:12]}")
     with writing(path, *library_errors):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
-            for part in [partial, *partial.rglob("*")]:
-                if part.is_file():
-                    with part.open("r+b") as file:
-                        os.fsync(file.fileno())
-            partial.replace(path)
         finally:
             remove(partial)
+
+
+def publish(partial: Path, path: Path) -> None:
+    """Gives a finished file or folder its real name, once it is safely on the disk."""
+    for part in [partial, *partial.rglob("*")]:
+        if part.is_file():
+            with part.open("r+b") as file:
+                os.fsync(file.fileno())
+    partial.replace(path)
+
+
+@contextlib.contextmanager
+def staged(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
+    """Yields a name to write a file or folder under, which becomes `path` on success."""
+    with scratch_beside(path, *library_errors) as partial:
+        yield partial
+        publish(partial, path)
 
 
 def check_writable(path: Path, flag: str) -> None:
@@ -129,10 +150,6 @@ def check_writable(path: Path, flag: str) -> None:
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     if not parent.is_dir() or not os.access(path if path.is_dir() else parent, os.W_OK):
         raise InputError(f"{flag}={path}: cannot write inside {parent}")
-
-
-def is_partial(path: Path) -> bool:
-    return path.name.startswith(_PARTIAL)
 
 
 def remove_partials(folder: Path) -> None:

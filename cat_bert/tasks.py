@@ -60,7 +60,9 @@ class Task:
             )
         folder = folders[0] if folders else data_dir / self.name
         suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json")
-        paths = [folder / f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes]
+        paths = [
+            folder / f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes
+        ]
         return next((path for path in paths if path.exists()), paths[0])
 
 

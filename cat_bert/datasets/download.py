@@ -29,7 +29,9 @@ def download(data_dir: Path, wanted: Iterable[OfficialFile]) -> None:
         logger.info("Downloading %s", file.url)
         try:
             # pooch writes under another name, and renames once the checksum matches.
-            pooch.retrieve(file.url, f"sha256:{file.sha256}", path.name, path.parent, progressbar=True)
+            pooch.retrieve(
+                file.url, f"sha256:{file.sha256}", path.name, path.parent, progressbar=True
+            )
         except ValueError:
             raise InputError(f"{file.url}: the download has the wrong SHA-256") from None
         except OSError as error:

@@ -1,7 +1,5 @@
 """Checked access to parsed JSON, shared by the readers."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from cat_bert.dialogue import Label, NoSpan, Span
@@ -10,15 +8,6 @@ from cat_bert.errors import InputError
 T = TypeVar("T")
 
 _TYPE_NAMES = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
-
-
-@contextlib.contextmanager
-def inside(place: str) -> Iterator[None]:
-    """Prefixes an error with where it arose."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def required(record: Any, key: str, kind: type[T]) -> T:

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from cat_bert.datasets.fields import identifier, inside, optional, required, span_at
+from cat_bert.datasets.fields import identifier, optional, required, span_at
 from cat_bert.dialogue import Dialogue, Label, NoSpan, Span, Turn
-from cat_bert.errors import InputError
+from cat_bert.errors import InputError, inside
 
 FORMAT_VERSION = 1
 # Editors turn one into the other as people type.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cat_bert.datasets.fields import identifier, inside, optional, required, rows_of, span_at
+from cat_bert.datasets.fields import identifier, optional, required, rows_of, span_at
 from cat_bert.dialogue import Dialogue, Label, NoSpan, Turn
-from cat_bert.errors import InputError
+from cat_bert.errors import InputError, inside
 
 NO_ANSWER = "CANNOTANSWER"
 

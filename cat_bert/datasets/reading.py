@@ -1,5 +1,6 @@
 """Opens a dataset file, tells which layout it has, and checks the dialogues in it."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -7,10 +8,12 @@ from typing import Any, NamedTuple
 
 from cat_bert import files
 from cat_bert.datasets import coqa, own, quac, squad
-from cat_bert.datasets.fields import inside, required
+from cat_bert.datasets.fields import required
 from cat_bert.datasets.official import OFFICIAL_FILES
-from cat_bert.dialogue import Dialogue, check_passage, check_question
-from cat_bert.errors import InputError
+from cat_bert.dialogue import Dialogue, NoSpan, check_passage, check_question
+from cat_bert.errors import InputError, inside
+
+logger = logging.getLogger(__name__)
 
 
 class Layout(NamedTuple):
@@ -57,6 +60,19 @@ def check_unique_ids(path: Path, dialogues: list[Dialogue]) -> None:
     for ids in ([d.id for d in dialogues], *([t.id for t in d.turns] for d in dialogues)):
         if len(set(ids)) < len(ids):
             raise InputError(f"{path}: the id {Counter(ids).most_common(1)[0][0]} is used twice")
+
+
+def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
+    ids = [
+        f"id {d.id}, turn {n}"
+        for d in dialogues
+        for n, t in enumerate(d.turns, start=1)
+        if t.label is NoSpan.MISALIGNED
+    ]
+    if ids:
+        logger.warning(
+            "%s: %d answers do not match the passage, first at %s", path, len(ids), ids[0]
+        )
 
 
 def _records(path: Path) -> list[tuple[str, Any]]:

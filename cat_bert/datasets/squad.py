@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cat_bert.datasets.fields import identifier, inside, required, rows_of, span_at
+from cat_bert.datasets.fields import identifier, required, rows_of, span_at
 from cat_bert.dialogue import Dialogue, Label, NoSpan, Turn
+from cat_bert.errors import inside
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:
@@ -28,7 +29,10 @@ def _dialogue(record: Any, passage: str) -> Dialogue:
         elif answers is None:
             label, answers = NoSpan.UNLABELLED, []
         else:
-            text, start = required(answers[0], "text", str), required(answers[0], "answer_start", int)
+            text, start = (
+                required(answers[0], "text", str),
+                required(answers[0], "answer_start", int),
+            )
             label = span_at(passage, text, start)
         references = tuple(required(answer, "text", str) for answer in answers)
         turn = Turn(id, required(record, "question", str).strip(), label, references)

@@ -1,26 +1,16 @@
 """Labelled windows to train on, and a count of what is left out."""
 
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cat_bert.dialogue import Dialogue, NoSpan, Span
+from cat_bert.dialogue import Dialogue, NoSpan, Span, stable_hash
 from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
 
 Example = dict[str, np.ndarray]
 
 _DIALOGUES_AT_ONCE = 256
-
-
-def is_held_out(dialogue: Dialogue, share: float) -> bool:
-    """Decided by the passage, so that no passage is on both sides."""
-    return share > 0 and _hash(dialogue.passage) < share * 2**32
-
-
-def _hash(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "replace"))
 
 
 class Labeller:
@@ -33,9 +23,7 @@ class Labeller:
         """The examples of each dialogue in turn."""
         for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
             chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
-            tokens = self._featurizer.tokenizer.tokenize(
-                text for d in chunk for text in (d.passage, *(turn.question for turn in d.turns))
-            )
+            tokens = self._featurizer.tokenizer.tokenize(t for d in chunk for t in d.texts())
             for dialogue in chunk:
                 history = [(tokens[turn.question], turn.label) for turn in dialogue.turns]
                 examples = []
@@ -43,7 +31,9 @@ class Labeller:
                     if isinstance(label, NoSpan) and label is not NoSpan.UNANSWERABLE:
                         self.dropped_questions[label.value] += 1
                         continue
-                    windows = self._featurizer.turn(tokens[dialogue.passage], question, history[:index])
+                    windows = self._featurizer.turn(
+                        tokens[dialogue.passage], question, history[:index]
+                    )
                     span = label if isinstance(label, Span) else None
                     examples += self._label(windows, span, f"{dialogue.id} {index}")
                 yield examples
@@ -57,7 +47,7 @@ class Labeller:
         self.dropped_windows["answer not in the window"] += len(windows) - len(kept)
         if self._featurizer.config.one_window_per_question:
             self.dropped_windows["one window a question"] += len(kept) - 1
-            kept = [kept[_hash(key) % len(kept)]]
+            kept = [kept[stable_hash(key) % len(kept)]]
         examples = []
         for index in kept:
             window = windows[index]

@@ -90,7 +90,9 @@ class TurnWindows:
         """The windows that hold the whole of `answer`, or for None the no-answer word."""
         if answer is None:
             return [index for index in range(len(self)) if self._has_no_answer(index)]
-        return [i for i, s in enumerate(self._slices) if answer and answer[0] in s and answer[-1] in s]
+        return [
+            i for i, s in enumerate(self._slices) if answer and answer[0] in s and answer[-1] in s
+        ]
 
     def __getitem__(self, index: int) -> Window:
         pieces, offset = self._slices[index], len(self._prefix)
@@ -111,8 +113,14 @@ class TurnWindows:
                 history_ids[word_start:-1] = distance
 
         no_answer = (word_start, len(ids) - 2) if len(word) else None
-        inputs = {"input_word_ids": ids, "input_type_ids": type_ids, "history_answer_ids": history_ids}
-        return Window(inputs, pieces, offset, (0, 0) if self._config.no_answer == "cls" else no_answer)
+        inputs = {
+            "input_word_ids": ids,
+            "input_type_ids": type_ids,
+            "history_answer_ids": history_ids,
+        }
+        return Window(
+            inputs, pieces, offset, (0, 0) if self._config.no_answer == "cls" else no_answer
+        )
 
 
 def pieces_of(passage: Tokens, span: Span) -> range:

@@ -11,14 +11,14 @@ from typing import Any
 
 import filelock
 import tensorflow as tf
-from tqdm import tqdm
 
 from cat_bert import files
 from cat_bert.config import FeatureConfig
-from cat_bert.dialogue import Dialogue
+from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.errors import InputError
-from cat_bert.features.examples import Example, Labeller, is_held_out
+from cat_bert.features.examples import Example, Labeller
 from cat_bert.features.featurizer import Featurizer
+from cat_bert.progress import progress_bar
 
 FORMAT = "cat-bert records"
 FORMAT_VERSION = 1
@@ -111,8 +111,9 @@ def _write(
     folder.mkdir()
     labeller = Labeller(featurizer)
     by_dialogue = labeller.examples(dialogues)
-    with tqdm(by_dialogue, f"Preparing {identity['task']}", len(dialogues), delay=2) as progress:
-        shards = list(_write_shards(folder, itertools.chain.from_iterable(progress)))
+    title = f"Preparing {identity['task']}"
+    with progress_bar(logger, title, len(dialogues), "dialogue", iterable=by_dialogue) as bar:
+        shards = list(_write_shards(folder, itertools.chain.from_iterable(bar)))
     if not shards:
         raise InputError(f"{source}: no question to train on ({_list(labeller.dropped_questions)})")
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
@@ -137,7 +138,9 @@ def _write_shards(folder: Path, examples: Iterator[Example]) -> Iterator[dict[st
     for number, first in enumerate(examples):
         path, count = folder / f"shard-{number:05d}.tfrecord", 0
         with tf.io.TFRecordWriter(str(path)) as writer:
-            for example in itertools.chain([first], itertools.islice(examples, _WINDOWS_PER_SHARD - 1)):
+            for example in itertools.chain(
+                [first], itertools.islice(examples, _WINDOWS_PER_SHARD - 1)
+            ):
                 writer.write(_serialize(example))
                 count += 1
         yield {"file": path.name, "windows": count, "sha256": files.sha256(path)}

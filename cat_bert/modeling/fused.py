@@ -26,6 +26,11 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
 
+def is_packed(name: str) -> bool:
+    """Whether `pack` stands in for this variable."""
+    return name.startswith("layer_") and name.endswith(("kernel", "bias"))
+
+
 def pack(variables: Tensors, config: EncoderConfig) -> dict[str, tf.Tensor]:
     """The blocks' dense layers as matrices, with query, key and value side by side."""
     hidden = config.hidden_size
@@ -82,7 +87,8 @@ class FusedEncoder:
         return kernels.dense(x, self._weights[f"{name}/kernel"], self._weights[f"{name}/bias"])
 
     def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
-        return kernels.layer_norm(x, self._weights[f"{name}/gamma"], self._weights[f"{name}/beta"])
+        gamma, beta = (tf.identity(self._weights[f"{name}/{part}"]) for part in ("gamma", "beta"))
+        return kernels.layer_norm(x, gamma, beta)
 
     def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
         return kernels.attend(q, k, v)
@@ -107,10 +113,6 @@ class TrainingFusedEncoder(FusedEncoder):
 
     def _mask(self, shape: tf.Tensor, rate: float) -> tf.Tensor | None:
         return kernels.keep_mask(self._seed, next(self._sites), shape, rate) if rate else None
-
-    def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
-        gamma, beta = self._weights[f"{name}/gamma"], self._weights[f"{name}/beta"]
-        return kernels.trainable_layer_norm(x, gamma, beta)
 
     def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
         shape, rate = tf.gather(tf.shape(q), [0, 1, 1]), self._rates.attention

@@ -36,7 +36,9 @@ class TaskHead(tf_keras.layers.Layer):
     def call(self, layers: Sequence[tf.Tensor], attend: bool) -> tf.Tensor:
         """Logits, [..., length, start and end]. Without `attend` all weight is on the last layer."""
         if attend and self.attention:
-            states = self.attention([tf.cast(x, tf.float32) for x in layers[-self.attention_layers :]])
+            states = self.attention(
+                [tf.cast(x, tf.float32) for x in layers[-self.attention_layers :]]
+            )
         else:
             states = tf.cast(layers[-1], tf.float32)
         return tf.matmul(states, self.kernel) + self.bias

@@ -19,12 +19,17 @@ def initial_weights(source: Bundle, spec: ModelSpec, seed: int) -> Weights:
     hidden_size = spec.encoder.hidden_size
     random = np.random.default_rng(seed)
     for task in spec.tasks:
-        head = {"output/kernel": random.normal(0, 0.02, (hidden_size, 2)), "output/bias": np.zeros(2)}
+        head = {
+            "output/kernel": random.normal(0, 0.02, (hidden_size, 2)),
+            "output/bias": np.zeros(2),
+        }
         if source.spec.tasks:
             donor = task if task in source.spec.tasks else source.spec.tasks[0]
             head = {name: source.weights[f"heads/{donor}/{name}"] for name in head}
         if spec.attention_layers:
             head["attention/kernel"] = np.zeros(hidden_size)
             head["attention/bias"] = _LAST_LAYER_BIAS * np.eye(spec.attention_layers)[-1]
-        weights |= {f"heads/{task}/{name}": value.astype(np.float32) for name, value in head.items()}
+        weights |= {
+            f"heads/{task}/{name}": value.astype(np.float32) for name, value in head.items()
+        }
     return weights

@@ -4,7 +4,6 @@ On a CPU the matrix products are fast and every other pass over a tensor is not,
 least of all. These forms make as few such passes as they can.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -22,16 +21,9 @@ def dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     return tf.nn.bias_add(tf.matmul(x, kernel), bias)
 
 
-def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tf.Tensor:
-    """Computes in float32 and returns the type of `x`."""
-    wide = tf.cast(x, tf.float32)
-    centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
-    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _NORM_EPSILON)
-    return tf.cast(centred * scale * gamma + beta, x.dtype)
-
-
 @tf.custom_gradient
-def trainable_layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
+def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
+    """Computes in float32 and returns the type of `x`."""
     wide = tf.cast(x, tf.float32)
     centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
     scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _NORM_EPSILON)
@@ -42,7 +34,11 @@ def trainable_layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> Wit
         scaled = upstream * gamma
         along = tf.reduce_mean(scaled * normed, -1, keepdims=True)
         d_x = (scaled - tf.reduce_mean(scaled, -1, keepdims=True) - normed * along) * scale
-        return tf.cast(d_x, x.dtype), tf.reduce_sum(upstream * normed, 0), tf.reduce_sum(upstream, 0)
+        return (
+            tf.cast(d_x, x.dtype),
+            tf.reduce_sum(upstream * normed, 0),
+            tf.reduce_sum(upstream, 0),
+        )
 
     return tf.cast(normed * gamma + beta, x.dtype), backward
 
@@ -98,7 +94,9 @@ def masked(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 def dropout(x: tf.Tensor, mask: tf.Tensor, rate: float) -> tf.Tensor:
     @tf.custom_gradient
     def drop(x: tf.Tensor) -> WithGradient:
-        return _rescale(masked(x, mask), rate), lambda upstream: _rescale(masked(upstream, mask), rate)
+        return _rescale(masked(x, mask), rate), lambda upstream: _rescale(
+            masked(upstream, mask), rate
+        )
 
     return drop(x)
 
@@ -129,15 +127,21 @@ def trainable_attend(
             # sum(output * upstream), which is a sum over a far smaller tensor.
             product = tf.cast(output, tf.float32) * tf.cast(upstream, tf.float32)
             row = tf.cast(tf.reduce_sum(product, -1, keepdims=True), q.dtype)
+            # Subtracting it by broadcast is slow, so a matrix product spreads it along the row.
+            ones = tf.ones_like(row)
             if mask is None:
-                # One more column makes the matrix product do the subtraction.
-                left, right = tf.concat([upstream, -row], -1), tf.concat([v, tf.ones_like(row)], -1)
+                left, right = tf.concat([upstream, -row], -1), tf.concat([v, ones], -1)
                 centred = tf.matmul(left, right, transpose_b=True)
             else:
                 upstream = _rescale(upstream, rate)
-                centred = masked(tf.matmul(upstream, v, transpose_b=True), mask) - row
+                centred = masked(tf.matmul(upstream, v, transpose_b=True), mask)
+                centred -= tf.matmul(row, ones, transpose_b=True)
             d_scores = weights * centred
-            return tf.matmul(d_scores, k), _left_transposed(d_scores, q), _left_transposed(kept, upstream)
+            return (
+                tf.matmul(d_scores, k),
+                _left_transposed(d_scores, q),
+                _left_transposed(kept, upstream),
+            )
 
         return output, backward
 

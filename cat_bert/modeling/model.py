@@ -60,7 +60,9 @@ class CatBert(tf_keras.layers.Layer):
             if name not in weights:
                 raise InputError(f"the weight {name} is missing")
             if weights[name].shape != variable.shape:
-                raise InputError(f"the weight {name} is {weights[name].shape}, not {variable.shape}")
+                raise InputError(
+                    f"the weight {name} is {weights[name].shape}, not {variable.shape}"
+                )
             variable.assign(weights[name])
 
     def dump(self) -> Weights:

@@ -66,7 +66,11 @@ def _read(path: Path) -> dict[tuple[str, str], str]:
     for _, rows in files.read_json_values(path):
         for row in rows if isinstance(rows, list) else [rows]:
             match row:
-                case {"id": str() | int() as id, "turn_id": str() | int() as turn, "answer": str(text)}:
+                case {
+                    "id": str() | int() as id,
+                    "turn_id": str() | int() as turn,
+                    "answer": str(text),
+                }:
                     predictions[str(id), str(turn)] = text
                 case _:
                     raise InputError(

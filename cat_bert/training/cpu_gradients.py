@@ -37,7 +37,9 @@ class CpuGradients:
 
         self._packed = {name: tf.Variable(value) for name, value in self._pack().items()}
         # Gradients are summed in the packed layout, and unpacked once a step.
-        self._sources = {n: v for n, v in self._variables.items() if n in names and not _is_packed(n)}
+        self._sources = {
+            n: v for n, v in self._variables.items() if n in names and not fused.is_packed(n)
+        }
         if self._trains_encoder:
             self._sources |= self._packed
         self._sums = {name: tf.Variable(tf.zeros(v.shape)) for name, v in self._sources.items()}
@@ -65,11 +67,8 @@ class CpuGradients:
         return total / len(examples), finish(tf.constant(1 / len(examples)))
 
     def _pack(self) -> dict[str, tf.Tensor]:
-        packed = fused.pack(self._plain_values(), self._model.spec.encoder)
+        packed = fused.pack(self._variables, self._model.spec.encoder)
         return {n: tf.cast(v, fused.DTYPES[self._model.precision]) for n, v in packed.items()}
-
-    def _plain_values(self) -> dict[str, tf.Tensor]:
-        return {name: tf.convert_to_tensor(v) for name, v in self._variables.items()}
 
     def _assign_packed(self) -> None:
         for name, value in self._pack().items():
@@ -81,15 +80,17 @@ class CpuGradients:
 
         @tf.function(autograph=False)
         def differentiate(example: fused.Tensors, seed: tf.Tensor) -> tuple[tf.Tensor, Gradients]:
-            weights = self._plain_values() | {n: v.value() for n, v in self._packed.items()}
+            weights = self._variables | self._packed
             if self._trains_encoder:
-                encoder: fused.FusedEncoder = fused.TrainingFusedEncoder(config, weights, self._dropout, seed)
+                encoder: fused.FusedEncoder = fused.TrainingFusedEncoder(
+                    config, weights, self._dropout, seed
+                )
             else:
                 encoder = fused.FusedEncoder(config, weights)
             logits = self._model.heads[task](encoder(example), self._attend)
             loss = span_loss(logits, example["answer_positions"])
             # Only the paths to these sources are differentiated: none runs through a frozen encoder.
-            sources = [weights[n] if n.split("/")[0] != "heads" else self._sources[n] for n in names]
+            sources = [self._sources[name] for name in names]
             return loss, dict(zip(names, tf.gradients(loss, sources), strict=True))
 
         @tf.function(autograph=False)
@@ -106,9 +107,11 @@ class CpuGradients:
             for name in names:
                 self._sums[name].assign(tf.zeros(self._sums[name].shape))
             if self._trains_encoder:
-                plain = {n: v for n, v in self._plain_values().items() if _is_packed(n)}
+                plain = {n: v.value() for n, v in self._variables.items() if fused.is_packed(n)}
                 packed = fused.pack(plain, config)
-                unpacked = tf.gradients(list(packed.values()), list(plain.values()), [means[n] for n in packed])
+                unpacked = tf.gradients(
+                    list(packed.values()), list(plain.values()), [means[n] for n in packed]
+                )
                 means |= dict(zip(plain, unpacked, strict=True))
             return {name: means[name] for name in trained}
 
@@ -120,7 +123,3 @@ class CpuGradients:
             for name, g in concrete.structured_outputs[1].items()
         }
         return concrete, add.get_concrete_function(specs), finish
-
-
-def _is_packed(name: str) -> bool:
-    return name.startswith("layer_") and name.endswith(("kernel", "bias"))

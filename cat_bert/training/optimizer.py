@@ -44,7 +44,9 @@ class AdamW:
             own_rate = rate * self._multipliers.get(name, 1.0)
             if not name.endswith(("bias", "gamma", "beta")):
                 value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
-                tf.raw_ops.AssignVariableOp(resource=handle, value=value * (1 - own_rate * _WEIGHT_DECAY))
+                tf.raw_ops.AssignVariableOp(
+                    resource=handle, value=value * (1 - own_rate * _WEIGHT_DECAY)
+                )
             tf.raw_ops.ResourceApplyAdam(
                 var=handle,
                 m=self.moments[f"first/{name}"].handle,
@@ -57,3 +59,28 @@ class AdamW:
                 epsilon=_EPSILON,
                 grad=gradient * clip,
             )
+
+
+class LossScale:
+    """Keeps fp16's small gradients from rounding to zero, at the largest scale that is safe."""
+
+    _GROWTH_STEPS = 2000
+
+    def __init__(self) -> None:
+        self._scale = tf.Variable(2.0**15, trainable=False)
+        self._good_steps = tf.Variable(0.0, trainable=False)
+        self.state = {"loss_scale/value": self._scale, "loss_scale/good_steps": self._good_steps}
+
+    @property
+    def value(self) -> float:
+        return float(self._scale)
+
+    def update(self, is_finite: bool) -> bool:
+        """Returns False once the scale is too low to be the cause of an overflow."""
+        self._good_steps.assign(self._good_steps + 1 if is_finite else 0)
+        if not is_finite:
+            self._scale.assign(self._scale / 2)
+        elif self._good_steps >= self._GROWTH_STEPS:
+            self._scale.assign(self._scale * 2)
+            self._good_steps.assign(0)
+        return self.value >= 1

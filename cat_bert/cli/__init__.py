@@ -1,0 +1,1 @@
+"""Flags in, configuration out. Each command's module has `define(flags)` and `run(flags)`."""

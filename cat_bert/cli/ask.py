@@ -1,0 +1,32 @@
+"""Answers questions about a text file, as the turns of one conversation."""
+
+import json
+from dataclasses import asdict
+from types import SimpleNamespace
+
+from cat_bert.cli import model_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.cli.terminal import answer_line, plain
+from cat_bert.dialogue import check_question
+from cat_bert.errors import inside
+
+
+def define(flags: Flags) -> None:
+    model_flags.define_passage(flags)
+    flags.add("question", list, "Repeat it for each turn.", required=True)
+    flags.add("json", bool, "Print each answer as a line of JSON, with offsets and score.", False)
+    model_flags.define_reader(flags)
+
+
+def run(args: SimpleNamespace) -> None:
+    passage = model_flags.read_passage(args)
+    with inside("--question"):
+        for question in args.question:
+            check_question(question)
+    conversation = model_flags.load_reader(args).conversation(passage)
+    for question in args.question:
+        answer = conversation.ask(question)
+        if args.json:
+            print(json.dumps(asdict(answer)), flush=True)
+        else:
+            print(f"Q: {plain(question)}\nA: {answer_line(answer)}", flush=True)

@@ -1,0 +1,63 @@
+"""Holds a conversation about a text file in the terminal."""
+
+import contextlib
+import os
+import sys
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from cat_bert.cli import model_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.cli.terminal import answer_line, in_sentence, plain
+from cat_bert.errors import InputError
+
+if TYPE_CHECKING:
+    from cat_bert.inference.reader import Conversation
+
+_HELP = "Type a question. /undo forgets the last turn, /reset starts over, /quit or Ctrl-D leaves."
+
+
+def define(flags: Flags) -> None:
+    model_flags.define_passage(flags)
+    model_flags.define_reader(flags)
+
+
+def run(args: SimpleNamespace) -> None:
+    passage = model_flags.read_passage(args)
+    conversation = model_flags.load_reader(args).conversation(passage)
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  Gives `input` line editing and history.
+    print(_HELP, file=sys.stderr)
+    while (line := _next_line()) not in ("/quit", "/exit"):
+        if line:
+            try:
+                print(_reply(conversation, passage, line), flush=True)
+            except InputError as error:
+                print(f"error: {error}", file=sys.stderr)
+
+
+def _next_line() -> str:
+    typing = sys.stdin.isatty()
+    try:
+        return input("> " if typing else "").strip()
+    except EOFError:
+        print(end="\n" * typing)
+        return "/quit"
+
+
+def _reply(conversation: "Conversation", passage: str, line: str) -> str:
+    if line == "/undo":
+        history = conversation.history
+        conversation.undo()
+        return f"Forgot: {plain(history[-1].question)}" if history else "Nothing to undo."
+    if line == "/reset":
+        conversation.reset()
+        return "Starting over."
+    if line.startswith("/"):
+        return _HELP
+    answer = conversation.ask(line)
+    reply = f"{answer_line(answer)}  ({answer.score:.0%})"
+    if answer.start is None or answer.end is None:
+        return reply
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return f"{reply}\n    {in_sentence(passage, answer.start, answer.end, colour)}"

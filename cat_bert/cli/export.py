@@ -1,0 +1,36 @@
+"""Writes a model as a self-contained SavedModel, or as a smaller int8 one."""
+
+import logging
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert import files, machine
+from cat_bert.cli import model_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def define(flags: Flags) -> None:
+    flags.add("model", str, model_flags.MODEL_HELP, required=True)
+    flags.add("output_dir", Path, "A new or empty folder.", required=True)
+    flags.add("int8", bool, "Write a LiteRT model with int8 weights, for a CPU.", False)
+
+
+def run(args: SimpleNamespace) -> None:
+    path = args.output_dir.resolve()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
+    files.check_writable(path, "--output_dir")
+
+    from cat_bert.inference.export import write_export
+    from cat_bert.inference.loading import load_bundle
+
+    write_export(load_bundle(args.model), path, args.int8)
+    logger.info("Wrote %s", args.output_dir)
+    if args.int8 and not machine.has_vnni():
+        logger.warning(
+            "This processor has no VNNI. Here an int8 export is smaller, but expect the plain "
+            "export to be faster."
+        )

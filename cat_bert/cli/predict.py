@@ -1,0 +1,53 @@
+"""Answers every question in a dataset file, in the task's official prediction format."""
+
+import logging
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert import files
+from cat_bert.cli import model_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.datasets.reading import warn_of_misaligned
+from cat_bert.errors import InputError
+from cat_bert.tasks import get_task
+
+logger = logging.getLogger(__name__)
+
+
+def define(flags: Flags) -> None:
+    flags.add("model", str, model_flags.MODEL_HELP, required=True)
+    flags.add("task", str, "quac, coqa, squad2, or the name of your own.", required=True)
+    flags.add("input_file", Path, "The questions, with or without answers.", required=True)
+    flags.add("output_file", Path, "Replaced once every question is answered.", required=True)
+    flags.add(
+        "history",
+        ("gold", "predicted"),
+        "Whose earlier answers the model sees. Where the file has none, they are its own.",
+        "gold",
+    )
+    model_flags.define_runtime(flags)
+
+
+def run(args: SimpleNamespace) -> None:
+    task, output = get_task(args.task), args.output_file.resolve()
+    dialogues = task.read_questions(args.input_file)
+    if output.exists() and (not output.is_file() or output.samefile(args.input_file)):
+        cause = "the input file itself" if output.is_file() else "not a regular file"
+        raise InputError(f"--output_file={args.output_file}: {cause}")
+    files.check_writable(output, "--output_file")
+
+    from cat_bert.inference.answerer import Answerer
+    from cat_bert.inference.evaluation import predict, write_predictions
+    from cat_bert.inference.loading import load_model
+
+    model, head = load_model(args.model), task.name
+    if not task.is_public and head not in model.spec.tasks:
+        head = model.spec.tasks[0]
+        logger.warning("The model has no %s head; using its %s head", task.name, head)
+    answerer = Answerer.create(model, head, args.precision)
+    answerer.override_threshold(args.null_score_diff_threshold)
+    del model
+    warn_of_misaligned(args.input_file, dialogues)
+    found = predict(answerer, dialogues, gold_history=args.history == "gold")
+    write_predictions(output, task, dialogues, found, answerer.calibration)
+    logger.info("Wrote %d answers to %s", sum(map(len, found)), args.output_file)

@@ -1,0 +1,47 @@
+"""Turns a training file into TFRecords ahead of a run, which otherwise does it itself."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert import files
+from cat_bert.cli import recipe_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.tasks import get_task
+
+
+def define(flags: Flags) -> None:
+    flags.add("task", str, "quac, coqa, squad2, or the name of your own.", required=True)
+    flags.add("input_file", Path, "The training file.", required=True)
+    flags.add("records_dir", Path, "Give training the same --records_dir.", required=True)
+    recipe_flags.define_features(flags, default_recipe="small")
+
+
+def run(args: SimpleNamespace) -> None:
+    task = get_task(args.task)
+    config = recipe_flags.config_from(args, (task.name,))
+    files.check_writable(args.records_dir / "records", "--records_dir")
+    dialogues = task.read(args.input_file)
+
+    from cat_bert.features.featurizer import Featurizer
+    from cat_bert.features.records import ensure_records, read_manifest
+    from cat_bert.features.tokenizer import Tokenizer
+    from cat_bert.modeling.backbone import load_backbone
+
+    backbone = load_backbone(config.backbone)
+    spec = replace(backbone.spec, features=config.features)  # Checks the length.
+    tokenizer = Tokenizer(backbone.vocabulary, spec.lower_case)
+    del backbone
+    folder = ensure_records(
+        args.records_dir,
+        task.name,
+        args.input_file,
+        files.sha256(args.input_file),
+        lambda _: dialogues,
+        Featurizer(tokenizer, spec.features, task.no_answer_word),
+        config.calibration_share,
+    )
+    manifest = read_manifest(folder)
+    summary = {"records": str(folder), "counts": manifest["counts"], "dropped": manifest["dropped"]}
+    print(json.dumps(summary, indent=2))

@@ -1,0 +1,77 @@
+"""Trains on one task or several, scores the dev files and exports the model."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert import files
+from cat_bert.cli import recipe_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.config import RunConfig
+from cat_bert.errors import InputError
+from cat_bert.tasks import get_task
+from cat_bert.training.data_files import DataFiles
+from cat_bert.training.options import DISTRIBUTION_STRATEGIES, Options
+
+
+def define(flags: Flags) -> None:
+    flags.add(
+        "data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.", required=True
+    )
+    flags.add("tasks", str, "Comma-separated, the target first. By default the recipe's.")
+    define_shared(flags, default_recipe=None)
+
+
+def define_shared(flags: Flags, default_recipe: str | None) -> None:
+    flags.add("output_dir", Path, "The run folder. The same command resumes it.", required=True)
+    recipe_flags.define_features(flags, default_recipe)
+    recipe_flags.define_training(flags)
+    flags.add("records_dir", Path, "Where TFRecords are kept. By default inside the run folder.")
+    flags.add("save_checkpoints_steps", int, "By default about a tenth of the run, at most 1,000.")
+    flags.add(
+        "eval_every_steps", int, "Steps between dev scores; 0 for none.", Options.eval_every_steps
+    )
+    flags.add(
+        "gradient_accumulation_steps", int, "Parts to split each batch into, to save memory.", 1
+    )
+    flags.add("xla", bool, "Compile with XLA. By default only on a GPU; --noxla turns it off.")
+    flags.add(
+        "distribution_strategy",
+        DISTRIBUTION_STRATEGIES,
+        "auto uses every GPU, and every machine in TF_CONFIG.",
+        "auto",
+    )
+
+
+def run(args: SimpleNamespace) -> None:
+    tasks = None
+    if args.tasks is not None:
+        tasks = tuple(get_task(name).name for name in args.tasks.split(",") if name.strip())
+        if not tasks or len(set(tasks)) < len(tasks):
+            raise InputError(f"--tasks={args.tasks}: name each task once")
+    config = recipe_flags.config_from(args, tasks)
+    start(args, config, [files_in(args.data_dir, task) for task in config.tasks])
+
+
+def files_in(data_dir: Path, name: str) -> DataFiles:
+    if not data_dir.is_dir():
+        raise InputError(f"--data_dir={data_dir}: no such folder")
+    task = get_task(name)
+    return DataFiles(task, task.find_file(data_dir, "train"), task.find_file(data_dir, "dev"))
+
+
+def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
+    options = Options(
+        args.records_dir,
+        args.save_checkpoints_steps,
+        args.eval_every_steps,
+        args.gradient_accumulation_steps,
+        args.xla,
+        args.distribution_strategy,
+    )
+    if args.records_dir:
+        files.check_writable(args.records_dir / "records", "--records_dir")
+    from cat_bert.training.run import train
+
+    if metrics := train(config, data, args.output_dir, options):
+        print(json.dumps(metrics, indent=2))

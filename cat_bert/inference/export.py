@@ -1,0 +1,82 @@
+"""Writes and reads exports: a SavedModel or a LiteRT file, with its vocabulary and settings."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from cat_bert import files
+from cat_bert.config import ModelSpec
+from cat_bert.errors import InputError
+from cat_bert.inference import int8
+from cat_bert.inference.runtimes import BATCH_SIGNATURE
+from cat_bert.modeling.bundle import Bundle, nested, read_tensors, read_vocabulary, write_vocabulary
+from cat_bert.modeling.model import CatBert
+
+FORMAT = "cat-bert export"
+FORMAT_VERSION = 1
+MANIFEST = "cat_bert.json"
+_VOCABULARY = "vocab.txt"
+_LITERT = "model.tflite"
+
+
+class Int8Export(NamedTuple):
+    spec: ModelSpec
+    vocabulary: list[str]
+    path: Path
+
+
+def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
+    """`path` must be new or an empty folder. It appears whole or not at all."""
+    with files.staged(path, tf.errors.OpError) as folder:
+        write_vocabulary(folder / _VOCABULARY, bundle.vocabulary)
+        if as_int8:
+            (folder / _LITERT).write_bytes(int8.convert(bundle))
+        else:
+            _save_model(CatBert(bundle.spec, bundle.weights), folder)
+        # TensorFlow keeps checksums for its own variables.
+        checked = [_VOCABULARY, _LITERT] if as_int8 else [_VOCABULARY]
+        manifest = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "kind": "int8" if as_int8 else "saved_model",
+            "model": asdict(bundle.spec),
+            "sha256": {name: files.sha256(folder / name) for name in checked},
+        }
+        files.write_json(folder / MANIFEST, manifest)
+
+
+def _save_model(model: CatBert, folder: Path) -> None:
+    def signature(task: str) -> Any:
+        @tf.function
+        def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
+            both = model(batch, task)
+            return {"start_logits": both[..., 0], "end_logits": both[..., 1]}
+
+        return logits.get_concrete_function(**BATCH_SIGNATURE)
+
+    module = tf.Module()
+    module.model = nested(model.named_variables())
+    module.unused = list(model.encoder.bert.pooler_layer.weights)  # Its graph names them.
+    signatures = {task: signature(task) for task in model.spec.tasks}
+    signatures["serving_default"] = signatures[model.spec.tasks[0]]
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signatures, options)
+
+
+def read_export(path: Path) -> Bundle | Int8Export:
+    """Takes the weights by name, and never runs the SavedModel's own graph."""
+    manifest = files.read_versioned(path / MANIFEST, FORMAT, FORMAT_VERSION)
+    with files.parsing(path / MANIFEST):
+        spec = ModelSpec.from_dict(manifest["model"])
+        is_int8 = manifest["kind"] == "int8"
+        checked = [_VOCABULARY, _LITERT] if is_int8 else [_VOCABULARY]
+        checksums = {path / name: manifest["sha256"][name] for name in checked}
+    for file, sha256 in checksums.items():
+        if not file.is_file() or files.sha256(file) != sha256:
+            raise InputError(f"{file}: damaged or missing")
+    vocabulary = read_vocabulary(path / _VOCABULARY)
+    if is_int8:
+        return Int8Export(spec, vocabulary, path / _LITERT)
+    return Bundle(spec, vocabulary, read_tensors(path / "variables" / "variables", "model"))

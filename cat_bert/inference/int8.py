@@ -1,0 +1,57 @@
+"""The int8 form of a model: the fused encoder, converted for LiteRT."""
+
+import contextlib
+import io
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from cat_bert.inference.runtimes import Inputs, across_cores, fused_forward
+from cat_bert.modeling import fused
+from cat_bert.modeling.bundle import Bundle
+from cat_bert.modeling.model import CatBert
+
+
+def convert(bundle: Bundle) -> bytes:
+    """Weights become int8. Activations are quantised as they come, so no sample data is needed."""
+    model = CatBert(bundle.spec, bundle.weights)
+    encoder = fused_forward(model, "fp32")
+
+    @tf.function(autograph=False)
+    def forward(window: fused.Tensors) -> dict[str, tf.Tensor]:
+        layers = encoder(window)
+        return {task: head(layers, attend=True) for task, head in model.heads.items()}
+
+    module = tf.Module()
+    module.heads = [v for head in model.heads.values() for v in head.weights]
+    function = forward.get_concrete_function(fused.WINDOW_SIGNATURE)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    with contextlib.redirect_stdout(io.StringIO()):
+        return converter.convert()
+
+
+class Int8Runtime:
+    """An interpreter is not thread-safe, so each core has its own."""
+
+    def __init__(self, path: Path, task: str) -> None:
+        self._content = path.read_bytes()
+        self._task = task
+        self._local = threading.local()
+
+    def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
+        return across_cores(self._run, windows)
+
+    def _run(self, window: Inputs) -> np.ndarray:
+        if not hasattr(self._local, "runner"):
+            self._local.runner = self._new_runner()
+        return self._local.runner(**window)[self._task]
+
+    def _new_runner(self) -> Any:
+        from ai_edge_litert.interpreter import Interpreter
+
+        return Interpreter(model_content=self._content, num_threads=1).get_signature_runner()

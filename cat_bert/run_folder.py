@@ -1,0 +1,142 @@
+"""The layout of a run folder, and the rules that keep one safe."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from cat_bert import files
+from cat_bert.config import ModelSpec, RunConfig
+from cat_bert.errors import InputError
+
+FORMAT = "cat-bert run"
+FORMAT_VERSION = 1
+
+# The SHA-256 of each task's "train" and "dev" file.
+DataHashes = dict[str, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What config.json holds."""
+
+    config: RunConfig
+    data: DataHashes
+    model: ModelSpec
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.json"
+        self.vocabulary = path / "vocab.txt"
+        self.records = path / "records"
+        self.checkpoints = path / "checkpoints"
+        self.tensorboard = path / "tensorboard"
+        self.predictions = path / "predictions"
+        self.calibration = path / "calibration.json"
+        self.export = path / "export" / "1"
+        self.metrics = path / "metrics.json"
+
+    def holds_a_run(self) -> bool:
+        try:
+            return files.read_json_object(self.config).get("format") == FORMAT
+        except InputError:
+            return self.checkpoints.is_dir() and self.vocabulary.is_file()
+
+    def read_record(self) -> RunRecord:
+        stored = files.read_versioned(self.config, FORMAT, FORMAT_VERSION)
+        with files.parsing(self.config):
+            config, model = (
+                RunConfig.from_dict(stored["config"]),
+                ModelSpec.from_dict(stored["model"]),
+            )
+            return RunRecord(config, stored["data"], model)
+
+    def write_record(self, record: RunRecord) -> None:
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        files.write_json(self.config, header | asdict(record))
+
+    def checkpoint(self, step: int) -> Path:
+        return self.checkpoints / f"ckpt-{step}"
+
+    def checkpoint_steps(self) -> list[int]:
+        """Newest first."""
+        numbers = [
+            path.stem.removeprefix("ckpt-") for path in self.checkpoints.glob("ckpt-*.index")
+        ]
+        return sorted((int(number) for number in numbers if number.isdecimal()), reverse=True)
+
+    def check_usable(self) -> None:
+        """Refuses a folder that holds anything but a run, logs and prepared records."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"--output_dir={self.path}: a file, not a folder")
+        if self.holds_a_run():
+            return
+        files.check_writable(self.path, "--output_dir")
+        for path in sorted(self.path.glob("[!.]*")):
+            if path != self.records and path.suffix not in (".log", ".out", ".err"):
+                raise InputError(
+                    f"--output_dir={self.path}: holds {path.name} and is not a run; "
+                    "choose a new or empty folder"
+                )
+
+    def check_same(self, config: RunConfig, data: DataHashes) -> None:
+        """Refuses to go on with a run under other settings or on other data."""
+        record = self.read_record()
+        before, now = dict(_flatten(asdict(record.config))), dict(_flatten(asdict(config)))
+        differences = [
+            f"{name} was {before.get(name)}, now {now.get(name)}"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        ]
+        differences += [
+            f"the {task} {split} file has changed"
+            for task, hashes in data.items()
+            for split, sha256 in hashes.items()
+            if record.data.get(task, hashes)[split] != sha256
+        ]
+        if differences:
+            raise InputError(
+                f"--output_dir={self.path} holds another run: {'; '.join(differences)}. "
+                "Repeat its command, or choose a new folder"
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock for this process, so a killed run leaves none behind."""
+        is_new = not self.path.exists()
+        lock_file = self.path / ".lock"
+        lock = filelock.FileLock(lock_file, timeout=0)
+        with files.writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise InputError(
+                    f"--output_dir={self.path}: another process is running in it"
+                ) from None
+        try:
+            for folder in (self.path, self.checkpoints, self.predictions, self.export.parent):
+                files.remove_partials(folder)
+            yield
+        finally:
+            lock.release()
+            if not self.config.exists():  # It never began: leave nothing.
+                lock_file.unlink(missing_ok=True)
+                if is_new and not any(self.path.iterdir()):
+                    self.path.rmdir()
+
+
+def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if name == "stages":
+            for number, stage in enumerate(value, start=1):
+                yield from _flatten(stage, f"stage {number} ")
+        elif isinstance(value, dict):
+            yield from _flatten(value)
+        else:
+            yield prefix + name, ",".join(value) if isinstance(value, tuple) else value

@@ -1,0 +1,71 @@
+"""The devices and machines that a run uses."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+
+import tensorflow as tf
+
+from cat_bert.errors import InputError, RunError, first_line
+
+_PEER_ERRORS = (
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.UnavailableError,
+)
+
+
+class Cluster:
+    """Create it before any other use of TensorFlow. With TF_CONFIG set it waits for all workers."""
+
+    def __init__(self, distribution_strategy: str) -> None:
+        self.worker_index, self.has_peers = 0, False
+        self.strategy = tf.distribute.get_strategy()
+        gpus = tf.config.get_visible_devices("GPU")
+        if distribution_strategy != "off" and os.environ.get("TF_CONFIG"):
+            self.worker_index, self.has_peers = _worker_index(os.environ["TF_CONFIG"]), True
+            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        elif distribution_strategy == "mirrored" or (distribution_strategy == "auto" and gpus[1:]):
+            devices = tf.config.list_logical_devices("GPU" if gpus else "CPU")
+            self.strategy = tf.distribute.MirroredStrategy(devices)
+        self.is_chief = self.worker_index == 0
+        self._count = tf.function(self._count_replicas, autograph=False)
+
+    def anyone(self, flag: bool) -> bool:
+        """Whether `flag` is true on any worker. Every worker waits here for the others."""
+        return bool(self._count(tf.constant(float(flag)))) if self.has_peers else flag
+
+    def wait_for_all(self) -> None:
+        self.anyone(False)
+
+    def _count_replicas(self, value: tf.Tensor) -> tf.Tensor:
+        return self.strategy.reduce("SUM", self.strategy.run(tf.identity, (value,)), axis=None)
+
+    @contextlib.contextmanager
+    def watching_peers(self) -> Iterator[None]:
+        try:
+            yield
+        except _PEER_ERRORS as error:
+            if not self.has_peers:
+                raise
+            raise RunError("lost another worker; start them all again to resume") from error
+
+
+def _worker_index(tf_config: str) -> int:
+    """0 for the chief, which is the first worker unless the cluster names one."""
+    try:
+        settings = json.loads(tf_config)
+        cluster, kind, index = (
+            settings["cluster"],
+            settings["task"]["type"],
+            settings["task"]["index"],
+        )
+        if set(cluster) - {"chief", "worker"} or not 0 <= int(index) < len(cluster[kind]):
+            raise ValueError("the task is not a chief or worker of the cluster")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f'TF_CONFIG needs a "cluster" and a "task" ({first_line(error)})'
+        ) from None
+    return int(index) + (kind == "worker" and "chief" in cluster)

@@ -1,0 +1,47 @@
+"""A task's two files, checked before anything is trained or written."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cat_bert import files
+from cat_bert.datasets.reading import warn_of_misaligned
+from cat_bert.dialogue import Dialogue, NoSpan, Span, is_held_out
+from cat_bert.errors import InputError
+from cat_bert.tasks import Task
+
+
+@dataclass(frozen=True)
+class DataFiles:
+    task: Task
+    train: Path
+    dev: Path
+
+    def hashes(self) -> dict[str, str]:
+        """Of the files that are there: a run can resume from its records without the source."""
+        paths = {"train": self.train, "dev": self.dev}
+        return {split: files.sha256(path) for split, path in paths.items() if path.is_file()}
+
+    def check_train(self, calibration_share: float) -> None:
+        dialogues = self.task.read(self.train)
+        labelled = [dialogue for dialogue in dialogues if _is_labelled(dialogue)]
+        if not labelled:
+            raise InputError(f"{self.train}: no question has an answer that matches its passage")
+        held_out = sum(is_held_out(dialogue, calibration_share) for dialogue in labelled)
+        if calibration_share and held_out in (0, len(labelled)):
+            raise InputError(
+                f"--calibration_share={calibration_share} holds out {held_out} of the "
+                f"{len(labelled)} dialogues in {self.train}; both sides need some"
+            )
+        warn_of_misaligned(self.train, dialogues)
+
+    def read_dev(self) -> list[Dialogue]:
+        dialogues = self.task.read_gold(self.dev)
+        warn_of_misaligned(self.dev, dialogues)
+        return dialogues
+
+    def read_held_out(self, calibration_share: float) -> list[Dialogue]:
+        return [d for d in self.task.read(self.train) if is_held_out(d, calibration_share)]
+
+
+def _is_labelled(dialogue: Dialogue) -> bool:
+    return any(isinstance(t.label, Span) or t.label is NoSpan.UNANSWERABLE for t in dialogue.turns)

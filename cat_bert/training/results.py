@@ -1,0 +1,85 @@
+"""Scores a run's model on the dev files, and at the end calibrates and exports it."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from cat_bert import files
+from cat_bert.config import Calibration, RunConfig
+from cat_bert.dialogue import Dialogue
+from cat_bert.inference.answerer import Answerer
+from cat_bert.inference.evaluation import predict, write_predictions
+from cat_bert.inference.export import write_export
+from cat_bert.modeling.bundle import Bundle
+from cat_bert.run_folder import RunFolder
+from cat_bert.tasks import headline_f1
+from cat_bert.training import calibration
+from cat_bert.training.data_files import DataFiles
+
+logger = logging.getLogger(__name__)
+
+
+class Results:
+    def __init__(self, config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> None:
+        self._config, self._folder = config, folder
+        self._dev: list[tuple[DataFiles, list[Dialogue]]] = [(d, d.read_dev()) for d in data]
+
+    def dev_f1(self, bundle: Bundle, step: int, may_stop: Callable[[], None]) -> dict[str, float]:
+        scores = {}
+        for source, dev in self._dev:
+            task = source.task
+            answerer = Answerer.create(bundle, task.name, self._config.precision)
+            with tempfile.TemporaryDirectory() as scratch:
+                path = Path(scratch, "predictions")
+                found = predict(answerer, dev, may_stop=may_stop)
+                write_predictions(path, task, dev, found, answerer.calibration)
+                scores[task.name] = headline_f1(task.score(dev, path))
+            logger.info("Step %d: %s dev F1 %.1f", step, task.name, scores[task.name])
+        return scores
+
+    def finish(self, bundle: Bundle) -> dict[str, Any]:
+        """Writes the predictions and the export, and returns the official scores by task."""
+        metrics, fitted, reports = {}, {}, {}
+        for source, dev in self._dev:
+            task = source.task
+            logger.info("Scoring %s", source.dev)
+            answerer = Answerer.create(bundle, task.name, self._config.precision)
+            found = predict(answerer, dev)
+            if self._config.calibration_share:
+                dev_cases = calibration.cases_of(dev, found)
+                fitted[task.name], reports[task.name] = self._calibrate(answerer, source, dev_cases)
+            path = self._folder.predictions / f"{task.name}{task.predictions_suffix}"
+            write_predictions(path, task, dev, found, fitted.get(task.name, Calibration()))
+            metrics[task.name] = task.score(dev, path)
+        if reports:
+            files.write_json(self._folder.calibration, reports)
+        # One that stands is whole, and from these same weights: a kill came just after it.
+        if not self._folder.export.exists():
+            spec = replace(bundle.spec, calibration=fitted)
+            write_export(replace(bundle, spec=spec), self._folder.export)
+        return metrics
+
+    def _calibrate(
+        self, answerer: Answerer, source: DataFiles, dev_cases: list[calibration.Case]
+    ) -> tuple[Calibration, dict[str, Any]]:
+        held_out = source.read_held_out(self._config.calibration_share)
+        cases = calibration.cases_of(held_out, predict(answerer, held_out))
+        fitted = calibration.fit(cases)
+        report = asdict(fitted)
+        for split, split_cases in (("held_out", cases), ("dev", dev_cases)):
+            if split_cases:
+                before = calibration.calibration_error(split_cases, Calibration())
+                after = calibration.calibration_error(split_cases, fitted)
+                report[split] = {
+                    "questions": len(split_cases),
+                    "error_before": before,
+                    "error_after": after,
+                }
+                logger.info(
+                    "%s, %s: calibration error %.3f before, %.3f after",
+                    *(source.task.name, split, before, after),
+                )
+        return fitted, report

@@ -1,0 +1,158 @@
+"""A whole run: check, prepare, train, score, export. Called again, it goes on where it stopped."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tf_keras
+
+from cat_bert import files
+from cat_bert.config import RunConfig
+from cat_bert.errors import InputError
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.features.record_reader import RecordReader
+from cat_bert.features.records import ensure_records
+from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.inference.loading import Checkpoint, bundle_at, newest_checkpoint
+from cat_bert.modeling.bundle import read_vocabulary, write_vocabulary
+from cat_bert.modeling.encoder import Dropout
+from cat_bert.modeling.model import CatBert, resolve_precision
+from cat_bert.run_folder import RunFolder, RunRecord
+from cat_bert.tasks import headline_f1
+from cat_bert.training.checkpoints import remove_orphans
+from cat_bert.training.cluster import Cluster
+from cat_bert.training.data_files import DataFiles
+from cat_bert.training.loop import Loop
+from cat_bert.training.options import Options
+from cat_bert.training.results import Results
+from cat_bert.training.start import starting_model
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    config: RunConfig, data: Sequence[DataFiles], output_dir: Path, options: Options
+) -> dict[str, Any] | None:
+    """Returns the official scores by task; None on a worker that is not the chief."""
+    folder = RunFolder(output_dir)
+    folder.check_usable()
+    hashes = {source.task.name: source.hashes() for source in data}
+    if folder.holds_a_run():
+        folder.check_same(config, hashes)
+        if folder.metrics.exists():
+            logger.info("%s has already finished; nothing to do", output_dir)
+            return files.read_json_object(folder.metrics)
+    results = Results(config, data, folder)
+    cluster = Cluster(options.distribution_strategy)
+    _check_batch(config, options, cluster)
+
+    with (
+        cluster.watching_peers(),
+        folder.locked() if cluster.is_chief else contextlib.nullcontext(),
+    ):
+        if not cluster.is_chief:
+            cluster.wait_for_all()  # For the chief to set the folder up.
+        start = _resume_or_begin(config, data, hashes, folder, cluster.is_chief)
+        records = _prepare(data, folder, options.records_dir or folder.records)
+        if cluster.is_chief:
+            cluster.wait_for_all()
+        model = _build_model(folder.read_record(), start, options, cluster)
+
+        def evaluate(step: int, may_stop: Any) -> dict[str, float]:
+            return results.dev_f1(bundle_at(folder, step, model.dump()), step, may_stop)
+
+        loop = Loop(model, config, options, cluster, folder, records, evaluate, start.step)
+        loop.run(start.optimizer)
+        metrics = None
+        if cluster.is_chief:
+            metrics = results.finish(bundle_at(folder, loop.step, model.dump()))
+            loop.summaries.write_summaries(
+                {f"dev_f1/{t}": headline_f1(m) for t, m in metrics.items()}
+            )
+            files.write_json(folder.metrics, metrics)
+            logger.info("Finished. The model is in %s", folder.export)
+        cluster.wait_for_all()
+    return metrics
+
+
+def _check_batch(config: RunConfig, options: Options, cluster: Cluster) -> None:
+    replicas, steps = cluster.strategy.num_replicas_in_sync, options.gradient_accumulation_steps
+    if config.train_batch_size < replicas * steps:
+        raise InputError(
+            f"--train_batch_size={config.train_batch_size} cannot be split among {replicas} "
+            f"replicas and --gradient_accumulation_steps={steps}"
+        )
+
+
+def _resume_or_begin(
+    config: RunConfig,
+    data: Sequence[DataFiles],
+    hashes: dict[str, dict[str, str]],
+    folder: RunFolder,
+    is_chief: bool,
+) -> Checkpoint:
+    if folder.holds_a_run():
+        folder.check_same(config, hashes)
+        if is_chief:
+            remove_orphans(folder)
+        if checkpoint := newest_checkpoint(folder, with_optimizer=True):
+            logger.info("Resuming from step %d", checkpoint.step)
+            return checkpoint
+        if is_chief:
+            logger.info("Resuming from step 0")
+        hashes = folder.read_record().data
+    elif is_chief:
+        for source in data:
+            source.check_train(config.calibration_share)
+    else:
+        raise InputError(f"--output_dir={folder.path}: every worker must see the chief's folder")
+    bundle = starting_model(config)
+    if is_chief:
+        folder.write_record(RunRecord(config, hashes, bundle.spec))
+        write_vocabulary(folder.vocabulary, bundle.vocabulary)
+    return Checkpoint(0, bundle.weights, {})
+
+
+def _prepare(
+    data: Sequence[DataFiles], folder: RunFolder, records_dir: Path
+) -> dict[str, RecordReader]:
+    record = folder.read_record()
+    tokenizer = Tokenizer(read_vocabulary(folder.vocabulary), record.model.lower_case)
+    readers = {}
+    for source in data:
+        task = source.task
+        path = ensure_records(
+            records_dir,
+            task.name,
+            source.train,
+            record.data[task.name]["train"],
+            task.read,
+            Featurizer(tokenizer, record.model.features, task.no_answer_word),
+            record.config.calibration_share,
+        )
+        readers[task.name] = RecordReader(path)
+    return readers
+
+
+def _build_model(
+    record: RunRecord, start: Checkpoint, options: Options, cluster: Cluster
+) -> CatBert:
+    config, precision = record.config, resolve_precision(record.config.precision)
+    logger.info(
+        "Effective batch %d (replicas: %d, accumulation steps: %d), in %s",
+        config.train_batch_size,
+        cluster.strategy.num_replicas_in_sync,
+        options.gradient_accumulation_steps,
+        precision,
+    )
+    # Model Garden's dropout keeps its own state: a new seed for each start and each worker.
+    tf_keras.utils.set_random_seed(
+        (config.seed + start.step + cluster.worker_index * 1_000_003) % 2**32
+    )
+    with cluster.strategy.scope():
+        dropout = Dropout(config.hidden_dropout, config.attention_dropout)
+        model = CatBert(record.model, start.weights, precision, dropout)
+    start.weights.clear()  # Frees a whole copy of the model.
+    return model

@@ -1,0 +1,102 @@
+"""One step of Algorithm 1 (lines 5 to 7, or 13 to 15): loss, gradient, update."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from cat_bert.config import RunConfig, Stage
+from cat_bert.errors import RunError
+from cat_bert.features.examples import Example
+from cat_bert.modeling import fused
+from cat_bert.modeling.bundle import Weights
+from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
+from cat_bert.modeling.model import CatBert, has_gpu, part_of, task_of
+from cat_bert.training.cpu_gradients import CpuGradients
+from cat_bert.training.optimizer import AdamW, LossScale, learning_rate
+from cat_bert.training.options import Options
+from cat_bert.training.reference_gradients import ReferenceGradients, on_replicas
+
+
+def runs_fused(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
+    distributed = strategy is not tf.distribute.get_strategy()
+    return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
+
+
+class Stepper:
+    """Trains one stage, with an optimiser of its own."""
+
+    def __init__(
+        self,
+        model: CatBert,
+        config: RunConfig,
+        stage: Stage,
+        first_step: int,
+        options: Options,
+        strategy: tf.distribute.Strategy,
+    ) -> None:
+        self._stage, self._first_step, self._strategy = stage, first_step, strategy
+        variables = {
+            name: variable
+            for name, variable in model.named_variables().items()
+            if part_of(name) in stage.trains
+            and (config.train_word_embeddings or name != WORD_EMBEDDING)
+        }
+        trained = {t: [n for n in variables if task_of(n) in (None, t)] for t in config.tasks}
+        with strategy.scope():
+            self._optimizer = AdamW(variables, {HISTORY_EMBEDDING: config.history_rate_multiplier})
+        self._loss_scale = LossScale() if model.precision == "fp16" else None
+        self._gradients: CpuGradients | ReferenceGradients
+        if runs_fused(model.precision, options, strategy):
+            dropout = Dropout(config.hidden_dropout, config.attention_dropout)
+            self._gradients = CpuGradients(model, trained, stage.attends, dropout, config.seed)
+        else:
+            xla = has_gpu() if options.xla is None else options.xla
+            accumulation = options.gradient_accumulation_steps
+            self._gradients = ReferenceGradients(
+                model, trained, stage.attends, strategy, accumulation, xla
+            )
+        self._norm = on_replicas(strategy, lambda g: tf.linalg.global_norm(list(g.values())))
+        self._apply = on_replicas(strategy, self._optimizer.apply)
+
+    def rate(self, step: int) -> float:
+        stage = self._stage
+        return learning_rate(stage.learning_rate, step - self._first_step, stage.num_train_steps)
+
+    def step(self, step: int, task: str, examples: Sequence[Example]) -> float:
+        """Returns the batch's loss. `step` is the number of steps done before this one."""
+        scale = self._loss_scale
+        try:
+            if isinstance(self._gradients, CpuGradients):
+                loss, gradients = self._gradients(task, examples, step)
+            else:
+                loss, gradients = self._gradients(task, examples, scale.value if scale else 1.0)
+        except tf.errors.ResourceExhaustedError as error:
+            raise RunError(
+                f"out of memory at step {step + 1}; a higher --gradient_accumulation_steps needs "
+                "less and keeps the batch"
+            ) from error
+        norm = self._norm(gradients)
+        is_finite = math.isfinite(self._strategy.experimental_local_results(norm)[0])
+        # In fp16 an overflowing gradient is ordinary: skip the step and lower the scale.
+        may_skip = scale is not None and scale.update(is_finite)
+        if not math.isfinite(loss) or not (is_finite or may_skip):
+            raise RunError(
+                f"the {'gradient' if math.isfinite(loss) else 'loss'} is not finite at step "
+                f"{step + 1}, on task {task}; that step was not saved. Try a lower --learning_rate"
+            )
+        if is_finite:
+            done = tf.constant(float(step - self._first_step))
+            self._apply(gradients, norm, tf.constant(self.rate(step)), done)
+        return loss
+
+    def state(self) -> dict[str, Any]:
+        """The variables that, with the model's, carry a stage on exactly."""
+        return self._optimizer.moments | (self._loss_scale.state if self._loss_scale else {})
+
+    def restore(self, saved: Weights) -> None:
+        for name, variable in self.state().items():
+            # A run that resumes on another kind of machine may have saved no loss scale.
+            if name in saved or name in self._optimizer.moments:
+                variable.assign(saved[name])

@@ -1,0 +1,1 @@
+"""Entry points that fetch and prepare data."""
