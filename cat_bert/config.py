@@ -84,7 +84,7 @@ class ModelSpec:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        nested = {
+        nested: dict[str, Any] = {
             "encoder": EncoderConfig(**stored["encoder"]),
             "features": FeatureConfig(**stored["features"]),
             "tasks": tuple(stored["tasks"]),
@@ -155,7 +155,7 @@ class RunConfig:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        nested = {
+        nested: dict[str, Any] = {
             "tasks": tuple(stored["tasks"]),
             "stages": tuple(Stage(**s | {"trains": tuple(s["trains"])}) for s in stored["stages"]),
             "features": FeatureConfig(**stored["features"]),

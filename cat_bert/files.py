@@ -108,9 +108,10 @@ def sha256(path: Path) -> str:
 @contextlib.contextmanager
 def writing(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
     """Turns a failure to write, however a library raises it, into one line that names `path`."""
+    failures: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
         yield
-    except (OSError, *library_errors) as error:
+    except failures as error:
         # TensorFlow's messages end in "; " and the system's own words.
         cause = getattr(error, "strerror", None) or str(error).rpartition("; ")[2].split(" [")[0]
         raise RunError(f"cannot write {path}: {first_line(Exception(cause))}") from error

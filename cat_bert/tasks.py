@@ -56,7 +56,7 @@ class Task:
         folders = sorted(p for p in data_dir.glob("*") if p.name.lower() == self.name)
         if not folders and not self.is_public:
             raise InputError(
-                f"unknown task {self.name!r}: not one of {_PUBLIC_NAMES}, nor a folder of {data_dir}"
+                f"unknown task {self.name!r}: not {_PUBLIC_NAMES} or a folder of {data_dir}"
             )
         folder = folders[0] if folders else data_dir / self.name
         suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json")

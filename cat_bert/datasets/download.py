@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pooch
+from tqdm import tqdm
 
 from cat_bert import files
 from cat_bert.datasets.official import OfficialFile
@@ -29,9 +30,9 @@ def download(data_dir: Path, wanted: Iterable[OfficialFile]) -> None:
         logger.info("Downloading %s", file.url)
         try:
             # pooch writes under another name, and renames once the checksum matches.
-            pooch.retrieve(
-                file.url, f"sha256:{file.sha256}", path.name, path.parent, progressbar=True
-            )
+            with tqdm(desc=file.name, total=1, unit="B", unit_scale=True) as bar:
+                checksum = f"sha256:{file.sha256}"
+                pooch.retrieve(file.url, checksum, path.name, path.parent, progressbar=bar)
         except ValueError:
             raise InputError(f"{file.url}: the download has the wrong SHA-256") from None
         except OSError as error:

@@ -39,7 +39,7 @@ class Featurizer:
         return TurnWindows(self, passage, self._prefix(questions), answers)
 
     def _prefix(self, questions: Sequence[Tokens]) -> np.ndarray:
-        """Eq. 2 up to the passage: [CLS] Qn [SEP] Qn-1 [SEP] Qn-2 [SEP]. The oldest is cut first."""
+        """Eq. 2 up to the passage: [CLS] Qn [SEP] Qn-1 [SEP] Qn-2 [SEP], cut oldest first."""
         ids = [self.tokenizer.cls_id]
         room = min(self.config.max_query_length, self.config.max_seq_length // 4)
         for question in questions:

@@ -51,7 +51,7 @@ class SpanCollector:
     def add(
         self, logits: np.ndarray, pieces: range, offset: int, no_answer: tuple[int, int] | None
     ) -> None:
-        """The passage's `pieces` stand at `offset` in `logits`, which is [length, start and end]."""
+        """The passage's `pieces` stand at `offset` in `logits`: [length, start and end]."""
         if no_answer:
             self._no_answer.append(float(logits[no_answer[0], 0] + logits[no_answer[1], 1]))
         if not pieces:

@@ -34,7 +34,7 @@ class TaskHead(tf_keras.layers.Layer):
         self.bias = self.add_weight("bias", (2,), initializer="zeros")
 
     def call(self, layers: Sequence[tf.Tensor], attend: bool) -> tf.Tensor:
-        """Logits, [..., length, start and end]. Without `attend` all weight is on the last layer."""
+        """Logits, [..., length, start and end]. Without `attend` it reads the last layer."""
         if attend and self.attention:
             states = self.attention(
                 [tf.cast(x, tf.float32) for x in layers[-self.attention_layers :]]

@@ -89,7 +89,7 @@ class CpuGradients:
                 encoder = fused.FusedEncoder(config, weights)
             logits = self._model.heads[task](encoder(example), self._attend)
             loss = span_loss(logits, example["answer_positions"])
-            # Only the paths to these sources are differentiated: none runs through a frozen encoder.
+            # Only paths to these sources are differentiated, so a frozen encoder is skipped.
             sources = [self._sources[name] for name in names]
             return loss, dict(zip(names, tf.gradients(loss, sources), strict=True))
 

@@ -1,0 +1,1 @@
+"""Measurements and long checks, run by hand from a checkout."""

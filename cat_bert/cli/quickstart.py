@@ -1,0 +1,44 @@
+"""Trains both stages on a small bundled sample, exports the model and shows a conversation."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert import files
+from cat_bert.cli import recipe_flags
+from cat_bert.cli.parsing import Flags
+from cat_bert.cli.terminal import answer_line
+from cat_bert.cli.train import files_in
+from cat_bert.tasks import headline_f1
+from cat_bert.training.options import Options
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+_QUESTIONS = (
+    "Where was Marie Curie born?",
+    "When did she leave?",
+    "What did she study?",
+    "Who did she marry?",
+    "What did they discover?",
+    "What happened to him?",
+)
+
+
+def define(flags: Flags) -> None:
+    flags.add("output_dir", Path, "The run folder.", "runs/quickstart")
+
+
+def run(args: SimpleNamespace) -> None:
+    from cat_bert.inference.reader import Reader
+    from cat_bert.training.run import train
+
+    config = recipe_flags.config_from(SimpleNamespace(recipe="few_shot", num_train_steps=50), None)
+    data = [files_in(SAMPLE, task) for task in config.tasks]
+    metrics = train(config, data, args.output_dir, Options(save_checkpoints_steps=25)) or {}
+    print("F1 on the bundled sample, which is so small that these scores mean nothing:")
+    for task, scores in metrics.items():
+        print(f"  {task}: {headline_f1(scores):.1f}")
+
+    passage = files.read_text(SAMPLE / "passage.txt")
+    conversation = Reader.load(args.output_dir).conversation(passage)
+    print(f"\nA passage that the model has not seen:\n\n{passage}")
+    for question in _QUESTIONS:
+        print(f"Q: {question}\nA: {answer_line(conversation.ask(question))}")

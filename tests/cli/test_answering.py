@@ -1,0 +1,118 @@
+import io
+import json
+from dataclasses import asdict
+
+import pytest
+
+from cat_bert import Exchange, Query
+from cat_bert.cli.terminal import in_sentence
+from cat_bert.recipes import DISTILBERT_SQUAD
+from tests.miniature import PASSAGE, SAMPLE
+
+QUESTIONS = ["Where was she born?", "When, exactly?", "Who did she marry?"]
+
+
+def test_ask_holds_one_conversation_over_a_file_as_windows_saves_it(
+    cli, export, reader, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "my text.txt").write_text(PASSAGE, encoding="utf-8-sig", newline="\r\n")
+    flags = [f"--model={export}", "--passage_file=~/my text.txt", "--json"]
+    outcome = cli("ask", *flags, *(f"--question={question}" for question in QUESTIONS))
+    conversation = reader.conversation(PASSAGE)
+    expected = [asdict(conversation.ask(question)) for question in QUESTIONS]
+    assert [json.loads(line) for line in outcome.out.splitlines()] == expected
+
+
+def test_a_single_turn_model_says_so_and_how_to_train(cli, backbone, passage_file):
+    outcome = cli("ask", f"--model={backbone}", f"--passage_file={passage_file}", "--question=Who?")
+    assert "single-turn" in outcome.err and "cat-bert train" in outcome.err
+    assert outcome.out.startswith("Q: Who?\nA: ")
+
+
+@pytest.mark.parametrize(
+    ("content", "question", "cause"),
+    [
+        (b"\n", "Who?", "a.txt: the file is empty"),
+        ("café".encode("latin-1"), "Who?", "a.txt: not UTF-8"),
+        (b"x" * 1_000_001, "Who?", "a.txt: longer than the limit"),
+        (b"text", " ", "--question: the question is empty"),
+    ],
+    ids=["empty", "latin-1", "long", "blank question"],
+)
+def test_bad_text_is_refused_before_a_model_is_loaded(cli, tmp_path, content, question, cause):
+    (tmp_path / "a.txt").write_bytes(content)
+    flags = [f"--passage_file={tmp_path}/a.txt", f"--question={question}", "--model=/no/model"]
+    cli("ask", *flags).assert_refused(cause)
+
+
+def test_chat_undoes_and_starts_over(cli, export, passage_file, monkeypatch):
+    typed = ["Who?", "When?", "/undo", "", "When?", "/reset", "/undo", "Who?", "/quit", "Why?"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
+    flags = [
+        f"--model={export}",
+        f"--passage_file={passage_file}",
+        "--null_score_diff_threshold=99",
+    ]
+    lines = cli("chat", *flags).out.splitlines()
+    who, when = lines[:2], lines[2:4]
+    assert lines[4:] == ["Forgot: When?", *when, "Starting over.", "Nothing to undo.", *who]
+    assert f"[{who[0].rpartition('  (')[0]}]" in who[1]
+
+
+def test_an_answer_is_shown_in_its_sentence_with_no_control_characters():
+    passage = "One. She was \x1b[2Jborn in\nWarsaw, in 1867. Three."
+    start = passage.index("Warsaw")
+    assert (
+        in_sentence(passage, start, start + 6, False)
+        == "She was \ufffd[2Jborn in [Warsaw], in 1867."
+    )
+    assert in_sentence(passage, 0, 4, False) == "[One.]"
+
+
+def test_predict_feeds_gold_or_its_own_history(cli, export, reader, tmp_path):
+    def predict(turns, *more):
+        (tmp_path / "in").write_text(json.dumps({"passage": PASSAGE, "turns": turns}))
+        flags = [
+            f"--model={export}",
+            f"--input_file={tmp_path}/in",
+            f"--output_file={tmp_path}/out",
+        ]
+        assert "using its quac head" in cli("predict", "--task=mine", *flags, *more).err
+        return list(json.loads((tmp_path / "out").read_text()).values())
+
+    spans = [(n, n + 120) for n in (0, 200, 400)]
+    history = [Exchange(question, *span) for question, span in zip(QUESTIONS, spans, strict=True)]
+    turns = [{"question": e.question, "answer": PASSAGE[e.start : e.end]} for e in history]
+    queries = [Query(PASSAGE, question, history[:n]) for n, question in enumerate(QUESTIONS)]
+    conversation = reader.conversation(PASSAGE)
+    own = [conversation.ask(question).text for question in QUESTIONS]
+    assert predict(turns) == [best.text for [best] in reader.answer(queries)] != own
+    assert predict(turns, "--history=predicted") == own
+    assert predict([{"question": question} for question in QUESTIONS]) == own
+
+
+def test_a_failed_predict_keeps_the_old_output_and_never_replaces_its_input(cli, export, data_dir):
+    source, output = data_dir / "squad2/dev.json", data_dir / "old.json"
+    output.write_text("old")
+    flags = ["predict", "--task=squad2", f"--model={export}", f"--input_file={source}"]
+    cli(*flags, f"--output_file={output}").assert_refused("heads only for quac, coqa")
+    cli(*flags, f"--output_file={source}").assert_refused("the input file itself")
+    cli(*flags, f"--output_file={output}/x").assert_refused("--output_file", "cannot write")
+    assert (output.read_text(), source.read_bytes()) == (
+        "old",
+        (SAMPLE / "squad2/dev.json").read_bytes(),
+    )
+
+
+def test_real_distilbert_gives_pytorchs_answers(cli, reference_data, tmp_path):
+    gold, output = reference_data / "scoring/squad2_answerable.json", tmp_path / "p.json"
+    flags = [f"--model={DISTILBERT_SQUAD}", f"--input_file={gold}", f"--output_file={output}"]
+    assert cli("predict", "--task=squad2", *flags).status == 0
+    ours = json.loads(output.read_text())
+    theirs = json.loads((reference_data / "scoring/squad2_answerable_distilbert.json").read_text())
+    assert sum(text == theirs[id] for id, text in ours.items()) >= 0.97 * 287
+    scores = cli(
+        "score", "--task=squad2", f"--gold_file={gold}", f"--predictions_file={output}"
+    ).json()
+    assert scores["f1"] == pytest.approx(90.4, abs=0.5)

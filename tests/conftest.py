@@ -1,0 +1,112 @@
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from cat_bert import machine
+from cat_bert.cli.main import main
+from tests import miniature
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    machine.prepare_tensorflow()
+    import tensorflow as tf
+
+    # Two logical devices stand in for two GPUs.
+    [cpu] = tf.config.list_physical_devices("CPU")
+    tf.config.set_visible_devices([cpu])
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def assert_refused(self, *phrases, status=2):
+        """The command ended in one line of error, which holds every phrase."""
+        last = self.err.splitlines()[-1] if self.err else ""
+        assert (self.status, self.out) == (status, ""), self.err
+        assert last.startswith("error: ")
+        for phrase in phrases:
+            assert str(phrase) in last
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("CAT_BERT_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("CAT_BERT_REFERENCE_DATA does not name a folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return miniature.write_checkpoint(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def pretrained(backbone):
+    from cat_bert.modeling.backbone import load_backbone
+
+    return load_backbone(str(backbone))
+
+
+@pytest.fixture(scope="session")
+def bundle(pretrained):
+    return miniature.with_heads(pretrained)
+
+
+@pytest.fixture(scope="session")
+def export(bundle, tmp_path_factory):
+    from cat_bert.inference.export import write_export
+
+    path = tmp_path_factory.mktemp("export") / "model"
+    write_export(bundle, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def reader(export):
+    from cat_bert import Reader
+
+    return Reader.load(export)
+
+
+@pytest.fixture(scope="session")
+def finished_run(backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished") / "run"
+    assert main(["train", *miniature.train_flags(backbone, folder, "--eval_every_steps=8")]) == 0
+    return folder
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    """A copy of the bundled sample, to alter."""
+    return shutil.copytree(miniature.SAMPLE, tmp_path / "data")
+
+
+@pytest.fixture
+def passage_file():
+    return miniature.SAMPLE / "passage.txt"

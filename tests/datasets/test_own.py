@@ -1,0 +1,56 @@
+import pytest
+
+from cat_bert import InputError
+from cat_bert.datasets import own
+from cat_bert.dialogue import NoSpan, Span
+
+PASSAGE = (
+    "Scatter the cat’s food.\nThe Cat eats\u00a0at 7, in the cafe\u0301. The cat sleeps (a lot)."
+)
+
+
+def turn(**fields):
+    [dialogue] = own.parse({"passage": PASSAGE, "turns": [{"question": "Q?", **fields}]}, 1)
+    return dialogue.turns[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("  eats   AT 7 ", "eats\u00a0at 7"),
+        ("food. the cat", "food.\nThe Cat"),
+        ("cat's food", "cat’s food"),
+        ("the caf\u00e9", "the cafe\u0301"),
+        ("(a lot)", "(a lot)"),
+        (7, "7"),
+        ("catte", "catte"),
+    ],
+)
+def test_an_answer_is_found_however_it_was_typed(typed, found):
+    start = PASSAGE.index(found)
+    assert turn(answer=typed).label == Span(start, start + len(found))
+    assert not turn(answer=typed).ambiguous
+
+
+def test_a_repeated_answer_takes_the_first_whole_word_in_the_same_case_and_is_counted():
+    assert turn(answer="cat").label == Span(12, 15)
+    assert turn(answer="Cat").label == Span(28, 31)
+    assert turn(answer="cat").ambiguous
+
+
+def test_an_offset_chooses_among_repeats_and_must_match():
+    last = PASSAGE.rindex("cat")
+    assert turn(answer="CAT", answer_start=last).label == Span(last, last + 3)
+    assert not turn(answer="cat", answer_start=last).ambiguous
+    assert turn(answer="cat", answer_start=5).label is NoSpan.MISALIGNED
+
+
+def test_null_means_unanswerable_and_an_absent_answer_means_unlabelled():
+    assert turn(answer=None).label is turn(answer="").label is NoSpan.UNANSWERABLE
+    assert turn().label is NoSpan.UNLABELLED
+    assert turn(answer="dog").label is NoSpan.MISALIGNED
+
+
+def test_a_newer_version_is_refused():
+    with pytest.raises(InputError, match="version 2 is newer"):
+        list(own.parse({"format_version": 2}, 1))

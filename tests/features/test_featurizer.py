@@ -1,0 +1,154 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cat_bert.config import FeatureConfig
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.features.examples import Labeller
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.features.tokenizer import Tokenizer
+from tests.miniature import vocabulary
+
+VOCABULARY = vocabulary()
+WORDS = ["the", "Otters", "café", "cafe\u0301", "東京", "😀", "[SEP]", "1½", "ﬁn", "a-b", "\ud83d"]
+words = st.lists(st.sampled_from(WORDS), min_size=1, max_size=90)
+configs = st.builds(
+    FeatureConfig,
+    max_seq_length=st.integers(32, 96),
+    doc_stride=st.integers(1, 128),
+    no_answer=st.sampled_from(["passage_end", "every_window", "cls"]),
+)
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return Tokenizer(VOCABULARY, lower_case=True)
+
+
+def windows_of(tokenizer, config, passage, question="who", history=()):
+    tokens = tokenizer.tokenize([passage, question, *(asked for asked, _ in history)])
+    history = [(tokens[asked], label) for asked, label in history]
+    return Featurizer(tokenizer, config, "CANNOTANSWER").turn(
+        tokens[passage], tokens[question], history
+    )
+
+
+def pieces(ids):
+    return " ".join(VOCABULARY[i] for i in ids)
+
+
+def test_the_input_is_equation_2_with_history_ids_by_turn_distance(tokenizer):
+    history = [("a", Span(0, 5)), ("b", NoSpan.UNANSWERABLE), ("c d", Span(4, 7))]
+    [window] = windows_of(tokenizer, FeatureConfig(), "w x y z .", "e", history)
+    ids, types, marks = window.inputs.values()
+    assert pieces(ids) == "[CLS] e [SEP] c d [SEP] b [SEP] w x y z . cannot ##answer [SEP]"
+    assert types.tolist() == [0] * 8 + [1] * 8
+    assert marks.tolist() == [0] * 8 + [3, 3, 1, 1, 0, 2, 2, 0]
+    assert window.no_answer == (13, 14)
+
+
+def test_only_the_last_eleven_answers_are_marked(tokenizer):
+    history = [("a", Span(2 * n, 2 * n + 1)) for n in range(12)]
+    [window] = windows_of(tokenizer, FeatureConfig(), "x " * 12, history=history)
+    assert window.inputs["history_answer_ids"][window.offset :][:12].tolist() == [
+        0,
+        *range(11, 0, -1),
+    ]
+
+
+def test_questions_are_cut_oldest_first(tokenizer):
+    history = [("a a a", NoSpan.UNLABELLED), ("b b b", NoSpan.UNLABELLED)]
+    [window] = windows_of(tokenizer, FeatureConfig(max_query_length=5), "x", "c c c", history)
+    assert pieces(window.inputs["input_word_ids"][: window.offset]) == "[CLS] c c c [SEP] b b [SEP]"
+
+
+def test_the_stride_is_the_step_and_the_paper_puts_no_answer_only_at_the_end(tokenizer):
+    windows = list(windows_of(tokenizer, FeatureConfig(), "x " * 700, "a"))
+    assert [w.pieces for w in windows] == [range(508), range(128, 636), range(256, 700)]
+    assert [w.no_answer is not None for w in windows] == [False, False, True]
+
+
+def test_special_tokens_in_a_passage_are_only_text(tokenizer):
+    assert tokenizer.sep_id not in tokenizer.tokenize(["a [SEP] b"])["a [SEP] b"].ids
+
+
+@given(st.text(max_size=40))
+def test_every_piece_is_a_non_empty_slice_in_order(tokenizer, text):
+    _, starts, ends = tokenizer.tokenize([text])[text]
+    assert np.all((starts >= 0) & (starts < ends) & (ends <= len(text)))
+    assert np.all(np.diff(starts) >= 0) and np.all(np.diff(ends) >= 0)
+
+
+@given(words, words, configs)
+def test_windows_fit_and_cover_the_passage(tokenizer, passage, question, config):
+    windows = windows_of(tokenizer, config, " ".join(passage), " ".join(question))
+    assert {piece for w in windows for piece in w.pieces} == set(range(len(windows.passage.ids)))
+    assert windows[len(windows) - 1].no_answer is not None
+    for window in windows:
+        ids = window.inputs["input_word_ids"]
+        assert len(ids) <= config.max_seq_length
+        assert (
+            ids[window.offset :][: len(window.pieces)].tolist()
+            == windows.passage.ids[window.pieces].tolist()
+        )
+
+
+@given(words, st.sampled_from(WORDS), words, st.sampled_from([" ", "\u00a0", "\r\n"]), configs)
+def test_a_labelled_span_slices_back_to_its_answer(tokenizer, before, answer, after, space, config):
+    config = replace(config, doc_stride=min(config.doc_stride, 10))
+    start = len(space.join([*before, ""]))
+    passage, span = space.join([*before, answer, *after]), Span(start, start + len(answer))
+    labeller = Labeller(Featurizer(tokenizer, config, "CANNOTANSWER"))
+    [examples] = labeller.examples([Dialogue("d", passage, (Turn("t", "who", span),))])
+    windows = windows_of(tokenizer, config, passage)
+    holding = [
+        w for w in windows
+        if w.pieces and windows.passage.starts[w.pieces[0]] <= span.start
+        and windows.passage.ends[w.pieces[-1]] >= span.end
+    ]  # fmt: skip
+    assert 1 <= len(examples) <= len(holding)
+    for example in examples:
+        slices = set()
+        for window in holding:
+            if np.array_equal(window.inputs["input_word_ids"], example["input_word_ids"]):
+                first, last = example["answer_positions"] - window.offset + window.pieces.start
+                if last < len(windows.passage.ids):
+                    slices.add((windows.passage.starts[first], windows.passage.ends[last]))
+        assert span in slices
+
+
+labels = st.one_of(
+    st.just(NoSpan.UNANSWERABLE), st.integers(0, 9).map(lambda n: Span(2 * n, 2 * n + 3))
+)
+
+
+@given(st.lists(labels, max_size=4), st.lists(labels, min_size=4, max_size=4))
+def test_neither_a_turns_own_answer_nor_a_later_one_reaches_its_input(tokenizer, earlier, others):
+    labeller = Labeller(Featurizer(tokenizer, FeatureConfig(), "CANNOTANSWER"))
+    dialogues = [
+        Dialogue("d", "x " * 12, tuple(Turn("t", "who", label) for label in [*earlier, *rest]))
+        for rest in (others[:2], others[2:])
+    ]
+    one, other = (examples[len(earlier)] for examples in labeller.examples(dialogues))
+    for name in set(one) - {"answer_positions"}:
+        assert one[name].tolist() == other[name].tolist()
+
+
+def test_what_is_left_out_of_training_is_counted(tokenizer):
+    answers = [Span(0, 1), Span(0, 190), NoSpan.MISALIGNED, NoSpan.UNLABELLED, NoSpan.UNANSWERABLE]
+    dialogue = Dialogue("d", "x " * 100, tuple(Turn("t", "a", label) for label in answers))
+    config = FeatureConfig(64, 32, history_questions=0)
+    labeller = Labeller(Featurizer(tokenizer, config, "CANNOTANSWER"))
+    [[first, last]] = labeller.examples([dialogue])
+    start, end = last["answer_positions"]
+    assert first["answer_positions"].tolist() == [3, 3]
+    assert pieces(last["input_word_ids"][start : end + 1]) == "cannot ##answer"
+    assert labeller.dropped_windows == {"answer not in the window": 4}
+    assert labeller.dropped_questions == {
+        "answer fits in no window": 1,
+        "answer does not match the passage": 1,
+        "no answer given": 1,
+    }

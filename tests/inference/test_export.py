@@ -1,0 +1,83 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from cat_bert import InputError, Reader
+from cat_bert.inference.int8 import Int8Runtime
+from cat_bert.inference.runtimes import ReferenceRuntime
+from cat_bert.modeling.model import CatBert, pad_batch
+from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, inputs_of, snapshot
+
+
+def test_a_moved_export_gives_the_runs_answers_quietly_in_a_fresh_process(finished_run, tmp_path):
+    moved = shutil.copytree(finished_run / "export/1", tmp_path / "else where")
+    flags = [
+        f"--model={moved}",
+        f"--input_file={SAMPLE}/coqa/dev.json",
+        f"--output_file={tmp_path}/p",
+    ]
+    command = [sys.executable, "-m", "cat_bert", "predict", "--task=coqa", *flags]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("", f"Wrote 10 answers to {tmp_path}/p\n")
+    assert (tmp_path / "p").read_bytes() == (finished_run / "predictions/coqa.json").read_bytes()
+
+
+def test_plain_tensorflow_runs_each_tasks_signature(bundle, export):
+    batch, model = pad_batch(examples([9, 30])), CatBert(bundle.spec, bundle.weights)
+    loaded = tf.saved_model.load(export)
+    for signature, task in (("serving_default", "quac"), ("quac", "quac"), ("coqa", "coqa")):
+        found = loaded.signatures[signature](**batch)
+        both = np.stack([found["start_logits"], found["end_logits"]], axis=-1)
+        np.testing.assert_allclose(both, model(batch, task), atol=1e-5)
+
+
+def test_reading_an_export_never_runs_its_graph(reader, export, tmp_path):
+    copy = shutil.copytree(export, tmp_path / "copy")
+    (copy / "saved_model.pb").write_text("not a graph")
+    assert Reader.load(copy).conversation(PASSAGE).ask("Who?") == reader.conversation(PASSAGE).ask(
+        "Who?"
+    )
+
+
+def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, export, tmp_path):
+    assert cli("export", f"--model={export}", f"--output_dir={tmp_path}", "--int8").status == 0
+    windows = [inputs_of(example) for example in examples([9, 128, 31, 9])]
+    for task in bundle.spec.tasks:
+        found = np.concatenate(Int8Runtime(tmp_path / "model.tflite", task).logits(windows))
+        runtime = ReferenceRuntime(CatBert(bundle.spec, bundle.weights), task)
+        expected = np.concatenate(runtime.logits(windows))
+        assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
+    assert 0 < Reader.load(tmp_path).conversation(PASSAGE).ask("Who?").score <= 1
+    cli("export", f"--model={tmp_path}", f"--output_dir={tmp_path}/b").assert_refused(
+        "no full weights"
+    )
+
+
+def test_an_export_never_replaces_anything(cli, export):
+    before = snapshot(export)
+    cli("export", f"--model={export}", f"--output_dir={export}").assert_refused(
+        "--output_dir", "exists"
+    )
+    assert snapshot(export) == before
+
+
+@pytest.mark.parametrize(
+    "name", ["vocab.txt", "cat_bert.json", "variables/variables.data-00000-of-00001"]
+)
+def test_a_cut_off_export_is_named(export, tmp_path, name):
+    copy = shutil.copytree(export, tmp_path / "copy")
+    (copy / name).write_bytes((export / name).read_bytes()[:-200])
+    with pytest.raises(InputError, match=f"{copy}.*(damaged|cut off)"):
+        Reader.load(copy)
+
+
+def test_a_newer_export_is_refused_by_name(export, tmp_path):
+    manifest = json.loads((export / "cat_bert.json").read_text()) | {"format_version": 2}
+    (tmp_path / "cat_bert.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="export format version 2 is newer"):
+        Reader.load(tmp_path)

@@ -1,0 +1,154 @@
+import functools
+import http.server
+import shutil
+import threading
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy.special import erf, softmax
+
+from cat_bert import InputError
+from cat_bert.modeling import tf_hub
+from cat_bert.modeling.backbone import load_backbone
+from cat_bert.modeling.model import CatBert, pad_batch
+from tests import miniature
+
+BATCH = pad_batch(miniature.examples([20, 13]))
+
+
+def numpy_bert(tensors, ids, types):
+    """BERT's forward pass, straight from Hugging Face's tensors."""
+
+    def linear(x, name):
+        return x @ tensors[f"bert.{name}.weight"].T + tensors[f"bert.{name}.bias"]
+
+    def norm(x, name):
+        x = (x - x.mean(-1, keepdims=True)) / x.std(-1, keepdims=True)
+        return x * tensors[f"bert.{name}.LayerNorm.weight"] + tensors[f"bert.{name}.LayerNorm.bias"]
+
+    tables = {"word": ids, "position": np.arange(len(ids)), "token_type": types}
+    x = sum(tensors[f"bert.embeddings.{name}_embeddings.weight"][i] for name, i in tables.items())
+    x = norm(x, "embeddings")
+    for layer in (f"encoder.layer.{i}" for i in range(miniature.LAYERS)):
+        q, k, v = (
+            linear(x, f"{layer}.attention.self.{name}").reshape(len(x), miniature.HEADS, -1)
+            for name in ("query", "key", "value")
+        )
+        weights = softmax(np.einsum("qhd,khd->hqk", q, k) / np.sqrt(q.shape[-1]), axis=-1)
+        mixed = np.einsum("hqk,khd->qhd", weights, v).reshape(x.shape)
+        x = norm(x + linear(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
+        inner = linear(x, f"{layer}.intermediate.dense")
+        inner *= (1 + erf(inner / np.sqrt(2))) / 2
+        x = norm(x + linear(inner, f"{layer}.output.dense"), f"{layer}.output")
+    return x
+
+
+def encode(bundle):
+    return CatBert(bundle.spec, bundle.weights).encoder(BATCH)
+
+
+@pytest.mark.parametrize("spelling", [("weight", "bias"), ("gamma", "beta")])
+def test_a_hugging_face_bert_computes_what_its_tensors_say(tmp_path, spelling):
+    tensors = miniature.tensors()
+    saved = {
+        name.replace("Norm.weight", f"Norm.{spelling[0]}").replace(
+            "Norm.bias", f"Norm.{spelling[1]}"
+        ): value
+        for name, value in tensors.items()
+    } | {"cls.predictions.bias": np.ones(3), "bert.embeddings.position_ids": np.arange(9)}
+    bundle = load_backbone(str(miniature.write_checkpoint(tmp_path, saved)))
+    expected = numpy_bert(tensors, BATCH["input_word_ids"][0], BATCH["input_type_ids"][0])
+    np.testing.assert_allclose(encode(bundle)[-1][0], expected, atol=1e-5)
+
+
+def test_casing_comes_from_the_tokenizer_config_or_else_the_vocabulary(tmp_path):
+    miniature.write_checkpoint(tmp_path)
+    assert load_backbone(str(tmp_path)).spec.lower_case
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\nThe\n")
+    assert not load_backbone(str(tmp_path)).spec.lower_case
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": true}')
+    assert load_backbone(str(tmp_path)).spec.lower_case
+
+
+def test_a_missing_encoder_weight_is_an_error(tmp_path):
+    tensors = miniature.tensors()
+    del tensors["bert.encoder.layer.1.output.dense.bias"]
+    with pytest.raises(InputError, match="layer.1.output.dense.bias is missing"):
+        load_backbone(str(miniature.write_checkpoint(tmp_path, tensors)))
+
+
+def test_pickled_weights_are_never_loaded(tmp_path):
+    (miniature.write_checkpoint(tmp_path) / "model.safetensors").rename(
+        tmp_path / "pytorch_model.bin"
+    )
+    with pytest.raises(InputError, match="pytorch_model.bin is never loaded.*save_pretrained"):
+        load_backbone(str(tmp_path))
+
+
+def test_damaged_weights_and_other_architectures_are_refused(tmp_path):
+    (miniature.write_checkpoint(tmp_path) / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(InputError, match="model.safetensors: damaged"):
+        load_backbone(str(tmp_path))
+    with pytest.raises(InputError, match="a roberta model"):
+        load_backbone(str(miniature.write_checkpoint(tmp_path, model_type="roberta")))
+
+
+@pytest.fixture(scope="module")
+def hub_model(tmp_path_factory, backbone):
+    """Written by the tool that made the BERT models on TF Hub."""
+    from official.nlp.configs import encoders
+    from official.nlp.tools import export_tfhub_lib
+
+    folder = tmp_path_factory.mktemp("hub")
+    sizes = encoders.BertEncoderConfig(
+        vocab_size=len(miniature.vocabulary()),
+        hidden_size=16,
+        num_layers=2,
+        num_attention_heads=4,
+        intermediate_size=24,
+        max_position_embeddings=128,
+    )
+    config = encoders.EncoderConfig(type="bert", bert=sizes)
+    _, pretrainer = export_tfhub_lib._create_model(encoder_config=config, with_mlm=True)
+    random = np.random.default_rng(0)
+    for variable in pretrainer.weights:
+        variable.assign(random.normal("gamma" in variable.name, 0.4, variable.shape))
+    export_tfhub_lib.export_model(
+        str(folder / "model"),
+        encoder_config=config,
+        model_checkpoint_path=tf.train.Checkpoint(**pretrainer.checkpoint_items).save(folder / "c"),
+        with_mlm=True,
+        vocab_file=str(backbone / "vocab.txt"),
+        do_lower_case=True,
+    )
+    return folder / "model"
+
+
+def test_a_hub_saved_model_is_matched_layer_by_layer(hub_model):
+    bundle = load_backbone(str(hub_model))
+    inputs = {name: tf.constant(value) for name, value in BATCH.items() if name.startswith("input")}
+    expected = tf.saved_model.load(hub_model)(inputs, training=False)["encoder_outputs"]
+    np.testing.assert_allclose(encode(bundle), expected, atol=1e-4)
+    assert (bundle.vocabulary, bundle.spec.lower_case) == (miniature.vocabulary(), True)
+
+
+def test_a_hub_model_with_a_missing_weight_is_an_error(hub_model, monkeypatch):
+    model = tf.saved_model.load(hub_model)
+    model.variables = [v for v in model.variables if "layer_1/output/bias" not in v.name]
+    monkeypatch.setattr(tf_hub, "_open", lambda handle: model)
+    with pytest.raises(InputError, match="layer_1/output/bias is missing"):
+        load_backbone(str(hub_model))
+
+
+def test_a_hub_handle_is_downloaded_and_a_dead_one_is_named(hub_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "cache"))
+    shutil.make_archive(tmp_path / "bert", "gztar", hub_model)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        site = f"http://127.0.0.1:{server.server_port}"
+        assert load_backbone(f"{site}/bert.tar.gz").spec.encoder.num_heads == 4
+        with pytest.raises(InputError, match=f"{site}/gone: cannot load it .*404"):
+            load_backbone(f"{site}/gone")
+        server.shutdown()

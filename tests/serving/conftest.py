@@ -1,0 +1,27 @@
+import contextlib
+import socket
+import threading
+
+import pytest
+import uvicorn
+
+from cat_bert.serving.app import create_app
+
+
+@pytest.fixture
+def serve():
+    """Serves a reader on loopback until the test ends, and gives its address."""
+    with contextlib.ExitStack() as stack:
+
+        def start(reader, max_queue=64):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            server = uvicorn.Server(
+                uvicorn.Config(create_app(reader, max_queue), log_level="error")
+            )
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+        yield start
