@@ -79,7 +79,8 @@ class TurnWindows:
         room = self._config.max_seq_length - len(self._prefix) - 1
         if self._config.no_answer == "every_window":
             room, word = room - word, 0
-        step = min(self._config.doc_stride, room)
+        # A step past the window's end would skip text, or leave answers in no window.
+        step = self._config.doc_stride if self._config.doc_stride < room else max(room // 2, 1)
         starts = range(0, max(count + word - room, 0) + step, step)
         return [range(min(start, count), min(start + room, count)) for start in starts]
 

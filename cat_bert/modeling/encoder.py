@@ -65,6 +65,7 @@ class ContextEncoder(tf_keras.layers.Layer):
             output_dropout=dropout.hidden,
             attention_dropout=dropout.attention,
             initializer="zeros",
+            name="bert",
         )
         shape = (MAX_HISTORY_TURNS + 1, config.hidden_size)
         self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")

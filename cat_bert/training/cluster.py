@@ -1,6 +1,7 @@
 """The devices and machines that a run uses."""
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Iterator
@@ -28,8 +29,7 @@ class Cluster:
             self.worker_index, self.has_peers = _worker_index(os.environ["TF_CONFIG"]), True
             self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
         elif distribution_strategy == "mirrored" or (distribution_strategy == "auto" and gpus[1:]):
-            devices = tf.config.list_logical_devices("GPU" if gpus else "CPU")
-            self.strategy = tf.distribute.MirroredStrategy(devices)
+            self.strategy = _mirrored("GPU" if gpus else "CPU")
         self.is_chief = self.worker_index == 0
         self._count = tf.function(self._count_replicas, autograph=False)
 
@@ -51,6 +51,12 @@ class Cluster:
             if not self.has_peers:
                 raise
             raise RunError("lost another worker; start them all again to resume") from error
+
+
+@functools.cache
+def _mirrored(kind: str) -> tf.distribute.Strategy:
+    """One for the process: a second would reuse the first's collective keys."""
+    return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(kind))
 
 
 def _worker_index(tf_config: str) -> int:

@@ -85,6 +85,8 @@ class ReferenceGradients:
             return tf.nest.map_structure(tf.add, totals, differentiate(batch, weight))
 
         def finish(totals: Any, unscale: tf.Tensor) -> Any:
+            # A reduction needs tensors with a device, which a function's arguments lack.
+            totals = tf.nest.map_structure(tf.identity, totals)
             loss, gradients = tf.distribute.get_replica_context().all_reduce("SUM", totals)
             return loss, {name: gradient * unscale for name, gradient in gradients.items()}
 

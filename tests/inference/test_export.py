@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def test_an_export_never_replaces_anything(cli, export):
 )
 def test_a_cut_off_export_is_named(export, tmp_path, name):
     copy = shutil.copytree(export, tmp_path / "copy")
-    (copy / name).write_bytes((export / name).read_bytes()[:-200])
+    os.truncate(copy / name, (copy / name).stat().st_size // 2)
     with pytest.raises(InputError, match=f"{copy}.*(damaged|cut off)"):
         Reader.load(copy)
 

@@ -1,0 +1,61 @@
+"""What every contestant's process does: find its best settings, then run rounds on request.
+
+It needs only the standard library, since the peers run it in their own environment.
+"""
+
+import importlib.metadata
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+Window = dict[str, list[int]]
+Work = Callable[[Sequence[Window]], object]
+
+BATCH = 12
+DROPOUT = 0.1
+
+
+def read_job() -> dict[str, Any]:
+    return json.loads(Path(sys.argv[1]).read_text()) | {"mode": sys.argv[2]}
+
+
+def seconds(work: Work, windows: Sequence[Window]) -> float:
+    start = time.perf_counter()
+    work(windows)
+    return time.perf_counter() - start
+
+
+def compete(
+    job: dict[str, Any], build: Callable[..., Work], choices: dict[str, list], packages: list[str]
+) -> None:
+    """Tunes one setting at a time from the first of each `choices`, until none improves."""
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Libraries print.
+    tried: dict[str, float] = {}
+
+    def cost(settings: dict[str, Any]) -> float:
+        if (key := json.dumps(settings)) not in tried:
+            work = build(**settings)
+            work(job["tuning"][:4])
+            tried[key] = seconds(work, job["tuning"])
+        return tried[key]
+
+    best, previous = {name: values[0] for name, values in choices.items()}, None
+    while best != previous:
+        previous = best
+        for name, values in choices.items():
+            if len(values) > 1:
+                best = min((best | {name: value} for value in values), key=cost)
+    work = build(**best)
+    work(job["rounds"][0])
+    versions = {name: importlib.metadata.version(name) for name in packages}
+    print(json.dumps({"settings": best, "versions": versions}), file=replies)
+    for line in sys.stdin:
+        elapsed = seconds(work, job["rounds"][int(line)])
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(json.dumps({"seconds": elapsed, "peak_gb": peak}), file=replies)

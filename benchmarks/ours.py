@@ -1,0 +1,119 @@
+"""Our side of compare.py, and the two contestants that share our environment."""
+
+import functools
+import itertools
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cat_bert import machine
+
+machine.prepare_tensorflow()
+
+import numpy as np
+import tensorflow as tf
+
+from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
+from cat_bert import files
+from cat_bert.config import FeatureConfig, RunConfig, Stage
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.features.records import ensure_records
+from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.inference import int8
+from cat_bert.inference.runtimes import Runtime, runtime_for
+from cat_bert.modeling import fused
+from cat_bert.modeling.bundle import Bundle, write_vocabulary
+from cat_bert.modeling.model import WINDOW_INPUTS, CatBert, resolve_precision
+from cat_bert.tasks import get_task
+from cat_bert.training.options import Options
+from cat_bert.training.start import starting_model
+from cat_bert.training.stepper import Stepper
+
+_STAGE = Stage(1000, 3e-5, ("encoder", "output"))
+
+
+def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
+    return {name: np.array(window[name], np.int32) for name in names}
+
+
+def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
+    model = CatBert(bundle.spec, bundle.weights, precision)
+    stepper = Stepper(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
+    steps = itertools.count()
+
+    def work(windows: Sequence[Window]) -> None:
+        for first in range(0, len(windows), BATCH):
+            batch = [arrays(window, list(window)) for window in windows[first : first + BATCH]]
+            stepper.step(next(steps), "quac", batch)
+
+    return work
+
+
+def inferrer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    runtime: Runtime
+    if precision == "int8":
+        path = Path(job["scratch"], "model.tflite")
+        path.write_bytes(int8.convert(bundle))
+        runtime = int8.Int8Runtime(path, "quac")
+    else:
+        runtime = runtime_for(bundle, "quac", precision)
+    return lambda windows: runtime.logits([arrays(window, WINDOW_INPUTS) for window in windows])
+
+
+def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    """From the JSON file and a vocabulary to TFRecords on disk."""
+    task, source, folder = get_task("squad2"), Path(job["squad"]), Path(job["scratch"], "records")
+
+    def work(_: Sequence[Window]) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        featurizer = Featurizer(Tokenizer(bundle.vocabulary, True), FeatureConfig(), "UNKNOWN")
+        ensure_records(folder, task.name, source, files.sha256(source), task.read, featurizer)
+
+    return work
+
+
+def garden_preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    from official.nlp.data.squad_lib import generate_tf_record_from_json_file
+
+    vocabulary, output = (Path(job["scratch"], name) for name in ("vocab.txt", "garden.tfrecord"))
+    write_vocabulary(vocabulary, bundle.vocabulary)
+    return lambda _: generate_tf_record_from_json_file(
+        job["squad"], str(vocabulary), str(output), max_seq_length=512, version_2_with_negative=True
+    )
+
+
+def multiplier(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    """Nothing but large matrix products on every core, `job["limit_products"]` of them."""
+    square = tf.cast(tf.random.normal([job["limit_size"]] * 2), fused.DTYPES[precision])
+    product = tf.function(tf.matmul).get_concrete_function(square, square)
+
+    def multiply(_: int) -> None:
+        with fused.on_this_thread():
+            product(square, square)
+
+    return lambda _: list(machine.core_pool().map(multiply, range(job["limit_products"])))
+
+
+def main() -> None:
+    job = read_job()
+    config = RunConfig(job["backbone"], ("quac",), (_STAGE,), attention_layers=0)
+    builders = {
+        "train": trainer,
+        "train_no_attention_dropout": trainer,
+        "infer": inferrer,
+        "int8": inferrer,
+        "prepare": preparer,
+        "garden": garden_preparer,
+        "limit": multiplier,
+    }
+    build = functools.partial(builders[job["mode"]], job, config, starting_model(config))
+    precision = "int8" if job["mode"] == "int8" else resolve_precision("auto")
+    packages = ["tensorflow", "tf-models-official", "ai-edge-litert"]
+    compete(job, build, {"precision": [precision]}, packages)
+
+
+if __name__ == "__main__":
+    main()

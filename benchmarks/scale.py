@@ -1,0 +1,119 @@
+"""Time and peak memory as the data, the model and the passage grow.
+
+    python benchmarks/scale.py --data_dir=D [--only prepare corpus bert_base passage]
+
+Each figure is for a whole command in a process of its own, start-up included.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cat_bert.tasks import PUBLIC_TASKS
+
+# The official training sets' numbers of questions.
+FULL_SIZE = {"quac": 83_568, "coqa": 108_647, "squad2": 130_319}
+
+
+def measure(title: str, *arguments: str) -> None:
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "cat_bert", *arguments], stdout=log, stderr=log
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        log.seek(0)
+        if status:
+            sys.exit(log.read())
+    print(
+        f"{title}: {time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 1e6:.2f} GB", flush=True
+    )
+
+
+def generate(source: Path, target: Path, questions: int) -> Path:
+    """Repeats a file's entries up to `questions`, each copy with ids and texts of its own."""
+    entries = []
+    for entry in json.loads(source.read_text(encoding="utf-8"))["data"]:
+        parts = [{"paragraphs": [part]} for part in entry.get("paragraphs", ())]
+        entries += [json.dumps(part) for part in parts or [entry]]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("w") as file:
+        file.write('{"data": [')
+        for number, text in enumerate(itertools.cycle(entries)):
+            entry = json.loads(
+                re.sub(r'"(id|question)": "', rf'"\1": "{number // len(entries)} ', text)
+            )
+            holder, key = (
+                (entry, "story") if "story" in entry else (entry["paragraphs"][0], "context")
+            )
+            body, word, _ = holder[key].partition(" CANNOTANSWER")
+            holder[key] = f"{body} {number}{word}"
+            file.write("," * (number > 0) + json.dumps(entry))
+            questions -= len(holder.get("qas") or holder["questions"])
+            if questions <= 0:
+                break
+        file.write("]}")
+    return target
+
+
+def corpus(data_dir: Path, folder: Path, sizes: dict[str, int]) -> str:
+    for task, questions in sizes.items():
+        generate(data_dir / task / "train.json", folder / task / "train.json", questions)
+        generate(data_dir / task / "dev.json", folder / task / "dev.json", 10)
+    return f"--data_dir={folder}"
+
+
+def main() -> None:
+    checks = ["prepare", "corpus", "bert_base", "passage"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data_dir", type=Path, required=True)
+    parser.add_argument("--only", nargs="+", choices=checks, default=checks)
+    args = parser.parse_args()
+    quac = args.data_dir / "quac" / "train.json"
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for count in (10_000, 100_000) if "prepare" in args.only else ():
+            source = generate(quac, scratch / f"{count}.json", count)
+            measure(
+                f"Prepare {count:,} QuAC questions",
+                *("prepare", "--task=quac", f"--input_file={source}", f"--records_dir={scratch}/r"),
+                *("--recipe=paper_base", "--backbone=cross-encoder/ms-marco-MiniLM-L6-v2"),
+            )
+        for divisor in (10, 1) if "corpus" in args.only else ():
+            sizes = {task: count // divisor for task, count in FULL_SIZE.items()}
+            measure(
+                f"Prepare {sum(sizes.values()):,} questions and train MiniLM for 20 steps",
+                *("train", corpus(args.data_dir, scratch / f"data{divisor}", sizes)),
+                *("--recipe=paper_base", "--backbone=cross-encoder/ms-marco-MiniLM-L6-v2"),
+                *("--num_train_steps=20", f"--output_dir={scratch}/run{divisor}"),
+            )
+        if "bert_base" in args.only:
+            measure(
+                "Train BERT-base for 6 steps at batch 12 and length 512, score and export",
+                *("train", corpus(args.data_dir, scratch / "data", dict.fromkeys(FULL_SIZE, 1000))),
+                *("--recipe=paper_base", "--backbone=google-bert/bert-base-uncased"),
+                *(
+                    "--num_train_steps=6",
+                    "--save_checkpoints_steps=3",
+                    f"--output_dir={scratch}/run",
+                ),
+            )
+        for count in (10_000, 100_000) if "passage" in args.only else ():
+            words = (word for d in PUBLIC_TASKS["quac"].read(quac) for word in d.passage.split())
+            text = " ".join(itertools.islice(itertools.cycle(words), count))
+            (scratch / "passage.txt").write_text(text, encoding="utf-8")
+            measure(
+                f"Ask DistilBERT about {count:,} words",
+                *("ask", f"--passage_file={scratch}/passage.txt", "--question=Who won the award?"),
+            )
+
+
+if __name__ == "__main__":
+    main()
