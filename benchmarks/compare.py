@@ -92,6 +92,16 @@ def real_windows(data_dir: Path, tokenizer: Tokenizer) -> list[list[dict]]:
     return by_task
 
 
+def with_one_answer_each(source: Path, target: Path) -> Path:
+    """Model Garden's converter refuses a training question that has several."""
+
+    def trim(record: dict[str, Any]) -> dict[str, Any]:
+        return record | {"answers": record["answers"][:1]} if "answers" in record else record
+
+    target.write_text(json.dumps(json.loads(source.read_bytes(), object_hook=trim)))
+    return target
+
+
 def forward_flops(windows: list[dict], config: EncoderConfig) -> float:
     hidden, lengths = config.hidden_size, [len(window["input_word_ids"]) for window in windows]
     dense = 4 * hidden * hidden + 2 * hidden * config.inner_size
@@ -101,7 +111,7 @@ def forward_flops(windows: list[dict], config: EncoderConfig) -> float:
 def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     bundle, python = load_backbone(backbone), peer_python(args.peer_env)
     by_task = real_windows(args.data_dir, Tokenizer(bundle.vocabulary, bundle.spec.lower_case))
-    squad = PUBLIC_TASKS["squad2"].find_file(args.data_dir.resolve(), "train")
+    squad = with_one_answer_each(args.data_dir / "squad2" / "train.json", scratch / "squad.json")
     job_file, numbers = scratch / "job.json", range(1, args.repeats + 1)
 
     def contest(entries: list[tuple], count: int) -> tuple[list[Contestant], list[list[dict]]]:
@@ -131,7 +141,6 @@ def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str,
     for key, (mode, count) in CONTESTS.items():
         if args.only and key not in args.only:
             continue
-        print(f"{backbone}: {key}", file=sys.stderr)
         rival = (python, "peer", mode) if count else (sys.executable, "ours", "garden")
         (ours, peer), rounds = contest([(sys.executable, "ours", mode), rival], count)
         items = 3 * count or len(PUBLIC_TASKS["squad2"].read(squad))
@@ -144,6 +153,7 @@ def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str,
             done = sum(forward_flops(windows, bundle.spec.encoder) for windows in rounds)
             done *= 3 if mode.startswith("train") else 1
             ours.report["share_of_limit"] = round(done / sum(ours.seconds) / flops, 2)
+        print(f"{backbone}, {key}: {ratio}", file=sys.stderr)
         report["ratios"][key] = ratio["median"]
         report["contests"][key] = {"ratio": ratio, "ours": ours.report, "peer": peer.report}
     return report

@@ -17,6 +17,7 @@ _INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 def load(job: dict[str, Any], attention: str, attention_dropout: float = 0.0) -> Any:
     return transformers.AutoModelForQuestionAnswering.from_pretrained(
         job["backbone"],
+        num_labels=2,
         attn_implementation=attention,
         hidden_dropout_prob=DROPOUT,
         attention_probs_dropout_prob=attention_dropout,
