@@ -39,7 +39,7 @@ def compete(
     tried: dict[str, float] = {}
 
     def cost(settings: dict[str, Any]) -> float:
-        if (key := json.dumps(settings)) not in tried:
+        if (key := " ".join(f"{name}={value}" for name, value in settings.items())) not in tried:
             work = build(**settings)
             work(job["tuning"][:4])
             tried[key] = seconds(work, job["tuning"])
@@ -54,7 +54,8 @@ def compete(
     work = build(**best)
     work(job["rounds"][0])
     versions = {name: importlib.metadata.version(name) for name in packages}
-    print(json.dumps({"settings": best, "versions": versions}), file=replies)
+    rates = {key: round(len(job["tuning"]) / elapsed, 2) for key, elapsed in tried.items()}
+    print(json.dumps({"settings": best, "versions": versions, "tried": rates}), file=replies)
     for line in sys.stdin:
         elapsed = seconds(work, job["rounds"][int(line)])
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

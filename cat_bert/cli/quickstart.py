@@ -18,7 +18,6 @@ _QUESTIONS = (
     "What did she study?",
     "Who did she marry?",
     "What did they discover?",
-    "What happened to him?",
 )
 
 

@@ -24,15 +24,24 @@ class Tokenizer:
             "size": len(vocabulary),
             "lower_case": lower_case,
         }
-        # BertTokenizer's offsets point into the normalised text; these point into the original.
-        wordpiece = tensorflow_text.FastBertTokenizer(
-            list(vocabulary), token_out_type=tf.int32, lower_case_nfd_strip_accents=lower_case
+        # The two halves of FastBertTokenizer, whose ragged gather takes a second to trace and build.
+        normalizer = tensorflow_text.FastBertNormalizer(lower_case_nfd_strip_accents=lower_case)
+        wordpiece = tensorflow_text.FastWordpieceTokenizer(
+            list(vocabulary), token_out_type=tf.int32
         )
 
         @tf.function(autograph=False)
         def split(texts: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            ids, starts, ends = wordpiece.tokenize_with_offsets(texts)
-            return ids.values, starts.values, ends.values, ids.row_splits
+            normalised, origins = normalizer.normalize_with_offsets(texts)
+            ids, starts, ends = wordpiece.tokenize_with_offsets(normalised)
+            return (
+                ids.values,
+                starts.values,
+                ends.values,
+                ids.row_splits,
+                origins.values,
+                origins.row_splits,
+            )
 
         self._split = split.get_concrete_function(tf.TensorSpec([None], tf.string))
 
@@ -41,7 +50,11 @@ class Tokenizer:
         distinct = list(dict.fromkeys(texts))
         # A lone surrogate, which JSON allows, becomes "?" and so stays one character.
         encoded = [text.encode("utf-8", "replace") for text in distinct]
-        ids, starts, ends, rows = (t.numpy() for t in self._split(tf.constant(encoded, tf.string)))
+        results = self._split(tf.constant(encoded, tf.string))
+        ids, starts, ends, rows, origins, origin_rows = (result.numpy() for result in results)
+        # From bytes of the normalised texts back to bytes of the originals.
+        shift = np.repeat(origin_rows[:-1], np.diff(rows))
+        starts, ends = origins[starts + shift], origins[ends + shift]
         tokens = {}
         for text, data, first, last in zip(distinct, encoded, rows[:-1], rows[1:], strict=True):
             start, end = starts[first:last], ends[first:last]

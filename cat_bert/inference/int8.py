@@ -19,7 +19,7 @@ from cat_bert.modeling.model import CatBert
 def convert(bundle: Bundle) -> bytes:
     """Weights become int8. Activations are quantised as they come, so no sample data is needed."""
     model = CatBert(bundle.spec, bundle.weights)
-    encoder = fused_forward(model, "fp32")
+    encoder = fused_forward(model, "fp32", aligned=False)
 
     @tf.function(autograph=False)
     def forward(window: fused.Tensors) -> dict[str, tf.Tensor]:

@@ -44,17 +44,17 @@ def across_cores(
     return [by_index[index] for index in range(len(windows))]
 
 
-def fused_forward(model: CatBert, precision: str) -> Callable[[fused.Tensors], list[tf.Tensor]]:
+def fused_forward(model: CatBert, precision: str, aligned: bool = True) -> fused.FusedEncoder:
     """The encoder over a fixed copy of the model's weights."""
     variables = model.encoder.named_variables()
     packed = fused.pack(variables, model.spec.encoder)
     weights = {name: tf.cast(value, fused.DTYPES[precision]) for name, value in packed.items()}
     weights |= {name: v.value() for name, v in variables.items() if not fused.is_packed(name)}
-    return fused.FusedEncoder(model.spec.encoder, weights)
+    return fused.FusedEncoder(model.spec.encoder, weights, aligned)
 
 
 class CpuRuntime:
-    """The fused encoder, with one unpadded window on each core."""
+    """The fused encoder, with one window on each core."""
 
     def __init__(self, model: CatBert, task: str, precision: str) -> None:
         encoder, head = fused_forward(model, precision), model.heads[task]

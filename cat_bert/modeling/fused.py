@@ -1,4 +1,4 @@
-"""The encoder again, arranged for a CPU: one unpadded window at a time, on one core.
+"""The encoder again, arranged for a CPU: one window at a time, on one core.
 
 It is a faster way to run `ContextEncoder`, not another model: it reads that layer's variables,
 and tests hold its outputs and gradients to that layer's.
@@ -12,13 +12,16 @@ import tensorflow as tf
 
 from cat_bert.config import EncoderConfig
 from cat_bert.modeling import kernels
-from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
+from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
 from cat_bert.modeling.model import WINDOW_INPUTS
 
 Tensors = Mapping[str, tf.Tensor]
 
 DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
 WINDOW_SIGNATURE = {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}
+# oneDNN compiles each matrix product anew for each length, and its cache holds too few for all
+# of them. Masked rows up to a multiple of 16 cost far less than that compiling does.
+_ALIGNMENT = 16
 
 
 def on_this_thread() -> contextlib.AbstractContextManager[None]:
@@ -31,52 +34,68 @@ def is_packed(name: str) -> bool:
     return name.startswith("layer_") and name.endswith(("kernel", "bias"))
 
 
-def pack(variables: Tensors, config: EncoderConfig) -> dict[str, tf.Tensor]:
-    """The blocks' dense layers as matrices, with query, key and value side by side."""
+def pack(
+    variables: Tensors, config: EncoderConfig, dropout: Dropout = NO_DROPOUT
+) -> dict[str, tf.Tensor]:
+    """The blocks' dense layers as matrices, with query, key and value side by side.
+
+    The scaling of the scores, and of what dropout keeps, is done here, once for all windows.
+    """
     hidden = config.hidden_size
     packed = {}
     for i, kind in itertools.product(range(config.num_layers), ("kernel", "bias")):
         shape = [hidden, hidden] if kind == "kernel" else [hidden]
-        query, key, value, output = (
+        query, key, value, merge = (
             tf.reshape(variables[f"layer_{i}/{name}/{kind}"], shape)
             for name in ("query", "key", "value", "attention_output")
         )
         query *= (hidden // config.num_heads) ** -0.5
+        value *= 1 / (1 - dropout.attention)
+        kept = 1 / (1 - dropout.hidden)
         packed[f"layer_{i}/qkv/{kind}"] = tf.concat([query, key, value], axis=-1)
-        packed[f"layer_{i}/merge/{kind}"] = output
+        packed[f"layer_{i}/merge/{kind}"] = merge * kept
         packed[f"layer_{i}/widen/{kind}"] = tf.identity(variables[f"layer_{i}/intermediate/{kind}"])
-        packed[f"layer_{i}/narrow/{kind}"] = tf.identity(variables[f"layer_{i}/output/{kind}"])
+        packed[f"layer_{i}/narrow/{kind}"] = variables[f"layer_{i}/output/{kind}"] * kept
     return packed
 
 
 class FusedEncoder:
     """Gives every layer's output for a window. `weights` holds the variables and their `pack`."""
 
-    def __init__(self, config: EncoderConfig, weights: Tensors) -> None:
+    _rates = NO_DROPOUT
+
+    def __init__(self, config: EncoderConfig, weights: Tensors, aligned: bool = True) -> None:
         self._config = config
         self._weights = weights
+        self._aligned = aligned
 
     def __call__(self, window: Tensors) -> list[tf.Tensor]:
-        weights, ids = self._weights, window["input_word_ids"]
+        weights, length = self._weights, tf.size(window["input_word_ids"])
+        dtype = weights["layer_0/qkv/kernel"].dtype
         x = (
-            tf.gather(weights[WORD_EMBEDDING], ids)
+            tf.gather(weights[WORD_EMBEDDING], window["input_word_ids"])
             + tf.gather(weights[HISTORY_EMBEDDING], window["history_answer_ids"])
-            + tf.gather(weights["embeddings/position"], tf.range(tf.size(ids)))
+            + tf.gather(weights["embeddings/position"], tf.range(length))
             + tf.gather(weights["embeddings/type"], window["input_type_ids"])
         )
-        x = self._norm(x, "embeddings/norm")
-        x = self._dropout(tf.cast(x, weights["layer_0/qkv/kernel"].dtype))
-        layers = []
+        x = tf.cast(self._norm(x, "embeddings/norm") * (1 / (1 - self._rates.hidden)), dtype)
+        key_bias = None
+        if self._aligned:
+            extra = [[0, -length % _ALIGNMENT], [0, 0]]
+            x = tf.pad(x, extra)
+            column = tf.pad(tf.zeros([length, 1]), extra, constant_values=-1e9)
+            key_bias = tf.tile(tf.cast(column, dtype)[None], [self._config.num_heads, 1, 1])
+        x, layers = self._dropout(x), []
         for i in range(self._config.num_layers):
-            x = self._block(x, f"layer_{i}")
-            layers.append(x)
+            x = self._block(x, f"layer_{i}", key_bias)
+            layers.append(x[:length] if self._aligned else x)
         return layers
 
-    def _block(self, x: tf.Tensor, layer: str) -> tf.Tensor:
+    def _block(self, x: tf.Tensor, layer: str, key_bias: tf.Tensor | None) -> tf.Tensor:
         hidden, heads = self._config.hidden_size, self._config.num_heads
         qkv = tf.reshape(self._dense(x, f"{layer}/qkv"), [-1, 3 * heads, hidden // heads])
         q, k, v = tf.split(tf.transpose(qkv, [1, 0, 2]), 3)  # [heads, length, head size]
-        mixed = tf.reshape(tf.transpose(self._attend(q, k, v), [1, 0, 2]), [-1, hidden])
+        mixed = tf.reshape(tf.transpose(self._attend(q, k, v, key_bias), [1, 0, 2]), [-1, hidden])
         x += self._dropout(self._dense(mixed, f"{layer}/merge"))
         x = self._norm(x, f"{layer}/attention_norm")
         inner = self._gelu(self._dense(x, f"{layer}/widen"))
@@ -90,8 +109,10 @@ class FusedEncoder:
         gamma, beta = (tf.identity(self._weights[f"{name}/{part}"]) for part in ("gamma", "beta"))
         return kernels.layer_norm(x, gamma, beta)
 
-    def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
-        return kernels.attend(q, k, v)
+    def _attend(
+        self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None
+    ) -> tf.Tensor:
+        return tf.matmul(kernels.attention_weights(q, k, key_bias), v)
 
     def _gelu(self, x: tf.Tensor) -> tf.Tensor:
         return tf.nn.gelu(x, approximate=self._config.approximate_gelu)
@@ -114,13 +135,15 @@ class TrainingFusedEncoder(FusedEncoder):
     def _mask(self, shape: tf.Tensor, rate: float) -> tf.Tensor | None:
         return kernels.keep_mask(self._seed, next(self._sites), shape, rate) if rate else None
 
-    def _attend(self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
-        shape, rate = tf.gather(tf.shape(q), [0, 1, 1]), self._rates.attention
-        return kernels.trainable_attend(q, k, v, self._mask(shape, rate), rate)
+    def _attend(
+        self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None
+    ) -> tf.Tensor:
+        mask = self._mask(tf.gather(tf.shape(q), [0, 1, 1]), self._rates.attention)
+        return kernels.trainable_attend(q, k, v, key_bias, mask)
 
     def _gelu(self, x: tf.Tensor) -> tf.Tensor:
         return kernels.trainable_gelu(x, self._config.approximate_gelu)
 
     def _dropout(self, x: tf.Tensor) -> tf.Tensor:
         mask = self._mask(tf.shape(x), self._rates.hidden)
-        return x if mask is None else kernels.dropout(x, mask, self._rates.hidden)
+        return x if mask is None else kernels.drop(x, mask)

@@ -1,9 +1,10 @@
-"""The steps of a transformer block for one unpadded window, with hand-written gradients.
+"""The steps of a transformer block for one window, with hand-written gradients.
 
 On a CPU the matrix products are fast and every other pass over a tensor is not, in bfloat16
 least of all. These forms make as few such passes as they can.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -46,9 +47,9 @@ def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
 def trainable_gelu(x: tf.Tensor, approximate: bool) -> tf.Tensor:
     @tf.custom_gradient
     def gelu(x: tf.Tensor) -> WithGradient:
-        value, slope = _gelu_and_slope(tf.cast(x, tf.float32), approximate)
-        slope = tf.cast(slope, x.dtype)
-        return tf.cast(value, x.dtype), lambda upstream: upstream * slope
+        results = _gelu_and_slope(tf.cast(x, tf.float32), approximate)
+        value, slope = (tf.cast(result, x.dtype) for result in results)
+        return value, lambda upstream: upstream * slope
 
     return gelu(x)
 
@@ -67,20 +68,31 @@ def _gelu_and_slope(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tens
 
 
 def keep_mask(seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float) -> tf.Tensor:
-    """int16 with all bits set where a value is kept: a function of the seed and the site alone.
-
-    NumPy draws these several times faster than TensorFlow does.
-    """
-    threshold = round(rate * 2**16) - 2**15
+    """int16 with all bits set where a value is kept: a function of the seed and the site alone."""
+    patterns = _mask_patterns(rate)
 
     def draw(seed: np.ndarray, shape: np.ndarray) -> np.ndarray:
         count = int(shape.prod())
-        bits = np.random.SFC64([*seed.tolist(), site]).random_raw(-(-count // 4))
-        mask = bits.view(np.int16)[:count]
-        np.negative((mask >= threshold).view(np.int8), out=mask)
-        return mask.reshape(shape)
+        draws = np.random.SFC64([*seed.tolist(), site]).random_raw(-(-count // 32)).view(np.uint16)
+        # TensorFlow would copy an array that does not start on a 64-byte boundary.
+        memory = np.empty(16 * len(draws) + 64, np.uint8)
+        mask = memory[-memory.ctypes.data % 64 :][: 16 * len(draws)].view(patterns.dtype)
+        return patterns.take(draws, out=mask, mode="wrap").view(np.int16)[:count].reshape(shape)
 
+    # NumPy does this in a third of TensorFlow's time.
     return tf.numpy_function(draw, [seed, shape], tf.int16, stateful=False)
+
+
+@functools.cache
+def _mask_patterns(rate: float) -> np.ndarray:
+    """The inverse distribution function of 8 independent keep-or-drop choices, on 16 bits.
+
+    One 16-bit draw then decides 8 values. Each is dropped at `rate`, to within 0.0003.
+    """
+    kept = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)  # [pattern, 8]
+    cumulative = np.where(kept, 1 - rate, rate).prod(axis=1).cumsum()
+    chosen = cumulative.searchsorted((np.arange(2**16) + 0.5) / 2**16)
+    return (-kept[chosen].astype(np.int16)).view("V16").ravel()
 
 
 def masked(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
@@ -91,36 +103,27 @@ def masked(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(kept, x.shape)
 
 
-def dropout(x: tf.Tensor, mask: tf.Tensor, rate: float) -> tf.Tensor:
-    @tf.custom_gradient
-    def drop(x: tf.Tensor) -> WithGradient:
-        return _rescale(masked(x, mask), rate), lambda upstream: _rescale(
-            masked(upstream, mask), rate
-        )
-
-    return drop(x)
+def drop(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """Dropout without its rescaling, which `fused.pack` puts into the weights."""
+    return tf.custom_gradient(lambda x: (masked(x, mask), lambda up: masked(up, mask)))(x)
 
 
-def _rescale(x: tf.Tensor, rate: float) -> tf.Tensor:
-    # In bfloat16, 1 / 0.9 is 1.109.
-    return tf.cast(tf.cast(x, tf.float32) * (1 / (1 - rate)), x.dtype)
-
-
-def attend(q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
-    """Each is [heads, length, head size], and `q` is already scaled."""
-    return tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True)), v)
+def attention_weights(q: tf.Tensor, k: tf.Tensor, key_bias: tf.Tensor | None) -> tf.Tensor:
+    """`q`, already scaled, and `k` are [heads, length, size]; `key_bias` is [heads, length, 1]."""
+    if key_bias is not None:
+        # As one more column of the product, the bias costs no pass over the scores.
+        q, k = tf.concat([q, tf.ones_like(key_bias)], -1), tf.concat([k, key_bias], -1)
+    return tf.nn.softmax(tf.matmul(q, k, transpose_b=True))  # [heads, length, length]
 
 
 def trainable_attend(
-    q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, mask: tf.Tensor | None, rate: float
+    q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None, mask: tf.Tensor | None
 ) -> tf.Tensor:
     @tf.custom_gradient
     def attention(q: tf.Tensor, k: tf.Tensor, v: tf.Tensor) -> WithGradient:
-        weights = tf.nn.softmax(tf.matmul(q, k, transpose_b=True))  # [heads, length, length]
+        weights = attention_weights(q, k, key_bias)
         kept = weights if mask is None else masked(weights, mask)
         output = tf.matmul(kept, v)
-        if mask is not None:
-            output = _rescale(output, rate)
 
         def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             # The softmax's gradient needs sum(weights * d_weights) for each row. That equals
@@ -133,7 +136,6 @@ def trainable_attend(
                 left, right = tf.concat([upstream, -row], -1), tf.concat([v, ones], -1)
                 centred = tf.matmul(left, right, transpose_b=True)
             else:
-                upstream = _rescale(upstream, rate)
                 centred = masked(tf.matmul(upstream, v, transpose_b=True), mask)
                 centred -= tf.matmul(row, ones, transpose_b=True)
             d_scores = weights * centred

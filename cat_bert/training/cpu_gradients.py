@@ -8,7 +8,7 @@ import tensorflow as tf
 from cat_bert import machine
 from cat_bert.features.examples import Example
 from cat_bert.modeling import fused
-from cat_bert.modeling.encoder import Dropout
+from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.heads import span_loss
 from cat_bert.modeling.model import CatBert, part_of
 
@@ -30,10 +30,11 @@ class CpuGradients:
     ) -> None:
         """`trained` names the variables that a step on each task moves."""
         self._model, self._trained, self._attend = model, trained, attend
-        self._dropout, self._seed = dropout, seed
+        self._seed = seed
         self._variables = model.named_variables()
         names = {name for task_names in trained.values() for name in task_names}
         self._trains_encoder = any(part_of(name) == "encoder" for name in names)
+        self._dropout = dropout if self._trains_encoder else NO_DROPOUT
 
         self._packed = {name: tf.Variable(value) for name, value in self._pack().items()}
         # Gradients are summed in the packed layout, and unpacked once a step.
@@ -67,7 +68,7 @@ class CpuGradients:
         return total / len(examples), finish(tf.constant(1 / len(examples)))
 
     def _pack(self) -> dict[str, tf.Tensor]:
-        packed = fused.pack(self._variables, self._model.spec.encoder)
+        packed = fused.pack(self._variables, self._model.spec.encoder, self._dropout)
         return {n: tf.cast(v, fused.DTYPES[self._model.precision]) for n, v in packed.items()}
 
     def _assign_packed(self) -> None:
@@ -108,7 +109,7 @@ class CpuGradients:
                 self._sums[name].assign(tf.zeros(self._sums[name].shape))
             if self._trains_encoder:
                 plain = {n: v.value() for n, v in self._variables.items() if fused.is_packed(n)}
-                packed = fused.pack(plain, config)
+                packed = fused.pack(plain, config, self._dropout)
                 unpacked = tf.gradients(
                     list(packed.values()), list(plain.values()), [means[n] for n in packed]
                 )

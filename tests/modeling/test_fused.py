@@ -3,15 +3,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorflow as tf
+import tf_keras
 
 from cat_bert import machine
 from cat_bert.inference.runtimes import CpuRuntime, ReferenceRuntime
 from cat_bert.modeling import kernels
 from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.heads import span_loss
+from cat_bert.modeling.model import CatBert, pad_batch
 from cat_bert.training.cpu_gradients import CpuGradients
 from cat_bert.training.reference_gradients import ReferenceGradients
-from tests.miniature import examples, inputs_of, with_heads
+from tests.miniature import HEADS, HIDDEN, LAYERS, examples, inputs_of, with_heads
 
 EXAMPLES = examples([9, 40, 17, 128])
 SEED = tf.constant([1, 2, 3])
@@ -76,26 +78,40 @@ def test_masks_drop_a_tenth_independently_for_each_head_and_site():
     assert (kept & elsewhere).mean() == pytest.approx(0.81, abs=0.005)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(tf.float32, 1e-5), (tf.bfloat16, 0.03)])
-def test_dropout_gradients_equal_automatic_ones_under_the_same_masks(dtype, tolerance):
-    inputs = list(np.random.default_rng(0).normal(size=(4, 2, 11, 8)).astype(np.float32))
-    masks = [kernels.keep_mask(SEED, n, tf.constant([2, 11, n]), 0.25) for n in (11, 8)]
-    scales = [tf.cast(mask != 0, tf.float32) / 0.75 for mask in masks]
+@pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])
+def test_the_table_of_masks_has_the_stated_rate_in_every_column(rate):
+    dropped = kernels._mask_patterns(rate).view(np.int16).reshape(-1, 8) == 0
+    np.testing.assert_allclose(dropped.mean(axis=0), rate, atol=3e-4)
 
-    def fast(q, k, v):
-        q, k, v = (tf.cast(x, dtype) for x in (q, k, v))
-        output = kernels.dropout(kernels.trainable_attend(q, k, v, masks[0], 0.25), masks[1], 0.25)
-        return tf.cast(output, tf.float32)
 
-    def plain(q, k, v):
-        return (tf.nn.softmax(tf.matmul(q, k, transpose_b=True)) * scales[0]) @ v * scales[1]
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 2e-5), ("bf16", 0.05)])
+def test_dropout_equals_the_references_under_the_same_masks(
+    bundle, monkeypatch, precision, tolerance
+):
+    masks, keep_mask, rates = [], kernels.keep_mask, Dropout(0.25, 0.25)
+    seed, [example] = tf.constant([0, 7, 0]), examples([21])
 
-    def differentiate(function):
-        *qkv, upstream = map(tf.constant, inputs)
-        with tf.GradientTape() as tape:
-            tape.watch(qkv)
-            output = function(*qkv)
-        return [output, *tape.gradient(output, qkv, upstream)]
+    def recorded_dropout(layer, x, training=None):
+        """Keras's dropout, given the fused encoder's mask for the same site."""
+        if not (layer.rate and training):
+            return x
+        shape = [32, HIDDEN] if len(x.shape) == 3 else [HEADS, 32, 32]
+        masks.append(keep_mask(seed, len(masks), tf.constant(shape), layer.rate))
+        kept = masks[-1][:21] if len(x.shape) == 3 else masks[-1][:, :21, :21]
+        return x * tf.cast(kept != 0, x.dtype) / (1 - layer.rate)
 
-    for found, expected in zip(differentiate(fast), differentiate(plain), strict=True):
-        assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
+    monkeypatch.setattr(tf_keras.layers.Dropout, "call", recorded_dropout)
+    reference = CatBert(bundle.spec, bundle.weights, dropout=rates)
+    variables = {name: reference.named_variables()[name] for name in everything(reference)["quac"]}
+    with tf.GradientTape() as tape:
+        logits = reference(pad_batch([example]), "quac", training=True)
+        expected_loss = span_loss(logits[0], example["answer_positions"])
+    expected = flat(
+        tf.nest.map_structure(tf.convert_to_tensor, tape.gradient(expected_loss, variables))
+    )
+
+    model = CatBert(bundle.spec, bundle.weights, precision)
+    loss, found = CpuGradients(model, everything(model), True, rates, seed=0)("quac", [example], 7)
+    assert len(masks) == 1 + 3 * LAYERS
+    assert loss == pytest.approx(float(expected_loss), rel=tolerance)
+    assert np.linalg.norm(flat(found) - expected) < tolerance * np.linalg.norm(expected)
