@@ -121,9 +121,11 @@ def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str,
             for n in range(args.repeats + 1)
         ]
         tuning = [task[-n] for n in range(1, count // 3 + 1) for task in by_task]
-        job = {"backbone": backbone, "rounds": rounds, "tuning": tuning, "squad": str(squad)}
+        job: dict[str, Any] = {"backbone": backbone, "rounds": rounds, "tuning": tuning}
         job |= {"cores": machine.core_count(), "native_bf16": machine.has_native_bf16()}
-        job_file.write_text(json.dumps(job | LIMIT | {"scratch": str(scratch)}))
+        job_file.write_text(
+            json.dumps(job | LIMIT | {"scratch": str(scratch), "squad": str(squad)})
+        )
         with contextlib.ExitStack() as stack:
             sides = [
                 stack.enter_context(contextlib.closing(Contestant(program, module, job_file, mode)))

@@ -24,7 +24,7 @@ class Tokenizer:
             "size": len(vocabulary),
             "lower_case": lower_case,
         }
-        # The two halves of FastBertTokenizer, whose ragged gather takes a second to trace and build.
+        # The two halves of FastBertTokenizer, whose ragged gather takes a second to build.
         normalizer = tensorflow_text.FastBertNormalizer(lower_case_nfd_strip_accents=lower_case)
         wordpiece = tensorflow_text.FastWordpieceTokenizer(
             list(vocabulary), token_out_type=tf.int32

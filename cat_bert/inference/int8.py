@@ -2,18 +2,33 @@
 
 import contextlib
 import io
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from cat_bert.errors import InputError
 from cat_bert.inference.runtimes import Inputs, across_cores, fused_forward
 from cat_bert.modeling import fused
 from cat_bert.modeling.bundle import Bundle
 from cat_bert.modeling.model import CatBert
+
+_MUTING = threading.Lock()
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[None]:
+    """LiteRT's C++ writes notices straight to stderr, whatever the log level."""
+    with _MUTING, Path(os.devnull).open("w") as null, os.fdopen(os.dup(2), "w") as stderr:
+        os.dup2(null.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 def convert(bundle: Bundle) -> bytes:
@@ -31,7 +46,7 @@ def convert(bundle: Bundle) -> bytes:
     function = forward.get_concrete_function(fused.WINDOW_SIGNATURE)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    with contextlib.redirect_stdout(io.StringIO()):
+    with _muted(), contextlib.redirect_stdout(io.StringIO()):
         return converter.convert()
 
 
@@ -42,16 +57,21 @@ class Int8Runtime:
         self._content = path.read_bytes()
         self._task = task
         self._local = threading.local()
+        try:
+            with _muted():  # Only a process's first interpreter announces itself.
+                self._interpreter().allocate_tensors()
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"{path}: damaged or cut off") from error
 
     def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
         return across_cores(self._run, windows)
 
     def _run(self, window: Inputs) -> np.ndarray:
         if not hasattr(self._local, "runner"):
-            self._local.runner = self._new_runner()
+            self._local.runner = self._interpreter().get_signature_runner()
         return self._local.runner(**window)[self._task]
 
-    def _new_runner(self) -> Any:
+    def _interpreter(self) -> Any:
         from ai_edge_litert.interpreter import Interpreter
 
-        return Interpreter(model_content=self._content, num_threads=1).get_signature_runner()
+        return Interpreter(model_content=self._content, num_threads=1)

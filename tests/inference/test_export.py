@@ -59,6 +59,24 @@ def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, expor
     )
 
 
+def test_an_int8_export_is_quiet_and_named_when_cut_off(export, tmp_path, passage_file):
+    def stderr(*arguments):
+        command = [sys.executable, "-m", "cat_bert", *arguments]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stderr
+
+    flags = [f"--model={export}", f"--output_dir={tmp_path}", "--int8"]
+    assert all(
+        line.startswith(("Wrote", "warning")) for line in stderr("export", *flags).splitlines()
+    )
+    assert not stderr(
+        "ask", f"--model={tmp_path}", f"--passage_file={passage_file}", "--question=Who?"
+    )
+    model = tmp_path / "model.tflite"
+    os.truncate(model, model.stat().st_size // 2)
+    with pytest.raises(InputError, match="model.tflite: damaged"):
+        Reader.load(tmp_path)
+
+
 def test_an_export_never_replaces_anything(cli, export):
     before = snapshot(export)
     cli("export", f"--model={export}", f"--output_dir={export}").assert_refused(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cat_bert import Reader
+from cat_bert import Exchange, Query, Reader
 
 
 @pytest.fixture
@@ -19,14 +19,16 @@ def stored(tmp_path):
 def assert_answers(model, stored, name, tolerance):
     recorded = json.loads((stored / "answers.json").read_text())
     reader = Reader.load(model, precision="auto" if name == "int8" else "fp32")
-    conversation = reader.conversation(recorded["passage"])
-    for question, expected in zip(recorded["questions"], recorded[name], strict=True):
-        answer = conversation.ask(question)
-        assert answer.text == expected["text"]
-        assert answer.score == pytest.approx(expected["score"], abs=tolerance)
+    history = [Exchange(**turn) for turn in recorded["history"]]
+    queries = [Query(recorded["passage"], q, history) for q in recorded["questions"]]
+    for answers, expected in zip(reader.answer(queries, top_k=20), recorded[name], strict=True):
+        # Not by rank: a random model's answers are close enough for another processor to swap.
+        scores = {(answer.start, answer.end): answer.score for answer in answers}
+        for start, end, score in expected:
+            assert scores[start, end] == pytest.approx(score, abs=tolerance)
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("run", 1e-4), ("export", 1e-4), ("int8", 0.03)])
+@pytest.mark.parametrize(("name", "tolerance"), [("run", 1e-4), ("export", 1e-4), ("int8", 0.005)])
 def test_a_stored_model_gives_its_recorded_answers(stored, name, tolerance):
     assert_answers(stored / name, stored, name, tolerance)
 
