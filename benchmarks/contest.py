@@ -6,7 +6,7 @@ It needs only the standard library, since the peers run it in their own environm
 import importlib.metadata
 import json
 import os
-import resource
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -28,6 +28,12 @@ def seconds(work: Work, windows: Sequence[Window]) -> float:
     start = time.perf_counter()
     work(windows)
     return time.perf_counter() - start
+
+
+def peak_gb() -> float:
+    """Not from getrusage, whose figure starts at the parent process's."""
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) / 1e6
 
 
 def compete(
@@ -58,5 +64,4 @@ def compete(
     print(json.dumps({"settings": best, "versions": versions, "tried": rates}), file=replies)
     for line in sys.stdin:
         elapsed = seconds(work, job["rounds"][int(line)])
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(json.dumps({"seconds": elapsed, "peak_gb": peak}), file=replies)
+        print(json.dumps({"seconds": elapsed, "peak_gb": peak_gb()}), file=replies)
