@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from cat_bert.errors import InputError
 from cat_bert.inference.runtimes import Inputs, across_cores, fused_forward
 from cat_bert.modeling import fused
 from cat_bert.modeling.bundle import Bundle
@@ -57,11 +56,8 @@ class Int8Runtime:
         self._content = path.read_bytes()
         self._task = task
         self._local = threading.local()
-        try:
-            with _muted():  # Only a process's first interpreter announces itself.
-                self._interpreter().allocate_tensors()
-        except (ValueError, RuntimeError) as error:
-            raise InputError(f"{path}: damaged or cut off") from error
+        with _muted():  # Only a process's first interpreter announces itself.
+            self._interpreter().allocate_tensors()
 
     def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
         return across_cores(self._run, windows)
