@@ -31,7 +31,7 @@ from cat_bert.training.options import Options
 from cat_bert.training.start import starting_model
 from cat_bert.training.stepper import Stepper
 
-STAGE = Stage(1000, 3e-5, ("encoder", "output"))
+_STAGE = Stage(1000, 3e-5, ("encoder", "output"))
 
 
 def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -41,7 +41,7 @@ def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
 def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
     model = CatBert(bundle.spec, bundle.weights, precision)
-    stepper = Stepper(model, config, STAGE, 0, Options(), tf.distribute.get_strategy())
+    stepper = Stepper(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
     steps = itertools.count()
 
     def work(windows: Sequence[Window]) -> None:
@@ -99,7 +99,7 @@ def multiplier(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision
 
 def main() -> None:
     job = read_job()
-    config = RunConfig(job["backbone"], ("quac",), (STAGE,), attention_layers=0)
+    config = RunConfig(job["backbone"], ("quac",), (_STAGE,), attention_layers=0)
     builders = {
         "train": trainer,
         "train_no_attention_dropout": trainer,
