@@ -21,6 +21,8 @@ def optional(record: Any, key: str, kind: type[T]) -> T | None:
     if not isinstance(record, dict):
         raise InputError(f'expected an object with "{key}"')
     value = record.get(key)
+    if kind is int and isinstance(value, float) and value.is_integer():
+        value = int(value)  # pandas writes 12 as 12.0 in a column that has gaps.
     if value is not None and type(value) is not kind:
         raise InputError(f'"{key}" must be {_TYPE_NAMES[kind]}')
     return value

@@ -45,6 +45,12 @@ def test_an_offset_chooses_among_repeats_and_must_match():
     assert turn(answer="cat", answer_start=5).label is NoSpan.MISALIGNED
 
 
+def test_an_offset_may_be_written_as_pandas_writes_it():
+    assert turn(answer="cat", answer_start=12.0).label == Span(12, 15)
+    with pytest.raises(InputError, match="whole number"):
+        turn(answer="cat", answer_start=12.5)
+
+
 def test_null_means_unanswerable_and_an_absent_answer_means_unlabelled():
     assert turn(answer=None).label is turn(answer="").label is NoSpan.UNANSWERABLE
     assert turn().label is NoSpan.UNLABELLED
