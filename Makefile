@@ -15,7 +15,7 @@ quickstart: install
 	$(BIN)/cat-bert quickstart
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: install
 	$(BIN)/ruff check .
