@@ -22,7 +22,7 @@ from cat_bert import machine
 from cat_bert.config import EncoderConfig, FeatureConfig
 from cat_bert.features.examples import Labeller
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import WordPieces
 from cat_bert.modeling.backbone import load_backbone
 from cat_bert.tasks import PUBLIC_TASKS
 
@@ -79,7 +79,7 @@ def peer_python(folder: Path) -> Path:
     return python
 
 
-def real_windows(data_dir: Path, tokenizer: Tokenizer) -> list[list[dict]]:
+def real_windows(data_dir: Path, tokenizer: WordPieces) -> list[list[dict]]:
     """Each task's training windows under the paper's settings, shuffled."""
     by_task = []
     for task in PUBLIC_TASKS.values():
@@ -110,7 +110,7 @@ def forward_flops(windows: list[dict], config: EncoderConfig) -> float:
 
 def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     bundle, python = load_backbone(backbone), peer_python(args.peer_env)
-    by_task = real_windows(args.data_dir, Tokenizer(bundle.vocabulary, bundle.spec.lower_case))
+    by_task = real_windows(args.data_dir, WordPieces(bundle.vocabulary, bundle.spec.lower_case))
     squad = with_one_answer_each(args.data_dir / "squad2" / "train.json", scratch / "squad.json")
     job_file, numbers = scratch / "job.json", range(1, args.repeats + 1)
 

@@ -20,12 +20,14 @@ from cat_bert import files
 from cat_bert.config import FeatureConfig, RunConfig, Stage
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.records import ensure_records
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import WordPieces
 from cat_bert.inference import int8
 from cat_bert.inference.runtimes import Runtime, runtime_for
 from cat_bert.modeling import fused
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import Bundle, write_vocabulary
-from cat_bert.modeling.model import WINDOW_INPUTS, CatBert, resolve_precision
+from cat_bert.modeling.network import WINDOW_INPUTS
+from cat_bert.modeling.precision import resolve_precision
 from cat_bert.tasks import get_task
 from cat_bert.training.options import Options
 from cat_bert.training.start import starting_model
@@ -40,7 +42,7 @@ def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
 
 def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
-    model = CatBert(bundle.spec, bundle.weights, precision)
+    model = build_network(bundle.spec, bundle.weights, precision)
     stepper = Stepper(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
     steps = itertools.count()
 
@@ -69,7 +71,7 @@ def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
 
     def work(_: Sequence[Window]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        featurizer = Featurizer(Tokenizer(bundle.vocabulary, True), FeatureConfig(), "UNKNOWN")
+        featurizer = Featurizer(WordPieces(bundle.vocabulary, True), FeatureConfig(), "UNKNOWN")
         ensure_records(folder, task.name, source, files.sha256(source), task.read, featurizer)
 
     return work

@@ -4,15 +4,18 @@ These classes are stored formats: a new field needs a default that keeps old fil
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from cat_bert.errors import InputError
 
 MAX_HISTORY_TURNS = 11
+WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
 Part = Literal["encoder", "attention", "output"]
+# The paper's model; the poster's three extensions; its baseline.
+Architecture = Literal["cat_bert", "highway_lstm", "classifier", "ensemble", "bidaf"]
 
 
 def check_range(owner: object, name: str, low: float, high: float = math.inf) -> None:
@@ -44,6 +47,8 @@ class FeatureConfig:
 
 @dataclass(frozen=True)
 class EncoderConfig:
+    """With no layers it is a table of word vectors, which is what BiDAF starts from."""
+
     vocab_size: int
     hidden_size: int
     num_layers: int
@@ -69,11 +74,13 @@ class ModelSpec:
     encoder: EncoderConfig
     lower_case: bool
     features: FeatureConfig = FeatureConfig()
-    tasks: tuple[str, ...] = ()  # One head each; the first is the target.
+    tasks: tuple[str, ...] = ()  # The first is the target.
     attention_layers: int = 0  # With none, the heads read the last layer.
     n_best_size: int = 20
     max_answer_length: int = 50
     calibration: dict[str, Calibration] = field(default_factory=dict)
+    architecture: Architecture = "cat_bert"
+    shared_head: bool = False
 
     def __post_init__(self) -> None:
         if self.features.max_seq_length > self.encoder.max_positions:
@@ -81,6 +88,14 @@ class ModelSpec:
                 f"--max_seq_length={self.features.max_seq_length} is past the backbone's "
                 f"{self.encoder.max_positions} positions"
             )
+
+    def head_of(self, task: str) -> str:
+        """The task under whose name this one's head is stored."""
+        return self.tasks[0] if self.shared_head else task
+
+    @property
+    def heads(self) -> tuple[str, ...]:
+        return self.tasks[:1] if self.shared_head else self.tasks
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -94,12 +109,32 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
+class TaskPolicy:
+    """Section 3.4: each task's chance of being drawn. In the paper, and by default, equal."""
+
+    task_weights: dict[str, float] | None = None  # A task that is left out is never drawn.
+    # Multiplies each weight by (the task's windows) ^ (1 / temperature).
+    task_temperature: float | None = None
+    anneal_to_target: bool = False  # The other tasks' chances fall linearly to 0 over the stage.
+
+    def __post_init__(self) -> None:
+        if self.task_temperature is not None:
+            check_range(self, "task_temperature", 0.1)
+        if self.task_weights is not None:
+            weights = self.task_weights.values()
+            if not (all(0 <= weight <= 1e9 for weight in weights) and any(weights)):
+                raise InputError("--task_weights must be from 0 to 1e9, and not all 0")
+
+
+@dataclass(frozen=True)
 class Stage:
     """One loop of Algorithm 1. Layer attention is on in a stage that trains it."""
 
     num_train_steps: int
     learning_rate: float
     trains: tuple[Part, ...]
+    policy: TaskPolicy = TaskPolicy()
+    member: Literal["reader", "classifier"] = "reader"  # Which half of an ensemble it trains.
 
     def __post_init__(self) -> None:
         check_range(self, "num_train_steps", 1, 100_000_000)
@@ -108,6 +143,14 @@ class Stage:
     @property
     def attends(self) -> bool:
         return "attention" in self.trains
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        nested: dict[str, Any] = {
+            "trains": tuple(stored["trains"]),
+            "policy": TaskPolicy(**stored.get("policy", {})),
+        }
+        return cls(**stored | nested)
 
 
 @dataclass(frozen=True)
@@ -128,6 +171,10 @@ class RunConfig:
     init_from: str | None = None
     precision: str = "auto"
     seed: int = 0
+    architecture: Architecture = "cat_bert"
+    shared_head: bool = False  # Seq and Mix: every task goes through the target's head.
+    epochs: int | None = None  # If set, the training files' size decides the first stage's steps.
+    glove_file: str | None = None  # BiDAF's word vectors, in place of the backbone's.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)
@@ -140,6 +187,25 @@ class RunConfig:
     @property
     def total_steps(self) -> int:
         return sum(stage.num_train_steps for stage in self.stages)
+
+    def with_steps(self, steps: int) -> Self:
+        """With `steps` in the first stage. The others keep their proportion to it."""
+        first, *rest = self.stages
+        resized = [replace(first, num_train_steps=steps)]
+        ratio = steps / first.num_train_steps
+        resized += [
+            replace(s, num_train_steps=max(round(s.num_train_steps * ratio), 1)) for s in rest
+        ]
+        return replace(self, stages=tuple(resized))
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting by name, such as "seed" or "stage 1 learning_rate", to compare runs by."""
+        flat = asdict(self)
+        flat |= flat.pop("features")
+        for number, stage in enumerate(flat.pop("stages"), start=1):
+            stage |= stage.pop("policy")
+            flat |= {f"stage {number} {name}": value for name, value in stage.items()}
+        return {n: ",".join(v) if isinstance(v, tuple) else v for n, v in flat.items()}
 
     def stage_bounds(self) -> list[tuple[Stage, int, int]]:
         """Each stage with the steps done before it and at its end."""
@@ -157,7 +223,7 @@ class RunConfig:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         nested: dict[str, Any] = {
             "tasks": tuple(stored["tasks"]),
-            "stages": tuple(Stage(**s | {"trains": tuple(s["trains"])}) for s in stored["stages"]),
+            "stages": tuple(map(Stage.from_dict, stored["stages"])),
             "features": FeatureConfig(**stored["features"]),
         }
         return cls(**stored | nested)

@@ -11,7 +11,7 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from cat_bert.errors import InputError, RunError, first_line
 
@@ -19,18 +19,25 @@ _PARTIAL = ".partial-"
 _NOT_SPACE = re.compile(r"\S")
 
 
-def read_text(path: Path, limit: int | None = None) -> str:
-    """The text of a UTF-8 file, unzipped if its name ends in .gz, of at most `limit` characters."""
+@contextlib.contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """A UTF-8 file, unzipped if its name ends in .gz."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read(-1 if limit is None else limit + 1)
+            yield file
     except UnicodeDecodeError as error:
         if error.object.startswith(b"%PDF-"):
             raise _pdf_error(path) from None
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_text(path: Path, limit: int | None = None) -> str:
+    """The text of a file of at most `limit` characters."""
+    with open_text(path) as file:
+        text = file.read(-1 if limit is None else limit + 1)
     if text.startswith("%PDF-"):
         raise _pdf_error(path)
     if limit is not None and len(text) > limit:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import filelock
 
@@ -13,7 +12,7 @@ from cat_bert.config import ModelSpec, RunConfig
 from cat_bert.errors import InputError
 
 FORMAT = "cat-bert run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The SHA-256 of each task's "train" and "dev" file.
 DataHashes = dict[str, dict[str, str]]
@@ -87,7 +86,7 @@ class RunFolder:
     def check_same(self, config: RunConfig, data: DataHashes) -> None:
         """Refuses to go on with a run under other settings or on other data."""
         record = self.read_record()
-        before, now = dict(_flatten(asdict(record.config))), dict(_flatten(asdict(config)))
+        before, now = record.config.settings(), config.settings()
         differences = [
             f"{name} was {before.get(name)}, now {now.get(name)}"
             for name in before | now
@@ -129,14 +128,3 @@ class RunFolder:
                 lock_file.unlink(missing_ok=True)
                 if is_new and not any(self.path.iterdir()):
                     self.path.rmdir()
-
-
-def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        if name == "stages":
-            for number, stage in enumerate(value, start=1):
-                yield from _flatten(stage, f"stage {number} ")
-        elif isinstance(value, dict):
-            yield from _flatten(value)
-        else:
-            yield prefix + name, ",".join(value) if isinstance(value, tuple) else value

@@ -9,7 +9,7 @@ from cat_bert import files
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import PRECISIONS
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
-from cat_bert.recipes import DISTILBERT_SQUAD
+from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 
 if TYPE_CHECKING:
     from cat_bert.inference.reader import Reader

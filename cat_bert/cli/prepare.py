@@ -26,12 +26,12 @@ def run(args: SimpleNamespace) -> None:
 
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.features.records import ensure_records, read_manifest
-    from cat_bert.features.tokenizer import Tokenizer
-    from cat_bert.modeling.backbone import load_backbone
+    from cat_bert.features.tokenizer import tokenizer_for
+    from cat_bert.training.start import load_source
 
-    backbone = load_backbone(config.backbone)
+    backbone = load_source(config)
     spec = replace(backbone.spec, features=config.features)  # Checks the length.
-    tokenizer = Tokenizer(backbone.vocabulary, spec.lower_case)
+    tokenizer = tokenizer_for(spec, backbone.vocabulary)
     del backbone
     folder = ensure_records(
         args.records_dir,

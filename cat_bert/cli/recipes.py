@@ -19,5 +19,6 @@ def run(args: SimpleNamespace) -> None:
     for name, recipe in RECIPES.items():
         config = recipe()
         steps = " + ".join(f"{stage.num_train_steps:,}" for stage in config.stages)
-        print(f"{name:<17}{recipe.__doc__}")
-        print(f"{'':<17}{', '.join(config.tasks)}; {steps} steps; {config.backbone}")
+        length = f"{config.epochs} epochs" if config.epochs else f"{steps} steps"
+        print(f"{name:<25}{recipe.__doc__}")
+        print(f"{'':<25}{', '.join(config.tasks)}; {length}; {config.backbone}")

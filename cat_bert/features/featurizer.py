@@ -40,14 +40,14 @@ class Featurizer:
 
     def _prefix(self, questions: Sequence[Tokens]) -> np.ndarray:
         """Eq. 2 up to the passage: [CLS] Qn [SEP] Qn-1 [SEP] Qn-2 [SEP], cut oldest first."""
-        ids = [self.tokenizer.cls_id]
+        parts = [self.tokenizer.cls]
         room = min(self.config.max_query_length, self.config.max_seq_length // 4)
         for question in questions:
             if room <= 0:
                 break
-            ids += [*question.ids[:room].tolist(), self.tokenizer.sep_id]
+            parts += [question.ids[:room], self.tokenizer.sep]
             room -= max(len(question.ids), 1)
-        return np.array(ids, np.int32)
+        return np.concatenate(parts)
 
 
 class TurnWindows:
@@ -59,7 +59,7 @@ class TurnWindows:
         self.passage = passage
         self._prefix = prefix
         self._word = featurizer.no_answer_ids
-        self._sep_id = featurizer.tokenizer.sep_id
+        self._tokenizer = featurizer.tokenizer
         self._config = featurizer.config
         # Oldest first, so that the most recent answer wins an overlap.
         self._marks = [
@@ -99,13 +99,13 @@ class TurnWindows:
         pieces, offset = self._slices[index], len(self._prefix)
         word = self._word if self._has_no_answer(index) else self._word[:0]
         passage_ids = self.passage.ids[pieces.start : pieces.stop]
-        ids = np.concatenate([self._prefix, passage_ids, word, [self._sep_id]], dtype=np.int32)
+        ids = np.concatenate([self._prefix, passage_ids, word, self._tokenizer.sep], dtype=np.int32)
         word_start = offset + len(pieces)
 
-        type_ids = np.zeros_like(ids)
+        type_ids = np.zeros(len(ids), np.int32)
         type_ids[offset:] = 1
         # Section 3.2: a token of the answer given n turns ago has history id n.
-        history_ids = np.zeros_like(ids)
+        history_ids = np.zeros_like(type_ids)
         for distance, mark in self._marks:
             if isinstance(mark, range):
                 first, stop = (max(at - pieces.start, 0) for at in (mark.start, mark.stop))
@@ -114,8 +114,7 @@ class TurnWindows:
                 history_ids[word_start:-1] = distance
 
         no_answer = (word_start, len(ids) - 2) if len(word) else None
-        inputs = {
-            "input_word_ids": ids,
+        inputs = self._tokenizer.inputs(ids) | {
             "input_type_ids": type_ids,
             "history_answer_ids": history_ids,
         }

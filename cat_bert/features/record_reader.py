@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from cat_bert.config import WORD_BYTES
 from cat_bert.features.examples import Example
 from cat_bert.features.records import read_manifest
 
@@ -38,4 +39,7 @@ class RecordReader:
         with self._shards[shard].open("rb") as file:
             file.seek(offset)
             features = tf.train.Example.FromString(file.read(length)).features.feature
-        return {name: np.array(f.int64_list.value, np.int32) for name, f in features.items()}
+        example = {name: np.array(f.int64_list.value, np.int32) for name, f in features.items()}
+        if "input_character_ids" in example:
+            example["input_character_ids"] = example["input_character_ids"].reshape(-1, WORD_BYTES)
+        return example

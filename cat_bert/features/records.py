@@ -149,7 +149,7 @@ def _write_shards(folder: Path, examples: Iterator[Example]) -> Iterator[dict[st
 def _serialize(example: Example) -> bytes:
     message = tf.train.Example()
     for name, values in example.items():
-        message.features.feature[name].int64_list.value.extend(values.tolist())
+        message.features.feature[name].int64_list.value.extend(values.ravel().tolist())
     return message.SerializeToString(deterministic=True)
 
 

@@ -9,7 +9,7 @@ from typing import Self
 from cat_bert.config import Calibration, ModelSpec
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer, TurnWindows
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import tokenizer_for
 from cat_bert.inference.decoding import Candidates, SpanCollector
 from cat_bert.inference.export import Int8Export
 from cat_bert.inference.int8 import Int8Runtime
@@ -42,7 +42,7 @@ class Answerer:
             runtime = Int8Runtime(model.path, head)
         else:
             raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
-        tokenizer = Tokenizer(model.vocabulary, model.spec.lower_case)
+        tokenizer = tokenizer_for(model.spec, model.vocabulary)
         featurizer = Featurizer(tokenizer, model.spec.features, get_task(head).no_answer_word)
         return cls(model.spec, featurizer, runtime, head)
 

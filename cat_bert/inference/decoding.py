@@ -47,16 +47,19 @@ class SpanCollector:
         self._max_length = spec.max_answer_length
         self._found: list[np.ndarray] = []  # [spans, logit and first and last wordpiece]
         self._no_answer: list[float] = []
+        self._architecture = spec.architecture
+        self._classes: list[np.ndarray] = []
 
     def add(
         self, logits: np.ndarray, pieces: range, offset: int, no_answer: tuple[int, int] | None
     ) -> None:
-        """The passage's `pieces` stand at `offset` in `logits`: [length, start and end]."""
+        """The passage's `pieces` stand at `offset` in `logits`: [length, columns]."""
+        self._classes.append(logits[0, 2:])
         if no_answer:
             self._no_answer.append(float(logits[no_answer[0], 0] + logits[no_answer[1], 1]))
         if not pieces:
             return
-        start, end = logits[offset : offset + len(pieces)].T
+        start, end = logits[offset : offset + len(pieces), :2].T
         best_starts, best_ends = (
             np.argsort(-x, kind="stable")[: self._n_best] for x in (start, end)
         )
@@ -77,8 +80,17 @@ class SpanCollector:
             by_text.setdefault(passage[span.start : span.end], (span, float(logit)))
             if len(by_text) == self._n_best:
                 break
+        spans = list(by_text.values())
+        return Candidates(passage, spans, self._no_answer_logit(spans))
+
+    def _no_answer_logit(self, spans: list[tuple[Span, float]]) -> float | None:
         # Windows far from the answer rightly see none, so the least sure of that decides.
-        return Candidates(passage, list(by_text.values()), min(self._no_answer, default=None))
+        reader = min(self._no_answer, default=None)
+        if self._architecture not in ("classifier", "ensemble") or reader is None or not spans:
+            return reader
+        # On the spans' scale, so that it beats the best of them once its sigmoid passes 0.5.
+        classifier = spans[0][1] + float(min(classes[0] for classes in self._classes))
+        return max(reader, classifier) if self._architecture == "ensemble" else classifier
 
 
 def widen_to_words(passage: str, span: Span) -> Span:

@@ -10,12 +10,12 @@ from cat_bert import files
 from cat_bert.config import ModelSpec
 from cat_bert.errors import InputError
 from cat_bert.inference import int8
-from cat_bert.inference.runtimes import BATCH_SIGNATURE
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import Bundle, nested, read_tensors, read_vocabulary, write_vocabulary
-from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network
 
 FORMAT = "cat-bert export"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "cat_bert.json"
 _VOCABULARY = "vocab.txt"
 _LITERT = "model.tflite"
@@ -34,7 +34,7 @@ def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
         if as_int8:
             (folder / _LITERT).write_bytes(int8.convert(bundle))
         else:
-            _save_model(CatBert(bundle.spec, bundle.weights), folder)
+            _save_model(build_network(bundle.spec, bundle.weights), folder)
         # TensorFlow keeps checksums for its own variables.
         checked = [_VOCABULARY, _LITERT] if as_int8 else [_VOCABULARY]
         manifest = {
@@ -47,18 +47,20 @@ def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
         files.write_json(folder / MANIFEST, manifest)
 
 
-def _save_model(model: CatBert, folder: Path) -> None:
+def _save_model(model: Network, folder: Path) -> None:
     def signature(task: str) -> Any:
         @tf.function
         def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
-            both = model(batch, task)
-            return {"start_logits": both[..., 0], "end_logits": both[..., 1]}
+            columns = model(batch, task)
+            classes = {"class_logits": columns[:, 0, 2:]} if columns.shape[-1] > 2 else {}
+            return {"start_logits": columns[..., 0], "end_logits": columns[..., 1]} | classes
 
-        return logits.get_concrete_function(**BATCH_SIGNATURE)
+        return logits.get_concrete_function(**model.batch_signature())
 
     module = tf.Module()
     module.model = nested(model.named_variables())
-    module.unused = list(model.encoder.bert.pooler_layer.weights)  # Its graph names them.
+    named = {variable.ref() for variable in model.named_variables().values()}
+    module.unused = [v for v in model.weights if v.ref() not in named]  # BERT's pooler.
     signatures = {task: signature(task) for task in model.spec.tasks}
     signatures["serving_default"] = signatures[model.spec.tasks[0]]
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from cat_bert.inference.runtimes import Inputs, across_cores, fused_forward
-from cat_bert.modeling import fused
+from cat_bert.inference.runtimes import Inputs, across_cores
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import Bundle
-from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.one_window import one_window
 
 _MUTING = threading.Lock()
 
@@ -32,17 +32,11 @@ def _muted() -> Iterator[None]:
 
 def convert(bundle: Bundle) -> bytes:
     """Weights become int8. Activations are quantised as they come, so no sample data is needed."""
-    model = CatBert(bundle.spec, bundle.weights)
-    encoder = fused_forward(model, "fp32", aligned=False)
-
-    @tf.function(autograph=False)
-    def forward(window: fused.Tensors) -> dict[str, tf.Tensor]:
-        layers = encoder(window)
-        return {task: head(layers, attend=True) for task, head in model.heads.items()}
-
+    model = build_network(bundle.spec, bundle.weights)
+    forward = one_window(model, bundle.spec.tasks, "fp32", aligned=False)
     module = tf.Module()
-    module.heads = [v for head in model.heads.values() for v in head.weights]
-    function = forward.get_concrete_function(fused.WINDOW_SIGNATURE)
+    module.weights = list(model.named_variables().values())
+    function = tf.function(forward, autograph=False).get_concrete_function(model.window_signature())
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     with _muted(), contextlib.redirect_stdout(io.StringIO()):

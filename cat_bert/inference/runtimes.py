@@ -9,26 +9,28 @@ import tensorflow as tf
 
 from cat_bert import machine
 from cat_bert.modeling import fused
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import Bundle
-from cat_bert.modeling.model import BATCH_INPUTS, CatBert, has_gpu, pad_batch, resolve_precision
+from cat_bert.modeling.network import Network, pad_batch
+from cat_bert.modeling.one_window import one_window
+from cat_bert.modeling.precision import has_gpu, resolve_precision
 
 Inputs = dict[str, np.ndarray]
 
-BATCH_SIGNATURE = {name: tf.TensorSpec([None, None], tf.int32, name) for name in BATCH_INPUTS}
 _BATCH_SIZE = 16
 
 
 class Runtime(Protocol):
     def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
-        """[length, start and end] for each window. Safe to call from several threads."""
+        """[length, columns] for each window. Safe to call from several threads."""
         ...
 
 
 def runtime_for(bundle: Bundle, task: str, precision: str) -> Runtime:
     precision = resolve_precision(precision)
     if has_gpu() or precision not in fused.DTYPES:
-        return ReferenceRuntime(CatBert(bundle.spec, bundle.weights, precision), task)
-    return CpuRuntime(CatBert(bundle.spec, bundle.weights), task, precision)
+        return ReferenceRuntime(build_network(bundle.spec, bundle.weights, precision), task)
+    return CpuRuntime(build_network(bundle.spec, bundle.weights), task, precision)
 
 
 def longest_first(windows: Sequence[Inputs]) -> list[int]:
@@ -44,23 +46,15 @@ def across_cores(
     return [by_index[index] for index in range(len(windows))]
 
 
-def fused_forward(model: CatBert, precision: str, aligned: bool = True) -> fused.FusedEncoder:
-    """The encoder over a fixed copy of the model's weights."""
-    variables = model.encoder.named_variables()
-    packed = fused.pack(variables, model.spec.encoder)
-    weights = {name: tf.cast(value, fused.DTYPES[precision]) for name, value in packed.items()}
-    weights |= {name: v.value() for name, v in variables.items() if not fused.is_packed(name)}
-    return fused.FusedEncoder(model.spec.encoder, weights, aligned)
-
-
 class CpuRuntime:
-    """The fused encoder, with one window on each core."""
+    """One window on each core, through the fused encoder if the model is a BERT."""
 
-    def __init__(self, model: CatBert, task: str, precision: str) -> None:
-        encoder, head = fused_forward(model, precision), model.heads[task]
-        forward = tf.function(lambda window: head(encoder(window), attend=True), autograph=False)
-        self._head = head  # A traced function does not keep variables alive.
-        self._forward = forward.get_concrete_function(fused.WINDOW_SIGNATURE)
+    def __init__(self, model: Network, task: str, precision: str) -> None:
+        # Kept, since a traced function does not keep variables alive.
+        self._logits = logits = one_window(model, [task], precision)
+        forward = tf.function(lambda window: logits(window)[task], autograph=False)
+        with fused.on_this_thread():
+            self._forward = forward.get_concrete_function(model.window_signature())
 
     def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
         return across_cores(self._run, windows)
@@ -73,10 +67,10 @@ class CpuRuntime:
 class ReferenceRuntime:
     """Model Garden's encoder on padded batches of similar length, for a GPU."""
 
-    def __init__(self, model: CatBert, task: str) -> None:
+    def __init__(self, model: Network, task: str) -> None:
         self._model = model
         forward = tf.function(lambda batch: model(batch, task))
-        self._forward = forward.get_concrete_function(BATCH_SIGNATURE)
+        self._forward = forward.get_concrete_function(model.batch_signature())
         self._lock = threading.Lock()  # One batch at a time bounds the GPU's memory.
 
     def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:

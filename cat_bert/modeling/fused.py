@@ -6,26 +6,25 @@ and tests hold its outputs and gradients to that layer's.
 
 import contextlib
 import itertools
-from collections.abc import Mapping
 
 import tensorflow as tf
 
 from cat_bert.config import EncoderConfig
 from cat_bert.modeling import kernels
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
-from cat_bert.modeling.model import WINDOW_INPUTS
-
-Tensors = Mapping[str, tf.Tensor]
+from cat_bert.modeling.network import Tensors
 
 DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
-WINDOW_SIGNATURE = {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}
 # oneDNN compiles each matrix product anew for each length, and its cache holds too few for all
 # of them. Masked rows up to a multiple of 16 cost far less than that compiling does.
-_ALIGNMENT = 16
+ALIGNMENT = 16
 
 
 def on_this_thread() -> contextlib.AbstractContextManager[None]:
-    """Runs a function's operations in a fixed order on the calling thread."""
+    """Runs a function's operations in a fixed order on the calling thread.
+
+    A function that holds a loop must also be traced under this.
+    """
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
 
@@ -81,7 +80,7 @@ class FusedEncoder:
         x = tf.cast(self._norm(x, "embeddings/norm") * (1 / (1 - self._rates.hidden)), dtype)
         key_bias = None
         if self._aligned:
-            extra = [[0, -length % _ALIGNMENT], [0, 0]]
+            extra = [[0, -length % ALIGNMENT], [0, 0]]
             x = tf.pad(x, extra)
             column = tf.pad(tf.zeros([length, 1]), extra, constant_values=-1e9)
             key_bias = tf.tile(tf.cast(column, dtype)[None], [self._config.num_heads, 1, 1])

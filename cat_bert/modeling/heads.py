@@ -3,56 +3,70 @@
 from collections.abc import Sequence
 
 import tensorflow as tf
-import tf_keras
+
+from cat_bert.modeling.layers import Block, Linear
+from cat_bert.modeling.network import Tensors
 
 
-class LayerAttention(tf_keras.layers.Layer):
-    """Eq. 3 to 5: each token mixes its representations from several layers."""
+class LayerAttention(Block):
+    """Eq. 3 to 5: each token mixes its representations from the last few layers."""
 
     def __init__(self, num_layers: int, hidden_size: int) -> None:
-        super().__init__(name="attention", dtype="float32")
-        self.kernel = self.add_weight("kernel", (hidden_size,), initializer="zeros")
-        self.bias = self.add_weight("bias", (num_layers,), initializer="zeros")
+        super().__init__()
+        self.num_layers = num_layers
+        self.kernel = self.weight("kernel", hidden_size)
+        self.bias = self.weight("bias", num_layers)
+
+    def states(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
+        attended = [tf.cast(x, tf.float32) for x in layers[-self.num_layers :]]
+        return tf.stack(attended, axis=-2)  # [batch, length, layers, hidden]
 
     def weigh(self, states: tf.Tensor) -> tf.Tensor:
         """Eq. 4, from [batch, length, layers, hidden] to [batch, length, layers]."""
         return tf.nn.softmax(tf.reduce_sum(states * self.kernel, axis=-1) + self.bias)
 
     def call(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
-        states = tf.stack(layers, axis=-2)  # [batch, length, layers, hidden]
+        states = self.states(layers)
         return tf.reduce_sum(self.weigh(states)[..., None] * states, axis=-2)  # Eq. 3
 
 
-class TaskHead(tf_keras.layers.Layer):
-    """A task's layer attention, and its start and end layers (Eq. 6 and 7, before the softmax)."""
+class Head(Block):
+    """From every layer's output, for a padded batch or a single window, to logits."""
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
-        super().__init__(name="head", dtype="float32", autocast=False)
-        self.attention_layers = attention_layers
-        self.attention = LayerAttention(attention_layers, hidden_size) if attention_layers else None
-        self.kernel = self.add_weight("kernel", (hidden_size, 2), initializer="zeros")
-        self.bias = self.add_weight("bias", (2,), initializer="zeros")
+        super().__init__()
+        self.attention = None
+        if attention_layers:
+            self.attention = self.part("attention", LayerAttention(attention_layers, hidden_size))
 
-    def call(self, layers: Sequence[tf.Tensor], attend: bool) -> tf.Tensor:
-        """Logits, [..., length, start and end]. Without `attend` it reads the last layer."""
+    def call(
+        self, layers: Sequence[tf.Tensor], attend: bool, real: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Without `attend` it reads the last layer. `real` is a batch's mask."""
         if attend and self.attention:
-            states = self.attention(
-                [tf.cast(x, tf.float32) for x in layers[-self.attention_layers :]]
-            )
-        else:
-            states = tf.cast(layers[-1], tf.float32)
-        return tf.matmul(states, self.kernel) + self.bias
+            return self.logits(self.attention(layers), real)
+        return self.logits(tf.cast(layers[-1], tf.float32), real)
 
-    def named_variables(self) -> dict[str, tf.Variable]:
-        named = {"output/kernel": self.kernel, "output/bias": self.bias}
-        if self.attention:
-            named["attention/kernel"] = self.attention.kernel
-            named["attention/bias"] = self.attention.bias
-        return named
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        raise NotImplementedError
+
+    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+        return span_loss(logits, labels["answer_positions"])
+
+
+class SpanHead(Head):
+    """Eq. 6 and 7, before the softmax: the start and end layers."""
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.span = self.part("output", Linear(hidden_size, 2))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        return self.span(states)
 
 
 def span_loss(logits: tf.Tensor, answer_positions: tf.Tensor) -> tf.Tensor:
     """Eq. 8 and 9 for each window: the mean negative log likelihood of its start and end."""
-    by_position = tf.linalg.matrix_transpose(logits)  # [..., start and end, length]
+    by_position = tf.linalg.matrix_transpose(logits[..., :2])  # [..., start and end, length]
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(answer_positions, by_position)
     return tf.reduce_mean(losses, axis=-1)

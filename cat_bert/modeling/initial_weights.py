@@ -3,33 +3,68 @@
 import numpy as np
 
 from cat_bert.config import ModelSpec
+from cat_bert.modeling.architectures import heads_for
+from cat_bert.modeling.bidaf import BidafHead, BidafLayers
 from cat_bert.modeling.bundle import Bundle, Weights
-from cat_bert.modeling.model import task_of
+from cat_bert.modeling.network import Variables, task_of, under
+from cat_bert.modeling.poster import ClassHead
 
 # Gives the last layer over 90% of the attention among six, so stage 2 starts near stage 1's end.
 _LAST_LAYER_BIAS = 4.0
+_CLASSIFIER = "classifier/"
 
 
 def initial_weights(source: Bundle, spec: ModelSpec, seed: int) -> Weights:
     """The source's encoder under a head for each task of `spec`.
 
-    A head starts from the source's for the same task, else from its target's, else at random.
+    A head starts from the source's for the same task, else from its target's, else afresh. Layer
+    attention always starts afresh.
     """
-    weights = {name: value for name, value in source.weights.items() if task_of(name) is None}
-    hidden_size = spec.encoder.hidden_size
+    shared = {n: v for n, v in source.weights.items() if not task_of(n.removeprefix(_CLASSIFIER))}
+    weights = {name: value for name, value in shared.items() if not name.startswith(_CLASSIFIER)}
+    if spec.architecture == "ensemble":
+        weights = weights | {_CLASSIFIER + name: value for name, value in weights.items()} | shared
     random = np.random.default_rng(seed)
-    for task in spec.tasks:
-        head = {
-            "output/kernel": random.normal(0, 0.02, (hidden_size, 2)),
-            "output/bias": np.zeros(2),
-        }
-        if source.spec.tasks:
-            donor = task if task in source.spec.tasks else source.spec.tasks[0]
-            head = {name: source.weights[f"heads/{donor}/{name}"] for name in head}
-        if spec.attention_layers:
-            head["attention/kernel"] = np.zeros(hidden_size)
-            head["attention/bias"] = _LAST_LAYER_BIAS * np.eye(spec.attention_layers)[-1]
-        weights |= {
-            f"heads/{task}/{name}": value.astype(np.float32) for name, value in head.items()
-        }
+    for name, variable in _new_variables(spec).items():
+        shape = tuple(variable.shape)
+        fresh = _fresh(name, shape, random).astype(np.float32)
+        inherited = source.weights.get(_name_in(source.spec, name), fresh)
+        fits = inherited.shape == shape and not name.endswith(
+            ("attention/kernel", "attention/bias")
+        )
+        weights[name] = inherited if fits else fresh
     return weights
+
+
+def _new_variables(spec: ModelSpec) -> Variables:
+    """All that no pretrained encoder has."""
+    if spec.architecture == "bidaf":
+        blocks = {"bidaf": BidafLayers(spec)} | {f"heads/{t}": BidafHead(spec) for t in spec.heads}
+    else:
+        blocks = {f"heads/{task}": head for task, head in heads_for(spec).items()}
+    if spec.architecture == "ensemble":
+        blocks |= {f"{_CLASSIFIER}heads/{t}": h for t, h in heads_for(spec, ClassHead).items()}
+    return {
+        n: v for p, block in blocks.items() for n, v in under(p, block.named_variables()).items()
+    }
+
+
+def _name_in(source: ModelSpec, name: str) -> str:
+    task = task_of(name.removeprefix(_CLASSIFIER))
+    if task is None or not source.tasks:
+        return name
+    donor = source.head_of(task) if task in source.tasks else source.tasks[0]
+    return name.replace(f"heads/{task}/", f"heads/{donor}/", 1)
+
+
+def _fresh(name: str, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    if name.endswith("attention/bias"):
+        return _LAST_LAYER_BIAS * np.eye(shape[0])[-1]
+    # With zeros, a class layer has no say until it has been trained.
+    if name.endswith(("bias", "attention/kernel", "classes/kernel")):
+        return np.zeros(shape)
+    if name.endswith("output/kernel"):
+        return random.normal(0, 0.02, shape)  # BERT's.
+    if name.endswith("embedding"):
+        return random.normal(0, 1, shape)
+    return random.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape[-2:]))  # Glorot's.

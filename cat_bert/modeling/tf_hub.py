@@ -68,7 +68,9 @@ def _matching_spec(model: Any, spec: ModelSpec, weights: Weights) -> ModelSpec:
     errors = {}
     for approximate in (True, False):
         candidate = replace(spec, encoder=replace(spec.encoder, approximate_gelu=approximate))
-        layers = CatBert(candidate, weights).encoder(probe | {"history_answer_ids": 0 * ids})
+        copy = CatBert(candidate, heads={})
+        copy.load(weights)
+        layers = copy.encoder(probe | {"history_answer_ids": 0 * ids})
         errors[float(tf.reduce_max(tf.abs(layers[-1] - expected)))] = candidate
     if not min(errors) < _TOLERANCE:
         raise InputError(f"not a plain BERT: a copy of its weights is off by {min(errors):.2g}")

@@ -9,12 +9,10 @@ from cat_bert import machine
 from cat_bert.features.examples import Example
 from cat_bert.modeling import fused
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
-from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.model import CatBert, part_of
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Tensors, part_of
 
 Gradients = dict[str, tf.Tensor]
-
-_EXAMPLE = fused.WINDOW_SIGNATURE | {"answer_positions": tf.TensorSpec([2], tf.int32)}
 
 
 class CpuGradients:
@@ -80,7 +78,7 @@ class CpuGradients:
         names = [name for name in self._sources if name in trained or name in self._packed]
 
         @tf.function(autograph=False)
-        def differentiate(example: fused.Tensors, seed: tf.Tensor) -> tuple[tf.Tensor, Gradients]:
+        def differentiate(example: Tensors, seed: tf.Tensor) -> tuple[tf.Tensor, Gradients]:
             weights = self._variables | self._packed
             if self._trains_encoder:
                 encoder: fused.FusedEncoder = fused.TrainingFusedEncoder(
@@ -88,8 +86,8 @@ class CpuGradients:
                 )
             else:
                 encoder = fused.FusedEncoder(config, weights)
-            logits = self._model.heads[task](encoder(example), self._attend)
-            loss = span_loss(logits, example["answer_positions"])
+            logits = self._model.head(task)(encoder(example), self._attend)
+            loss = self._model.loss(logits, example, task)
             # Only paths to these sources are differentiated, so a frozen encoder is skipped.
             sources = [self._sources[name] for name in names]
             return loss, dict(zip(names, tf.gradients(loss, sources), strict=True))
@@ -116,7 +114,9 @@ class CpuGradients:
                 means |= dict(zip(plain, unpacked, strict=True))
             return {name: means[name] for name in trained}
 
-        concrete = differentiate.get_concrete_function(_EXAMPLE, tf.TensorSpec([3], tf.int32))
+        signature = self._model.window_signature() | self._model.label_signature()
+        with fused.on_this_thread():
+            concrete = differentiate.get_concrete_function(signature, tf.TensorSpec([3], tf.int32))
         specs = {
             name: tf.IndexedSlicesSpec(self._sources[name].shape, tf.float32, tf.int32, tf.int32)
             if isinstance(g, tf.IndexedSlices)

@@ -1,12 +1,15 @@
 """A task's two files, checked before anything is trained or written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cat_bert import files
+from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.dialogue import Dialogue, NoSpan, Span, is_held_out
 from cat_bert.errors import InputError
+from cat_bert.run_folder import RunFolder
 from cat_bert.tasks import Task
 
 
@@ -41,6 +44,16 @@ class DataFiles:
 
     def read_held_out(self, calibration_share: float) -> list[Dialogue]:
         return [d for d in self.task.read(self.train) if is_held_out(d, calibration_share)]
+
+
+def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:
+    """Turns epochs into steps as Google's BERT does, by counting questions."""
+    if config.epochs is None:
+        return config
+    if folder.holds_a_run():  # Its training files need not be there any more.
+        return config.with_steps(folder.read_record().config.stages[0].num_train_steps)
+    questions = sum(len(d.turns) for source in data for d in source.task.read(source.train))
+    return config.with_steps(max(config.epochs * questions // config.train_batch_size, 1))
 
 
 def _is_labelled(dialogue: Dialogue) -> bool:

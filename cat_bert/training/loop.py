@@ -18,7 +18,7 @@ from cat_bert.config import RunConfig
 from cat_bert.errors import Stopped
 from cat_bert.features.record_reader import RecordReader
 from cat_bert.modeling.bundle import Weights
-from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network
 from cat_bert.progress import progress_bar
 from cat_bert.run_folder import RunFolder
 from cat_bert.training.checkpoints import save_checkpoint
@@ -45,7 +45,7 @@ class _Trainer(orbit.AbstractTrainer):
 
 @dataclass
 class Loop:
-    model: CatBert
+    model: Network
     config: RunConfig
     options: Options
     cluster: Cluster
@@ -57,7 +57,7 @@ class Loop:
 
     def __post_init__(self) -> None:
         config, sizes = self.config, {task: len(r) for task, r in self.records.items()}
-        self._sampler = Sampler(sizes, config.train_batch_size, config.total_steps, config.seed)
+        self._sampler = Sampler(sizes, config.train_batch_size, config.stages, config.seed)
         self._save_every = self.options.checkpoint_interval(config.total_steps)
         self._stage_ends = [last for _, _, last in config.stage_bounds()]
         self._global_step = tf.Variable(self.step, dtype=tf.int64, trainable=False)

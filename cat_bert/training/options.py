@@ -16,6 +16,7 @@ class Options:
     gradient_accumulation_steps: int = 1
     xla: bool | None = None  # By default only on a GPU.
     distribution_strategy: str = "auto"
+    first_stage_from: Path | None = None  # A run that has trained the very same first stage.
 
     def __post_init__(self) -> None:
         if self.save_checkpoints_steps is not None:

@@ -8,14 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.features.examples import Example
-from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.model import BATCH_INPUTS, CatBert, pad_batch, part_of
+from cat_bert.modeling.network import Network, pad_batch, part_of
 
 # XLA compiles once for each shape, so lengths are rounded up to a few.
 _XLA_LENGTH_STEP = 128
-_BATCH = {
-    name: tf.TensorSpec([None, None], tf.int32) for name in (*BATCH_INPUTS, "answer_positions")
-}
 
 
 class ReferenceGradients:
@@ -23,7 +19,7 @@ class ReferenceGradients:
 
     def __init__(
         self,
-        model: CatBert,
+        model: Network,
         trained: Mapping[str, Sequence[str]],
         attend: bool,
         strategy: tf.distribute.Strategy,
@@ -55,7 +51,6 @@ class ReferenceGradients:
             part = parts[replica.replica_id_in_sync_group]
             multiple = _XLA_LENGTH_STEP if self._xla else 1
             batch = pad_batch(part, multiple, self._model.spec.features.max_seq_length)
-            batch["answer_positions"] = np.stack([example["answer_positions"] for example in part])
             return {name: tf.constant(value) for name, value in batch.items()}
 
         return self._strategy.experimental_distribute_values_from_function(batch_for)
@@ -65,14 +60,16 @@ class ReferenceGradients:
         variables = {name: everything[name] for name in self._trained[task]}
         # A frozen encoder runs without dropout.
         training = any(part_of(name) == "encoder" for name in variables)
+        features = self._model.batch_signature()
+        signature = features | self._model.label_signature(None)
 
-        @tf.function(input_signature=[_BATCH, tf.TensorSpec([])], jit_compile=self._xla)
+        @tf.function(input_signature=[signature, tf.TensorSpec([])], jit_compile=self._xla)
         def differentiate(batch: dict[str, tf.Tensor], weight: tf.Tensor) -> tuple[tf.Tensor, Any]:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(variables)
-                inputs = {name: batch[name] for name in BATCH_INPUTS}
+                inputs = {name: batch[name] for name in features}
                 logits = self._model(inputs, task, self._attend, training=training)
-                loss = tf.reduce_sum(span_loss(logits, batch["answer_positions"]))
+                loss = tf.reduce_sum(self._model.loss(logits, batch, task))
                 weighted = loss * weight
             return loss, tf.nest.map_structure(
                 tf.convert_to_tensor, tape.gradient(weighted, variables)

@@ -14,20 +14,22 @@ from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.record_reader import RecordReader
 from cat_bert.features.records import ensure_records
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import tokenizer_for
 from cat_bert.inference.loading import Checkpoint, bundle_at, newest_checkpoint
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import read_vocabulary, write_vocabulary
 from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.model import CatBert, resolve_precision
+from cat_bert.modeling.network import Network
+from cat_bert.modeling.precision import resolve_precision
 from cat_bert.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import headline_f1
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
-from cat_bert.training.data_files import DataFiles
+from cat_bert.training.data_files import DataFiles, count_epochs
 from cat_bert.training.loop import Loop
 from cat_bert.training.options import Options
 from cat_bert.training.results import Results
-from cat_bert.training.start import starting_model
+from cat_bert.training.start import borrow_first_stage, starting_model
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ def train(
     """Returns the official scores by task; None on a worker that is not the chief."""
     folder = RunFolder(output_dir)
     folder.check_usable()
+    config = count_epochs(config, data, folder)
     hashes = {source.task.name: source.hashes() for source in data}
     if folder.holds_a_run():
         folder.check_same(config, hashes)
@@ -55,6 +58,8 @@ def train(
         if not cluster.is_chief:
             cluster.wait_for_all()  # For the chief to set the folder up.
         start = _resume_or_begin(config, data, hashes, folder, cluster.is_chief)
+        if not start.step and options.first_stage_from:
+            start = borrow_first_stage(start, RunFolder(options.first_stage_from), folder)
         records = _prepare(data, folder, options.records_dir or folder.records)
         if cluster.is_chief:
             cluster.wait_for_all()
@@ -119,7 +124,7 @@ def _prepare(
     data: Sequence[DataFiles], folder: RunFolder, records_dir: Path
 ) -> dict[str, RecordReader]:
     record = folder.read_record()
-    tokenizer = Tokenizer(read_vocabulary(folder.vocabulary), record.model.lower_case)
+    tokenizer = tokenizer_for(record.model, read_vocabulary(folder.vocabulary))
     readers = {}
     for source in data:
         task = source.task
@@ -138,21 +143,21 @@ def _prepare(
 
 def _build_model(
     record: RunRecord, start: Checkpoint, options: Options, cluster: Cluster
-) -> CatBert:
+) -> Network:
     config, precision = record.config, resolve_precision(record.config.precision)
-    logger.info(
-        "Effective batch %d (replicas: %d, accumulation steps: %d), in %s",
-        config.train_batch_size,
-        cluster.strategy.num_replicas_in_sync,
-        options.gradient_accumulation_steps,
-        precision,
-    )
     # Model Garden's dropout keeps its own state: a new seed for each start and each worker.
     tf_keras.utils.set_random_seed(
         (config.seed + start.step + cluster.worker_index * 1_000_003) % 2**32
     )
     with cluster.strategy.scope():
         dropout = Dropout(config.hidden_dropout, config.attention_dropout)
-        model = CatBert(record.model, start.weights, precision, dropout)
+        model = build_network(record.model, start.weights, precision, dropout)
     start.weights.clear()  # Frees a whole copy of the model.
+    logger.info(
+        "Effective batch %d (replicas: %d, accumulation steps: %d), in %s",
+        config.train_batch_size,
+        cluster.strategy.num_replicas_in_sync,
+        options.gradient_accumulation_steps,
+        model.precision,
+    )
     return model

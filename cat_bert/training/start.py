@@ -2,18 +2,38 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from cat_bert.config import RunConfig
-from cat_bert.inference.loading import load_bundle
+from cat_bert.errors import InputError
+from cat_bert.inference.loading import Checkpoint, load_bundle
+from cat_bert.modeling import word_vectors
 from cat_bert.modeling.backbone import load_backbone
-from cat_bert.modeling.bundle import Bundle
+from cat_bert.modeling.bundle import Bundle, read_tensors
 from cat_bert.modeling.initial_weights import initial_weights
+from cat_bert.modeling.network import part_of
+from cat_bert.run_folder import RunFolder
+from cat_bert.training.summaries import copy_summaries
 
 logger = logging.getLogger(__name__)
 
 
+def load_source(config: RunConfig) -> Bundle:
+    """The pretrained or trained weights that `config` names."""
+    is_bidaf = config.architecture == "bidaf"
+    if config.init_from:
+        source = load_bundle(config.init_from)
+        if is_bidaf != (source.spec.architecture == "bidaf"):
+            raise InputError(f"--init_from={config.init_from}: BiDAF and BERT share no weights")
+        return source
+    if config.glove_file:
+        return word_vectors.read_glove(Path(config.glove_file))
+    bert = load_backbone(config.backbone)
+    return word_vectors.from_bert(bert) if is_bidaf else bert
+
+
 def starting_model(config: RunConfig) -> Bundle:
-    source = load_bundle(config.init_from) if config.init_from else load_backbone(config.backbone)
+    source = load_source(config)
     layers = min(config.attention_layers, source.spec.encoder.num_layers)
     spec = replace(
         source.spec,
@@ -21,6 +41,8 @@ def starting_model(config: RunConfig) -> Bundle:
         tasks=config.tasks,
         attention_layers=layers,
         calibration={},
+        architecture=config.architecture,
+        shared_head=config.shared_head,
     )
     if layers < config.attention_layers:
         logger.warning(
@@ -28,3 +50,17 @@ def starting_model(config: RunConfig) -> Bundle:
             *(layers, config.attention_layers),
         )
     return Bundle(spec, source.vocabulary, initial_weights(source, spec, config.seed))
+
+
+def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) -> Checkpoint:
+    """Skips to where `lender` stood after the first stage, which leaves layer attention alone."""
+    step = folder.read_record().config.stages[0].num_train_steps
+    try:
+        lent = read_tensors(lender.checkpoint(step), "model")
+    except InputError as error:
+        logger.warning("%s; training the first stage again", error)
+        return start
+    logger.info("Taking stage 1 from %s", lender.path)
+    copy_summaries(lender.tensorboard, folder.tensorboard, step)
+    trained = {n: lent[n] for n in start.weights if n in lent and part_of(n) != "attention"}
+    return Checkpoint(step, start.weights | trained, {})

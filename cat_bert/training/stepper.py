@@ -10,16 +10,20 @@ from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
 from cat_bert.features.examples import Example
 from cat_bert.modeling import fused
+from cat_bert.modeling.bidaf import Bidaf
 from cat_bert.modeling.bundle import Weights
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
-from cat_bert.modeling.model import CatBert, has_gpu, part_of, task_of
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network, part_of, task_of
+from cat_bert.modeling.precision import has_gpu
 from cat_bert.training.cpu_gradients import CpuGradients
 from cat_bert.training.optimizer import AdamW, LossScale, learning_rate
 from cat_bert.training.options import Options
+from cat_bert.training.recurrent_gradients import RecurrentGradients
 from cat_bert.training.reference_gradients import ReferenceGradients, on_replicas
 
 
-def runs_fused(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
+def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
     distributed = strategy is not tf.distribute.get_strategy()
     return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
 
@@ -29,7 +33,7 @@ class Stepper:
 
     def __init__(
         self,
-        model: CatBert,
+        model: Network,
         config: RunConfig,
         stage: Stage,
         first_step: int,
@@ -37,18 +41,25 @@ class Stepper:
         strategy: tf.distribute.Strategy,
     ) -> None:
         self._stage, self._first_step, self._strategy = stage, first_step, strategy
+        model = model.member(stage.member)
         variables = {
             name: variable
             for name, variable in model.named_variables().items()
             if part_of(name) in stage.trains
             and (config.train_word_embeddings or name != WORD_EMBEDDING)
         }
-        trained = {t: [n for n in variables if task_of(n) in (None, t)] for t in config.tasks}
+        trained = {
+            task: [n for n in variables if task_of(n) in (None, model.spec.head_of(task))]
+            for task in config.tasks
+        }
         with strategy.scope():
             self._optimizer = AdamW(variables, {HISTORY_EMBEDDING: config.history_rate_multiplier})
         self._loss_scale = LossScale() if model.precision == "fp16" else None
-        self._gradients: CpuGradients | ReferenceGradients
-        if runs_fused(model.precision, options, strategy):
+        self._gradients: CpuGradients | RecurrentGradients | ReferenceGradients
+        by_core = _runs_by_core(model.precision, options, strategy)
+        if by_core and isinstance(model, Bidaf):
+            self._gradients = RecurrentGradients(model, trained, config.seed)
+        elif by_core and isinstance(model, CatBert):
             dropout = Dropout(config.hidden_dropout, config.attention_dropout)
             self._gradients = CpuGradients(model, trained, stage.attends, dropout, config.seed)
         else:
@@ -68,10 +79,10 @@ class Stepper:
         """Returns the batch's loss. `step` is the number of steps done before this one."""
         scale = self._loss_scale
         try:
-            if isinstance(self._gradients, CpuGradients):
-                loss, gradients = self._gradients(task, examples, step)
-            else:
+            if isinstance(self._gradients, ReferenceGradients):
                 loss, gradients = self._gradients(task, examples, scale.value if scale else 1.0)
+            else:
+                loss, gradients = self._gradients(task, examples, step)
         except tf.errors.ResourceExhaustedError as error:
             raise RunError(
                 f"out of memory at step {step + 1}; a higher --gradient_accumulation_steps needs "

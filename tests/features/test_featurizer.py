@@ -9,7 +9,7 @@ from cat_bert.config import FeatureConfig
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.features.examples import Labeller
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import WordPieces
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()
@@ -25,7 +25,7 @@ configs = st.builds(
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return Tokenizer(VOCABULARY, lower_case=True)
+    return WordPieces(VOCABULARY, lower_case=True)
 
 
 def windows_of(tokenizer, config, passage, question="who", history=()):

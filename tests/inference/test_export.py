@@ -11,7 +11,8 @@ import tensorflow as tf
 from cat_bert import InputError, Reader
 from cat_bert.inference.int8 import Int8Runtime
 from cat_bert.inference.runtimes import ReferenceRuntime
-from cat_bert.modeling.model import CatBert, pad_batch
+from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.network import pad_batch
 from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, inputs_of, snapshot
 
 
@@ -29,7 +30,7 @@ def test_a_moved_export_gives_the_runs_answers_quietly_in_a_fresh_process(finish
 
 
 def test_plain_tensorflow_runs_each_tasks_signature(bundle, export):
-    batch, model = pad_batch(examples([9, 30])), CatBert(bundle.spec, bundle.weights)
+    batch, model = pad_batch(examples([9, 30])), build_network(bundle.spec, bundle.weights)
     loaded = tf.saved_model.load(export)
     for signature, task in (("serving_default", "quac"), ("quac", "quac"), ("coqa", "coqa")):
         found = loaded.signatures[signature](**batch)
@@ -50,7 +51,7 @@ def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, expor
     windows = [inputs_of(example) for example in examples([9, 128, 31, 9])]
     for task in bundle.spec.tasks:
         found = np.concatenate(Int8Runtime(tmp_path / "model.tflite", task).logits(windows))
-        runtime = ReferenceRuntime(CatBert(bundle.spec, bundle.weights), task)
+        runtime = ReferenceRuntime(build_network(bundle.spec, bundle.weights), task)
         expected = np.concatenate(runtime.logits(windows))
         assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
     assert 0 < Reader.load(tmp_path).conversation(PASSAGE).ask("Who?").score <= 1
@@ -96,7 +97,7 @@ def test_a_cut_off_export_is_named(export, tmp_path, name):
 
 
 def test_a_newer_export_is_refused_by_name(export, tmp_path):
-    manifest = json.loads((export / "cat_bert.json").read_text()) | {"format_version": 2}
+    manifest = json.loads((export / "cat_bert.json").read_text()) | {"format_version": 99}
     (tmp_path / "cat_bert.json").write_text(json.dumps(manifest))
-    with pytest.raises(InputError, match="export format version 2 is newer"):
+    with pytest.raises(InputError, match="export format version 99 is newer"):
         Reader.load(tmp_path)

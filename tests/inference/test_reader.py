@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert import Exchange, InputError, Query, Reader
-from cat_bert.features.tokenizer import Tokenizer
+from cat_bert.features.tokenizer import WordPieces
 from tests import miniature
 from tests.miniature import PASSAGE
 
@@ -57,13 +57,13 @@ def test_a_conversation_reads_its_history_and_can_undo_it(reader):
 
 
 def test_a_conversation_tokenises_its_passage_once(reader, monkeypatch):
-    seen, tokenize = [], Tokenizer.tokenize
+    seen, tokenize = [], WordPieces.tokenize
 
     def spy(self, texts):
         seen.extend(texts := list(texts))
         return tokenize(self, texts)
 
-    monkeypatch.setattr(Tokenizer, "tokenize", spy)
+    monkeypatch.setattr(WordPieces, "tokenize", spy)
     conversation = reader.conversation(PASSAGE)
     for question in QUESTIONS:
         conversation.ask(question)

@@ -10,8 +10,9 @@ from scipy.special import erf, softmax
 
 from cat_bert import InputError
 from cat_bert.modeling import tf_hub
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.backbone import load_backbone
-from cat_bert.modeling.model import CatBert, pad_batch
+from cat_bert.modeling.network import pad_batch
 from tests import miniature
 
 BATCH = pad_batch(miniature.examples([20, 13]))
@@ -45,7 +46,7 @@ def numpy_bert(tensors, ids, types):
 
 
 def encode(bundle):
-    return CatBert(bundle.spec, bundle.weights).encoder(BATCH)
+    return build_network(bundle.spec, bundle.weights).encoder(BATCH)
 
 
 @pytest.mark.parametrize("spelling", [("weight", "bias"), ("gamma", "beta")])

@@ -8,9 +8,10 @@ import tf_keras
 from cat_bert import machine
 from cat_bert.inference.runtimes import CpuRuntime, ReferenceRuntime
 from cat_bert.modeling import kernels
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.model import CatBert, pad_batch
+from cat_bert.modeling.network import pad_batch
 from cat_bert.training.cpu_gradients import CpuGradients
 from cat_bert.training.reference_gradients import ReferenceGradients
 from tests.miniature import HEADS, HIDDEN, LAYERS, examples, inputs_of, with_heads
@@ -33,7 +34,7 @@ def test_outputs_and_gradients_equal_the_references(
     pretrained, approximate_gelu, precision, tolerance
 ):
     bundle = with_heads(pretrained, approximate_gelu=approximate_gelu)
-    reference, model = (CatBert(bundle.spec, bundle.weights, p) for p in ("fp32", precision))
+    reference, model = (build_network(bundle.spec, bundle.weights, p) for p in ("fp32", precision))
     windows = [inputs_of(example) for example in EXAMPLES]
     expected = np.concatenate(ReferenceRuntime(reference, "quac").logits(windows))
     found = np.concatenate(CpuRuntime(model, "quac", precision).logits(windows))
@@ -57,7 +58,7 @@ def test_outputs_and_gradients_equal_the_references(
 
 
 def test_dropout_follows_the_seed_and_step_and_not_the_number_of_cores(bundle, monkeypatch):
-    model = CatBert(bundle.spec, bundle.weights)
+    model = build_network(bundle.spec, bundle.weights)
     one, other = (
         CpuGradients(model, everything(model), True, Dropout(0.1, 0.1), s) for s in (0, 1)
     )
@@ -101,7 +102,7 @@ def test_dropout_equals_the_references_under_the_same_masks(
         return x * tf.cast(kept != 0, x.dtype) / (1 - layer.rate)
 
     monkeypatch.setattr(tf_keras.layers.Dropout, "call", recorded_dropout)
-    reference = CatBert(bundle.spec, bundle.weights, dropout=rates)
+    reference = build_network(bundle.spec, bundle.weights, dropout=rates)
     variables = {name: reference.named_variables()[name] for name in everything(reference)["quac"]}
     with tf.GradientTape() as tape:
         logits = reference(pad_batch([example]), "quac", training=True)
@@ -110,7 +111,7 @@ def test_dropout_equals_the_references_under_the_same_masks(
         tf.nest.map_structure(tf.convert_to_tensor, tape.gradient(expected_loss, variables))
     )
 
-    model = CatBert(bundle.spec, bundle.weights, precision)
+    model = build_network(bundle.spec, bundle.weights, precision)
     loss, found = CpuGradients(model, everything(model), True, rates, seed=0)("quac", [example], 7)
     assert len(masks) == 1 + 3 * LAYERS
     assert loss == pytest.approx(float(expected_loss), rel=tolerance)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.heads import span_loss
 from cat_bert.modeling.initial_weights import initial_weights
-from cat_bert.modeling.model import CatBert, pad_batch
+from cat_bert.modeling.network import pad_batch
 from tests.miniature import examples
 
 BATCH = pad_batch(examples([9, 14]))
@@ -12,11 +13,11 @@ BATCH = pad_batch(examples([9, 14]))
 
 @pytest.fixture(scope="module")
 def model(bundle):
-    return CatBert(bundle.spec, bundle.weights)
+    return build_network(bundle.spec, bundle.weights)
 
 
 def test_an_untrained_history_embedding_changes_nothing(pretrained):
-    encoder = CatBert(pretrained.spec, pretrained.weights).encoder
+    encoder = build_network(pretrained.spec, pretrained.weights).encoder
     np.testing.assert_array_equal(encoder(BATCH), encoder.bert(BATCH)["encoder_outputs"])
 
 
@@ -25,7 +26,7 @@ def test_the_history_embedding_is_added_before_the_layer_norm(bundle, model):
     shifted = {
         "embeddings/position": weights["embeddings/position"] + weights["embeddings/history"][5]
     }
-    plain = CatBert(bundle.spec, weights | shifted).encoder.bert(BATCH)["encoder_outputs"]
+    plain = build_network(bundle.spec, weights | shifted).encoder.bert(BATCH)["encoder_outputs"]
     marked = BATCH | {"history_answer_ids": np.full_like(BATCH["input_mask"], 5)}
     np.testing.assert_allclose(model.encoder(marked), plain, atol=1e-5)
 

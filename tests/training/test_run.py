@@ -9,7 +9,7 @@ from cat_bert import Reader
 from cat_bert.cli.main import run_command
 from cat_bert.inference.loading import load_bundle
 from cat_bert.modeling.bundle import read_tensors
-from cat_bert.modeling.model import part_of
+from cat_bert.modeling.network import part_of
 from tests.miniature import PASSAGE, SAMPLE, snapshot, train_flags
 
 
@@ -85,10 +85,10 @@ def test_a_folder_of_someones_files_is_left_alone(cli, backbone, tmp_path, name)
 def test_a_newer_run_is_refused_by_name(cli, backbone, finished_run, tmp_path, passage_file):
     run = shutil.copytree(finished_run, tmp_path / "run")
     config = run / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 2}))
-    cli("train", *train_flags(backbone, run)).assert_refused(config, "run format version 2")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
+    cli("train", *train_flags(backbone, run)).assert_refused(config, "run format version 99")
     asked = cli("ask", f"--model={run}", f"--passage_file={passage_file}", "--question=Who?")
-    asked.assert_refused(config, "run format version 2")
+    asked.assert_refused(config, "run format version 99")
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from official.nlp.optimization import create_optimizer
 
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
+from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.model import CatBert, part_of
+from cat_bert.modeling.network import part_of
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.optimizer import AdamW, learning_rate
 from cat_bert.training.options import Options
@@ -28,7 +29,7 @@ def setup(bundle, stage=STAGE_1, precision="fp32", dropout=0.0, settings=None, *
     options = Options(**options)
     strategy = Cluster(options.distribution_strategy).strategy
     with strategy.scope():
-        model = CatBert(bundle.spec, bundle.weights, precision, Dropout(dropout, dropout))
+        model = build_network(bundle.spec, bundle.weights, precision, Dropout(dropout, dropout))
     return model, Stepper(model, replace(config, **settings or {}), stage, 0, options, strategy)
 
 
@@ -118,7 +119,7 @@ def test_an_fp16_overflow_skips_the_step_and_halves_the_scale(bundle):
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_a_loss_that_is_not_finite_names_the_step_and_task_and_is_not_applied(bundle, precision):
     model, stepper = setup(bundle, precision=precision)
-    model.heads["coqa"].bias.assign([np.inf, 0])
+    model.heads["coqa"].span.bias.assign([np.inf, 0])
     before = model.dump()
     with pytest.raises(RunError, match="loss is not finite at step 4, on task coqa"):
         stepper.step(3, "coqa", EXAMPLES)

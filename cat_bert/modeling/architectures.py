@@ -1,0 +1,38 @@
+"""Builds the network that a `ModelSpec` describes."""
+
+from cat_bert.config import ModelSpec
+from cat_bert.modeling.bidaf import Bidaf
+from cat_bert.modeling.bundle import Weights
+from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
+from cat_bert.modeling.heads import Head, SpanHead
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network
+from cat_bert.modeling.poster import ClassHead, Ensemble, HighwayLstmHead, SpanAndClassHead
+
+_HEADS: dict[str, type[Head]] = {
+    "cat_bert": SpanHead,
+    "highway_lstm": HighwayLstmHead,
+    "classifier": SpanAndClassHead,
+    "ensemble": SpanHead,
+}
+
+
+def build_network(
+    spec: ModelSpec, weights: Weights, precision: str = "fp32", dropout: Dropout = NO_DROPOUT
+) -> Network:
+    network: Network
+    if spec.architecture == "bidaf":
+        network = Bidaf(spec, dropout.hidden)
+    else:
+        network = reader = CatBert(spec, heads_for(spec), precision, dropout)
+        if spec.architecture == "ensemble":
+            network = Ensemble(
+                reader, CatBert(spec, heads_for(spec, ClassHead), precision, dropout)
+            )
+    network.load(weights)
+    return network
+
+
+def heads_for(spec: ModelSpec, kind: type[Head] | None = None) -> dict[str, Head]:
+    kind = kind or _HEADS[spec.architecture]
+    return {task: kind(spec.attention_layers, spec.encoder.hidden_size) for task in spec.heads}

@@ -1,0 +1,101 @@
+"""The contract that every model keeps, so that one trainer, decoder and exporter serve them all."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+import tf_keras
+
+from cat_bert.config import ModelSpec, Part
+from cat_bert.errors import InputError
+from cat_bert.modeling.bundle import Weights
+
+Tensors = Mapping[str, tf.Tensor]
+Variables = dict[str, tf.Variable]
+
+WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
+# The logit of a position that cannot be chosen.
+NEVER = -1e9
+
+
+class Network(tf_keras.layers.Layer):
+    """Called with padded windows, a task, `attend` and `training`; gives float32 logits.
+
+    They are [batch, length, columns]. Columns 0 and 1 are an answer's start and end. Any others
+    are class logits, of which only those at [CLS] count. Variables are always float32.
+    """
+
+    def __init__(self, spec: ModelSpec, precision: str) -> None:
+        super().__init__(name=spec.architecture, dtype="float32")
+        self.spec = spec
+        self.precision = precision
+
+    def named_variables(self) -> Variables:
+        raise NotImplementedError
+
+    def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
+        """One value for each window."""
+        raise NotImplementedError
+
+    def member(self, name: str) -> "Network":
+        """The network that a stage trains, which in all but an ensemble is the whole."""
+        return self
+
+    def window_signature(self) -> dict[str, tf.TensorSpec]:
+        return {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}
+
+    def batch_signature(self) -> dict[str, tf.TensorSpec]:
+        shapes = {name: spec.shape for name, spec in self.window_signature().items()}
+        shapes["input_mask"] = [None]
+        return {n: tf.TensorSpec([None, *shape], tf.int32, n) for n, shape in shapes.items()}
+
+    def label_signature(self, *batch: None) -> dict[str, tf.TensorSpec]:
+        return {"answer_positions": tf.TensorSpec([*batch, 2], tf.int32)}
+
+    def load(self, weights: Weights) -> None:
+        for name, variable in self.named_variables().items():
+            if name not in weights:
+                raise InputError(f"the weight {name} is missing")
+            if weights[name].shape != variable.shape:
+                raise InputError(
+                    f"the weight {name} is {weights[name].shape}, not {variable.shape}"
+                )
+            variable.assign(weights[name])
+
+    def dump(self) -> Weights:
+        return {name: variable.numpy() for name, variable in self.named_variables().items()}
+
+
+def under(prefix: str, named: Mapping[str, tf.Variable]) -> Variables:
+    return {f"{prefix}/{name}": value for name, value in named.items()}
+
+
+def part_of(name: str) -> Part:
+    if not name.startswith("heads/"):
+        return "encoder"
+    return "attention" if name.split("/")[2] == "attention" else "output"
+
+
+def task_of(name: str) -> str | None:
+    """The task that owns a variable; None if it is shared."""
+    return name.split("/")[1] if name.startswith("heads/") else None
+
+
+def pad_batch(
+    windows: Sequence[dict[str, np.ndarray]], multiple: int = 1, limit: int | None = None
+) -> dict[str, np.ndarray]:
+    """Windows padded to the longest, rounded up to `multiple` but not past `limit`.
+
+    Labels, which have a fixed size, are stacked.
+    """
+    lengths = np.array([len(window["input_word_ids"]) for window in windows])
+    length = -(-lengths.max() // multiple) * multiple
+    mask = np.arange(min(length, limit or length)) < lengths[:, None]
+    batch = {"input_mask": mask.astype(np.int32)}
+    for name, first in windows[0].items():
+        if name.endswith("_ids"):
+            batch[name] = np.zeros(mask.shape + first.shape[1:], np.int32)
+            batch[name][mask] = np.concatenate([window[name] for window in windows])
+        else:
+            batch[name] = np.stack([window[name] for window in windows])
+    return batch

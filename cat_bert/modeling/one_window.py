@@ -1,0 +1,52 @@
+"""Any network as a function of one unpadded window, over a fixed copy of its encoder's weights."""
+
+from collections.abc import Callable, Sequence
+
+import tensorflow as tf
+
+from cat_bert.modeling import fused
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network, Tensors
+from cat_bert.modeling.poster import Ensemble
+
+Forward = Callable[[Tensors], dict[str, tf.Tensor]]
+
+
+def one_window(
+    model: Network, tasks: Sequence[str], precision: str, aligned: bool = True
+) -> Forward:
+    """The function gives [length, columns] for each of `tasks`."""
+    if isinstance(model, Ensemble):
+        return _joined(
+            *(one_window(m, tasks, precision, aligned) for m in (model.reader, model.classifier))
+        )
+    if isinstance(model, CatBert):
+        return _fused(model, tasks, precision, aligned)
+
+    def as_a_batch(window: Tensors) -> dict[str, tf.Tensor]:
+        batch = {name: ids[None] for name, ids in window.items()}
+        batch["input_mask"] = tf.ones_like(batch["input_word_ids"])
+        return {task: model(batch, task)[0] for task in tasks}
+
+    return as_a_batch
+
+
+def _joined(left: Forward, right: Forward) -> Forward:
+    return lambda window: tf.nest.map_structure(
+        lambda *halves: tf.concat(halves, axis=-1), left(window), right(window)
+    )
+
+
+def _fused(model: CatBert, tasks: Sequence[str], precision: str, aligned: bool) -> Forward:
+    variables = model.encoder.named_variables()
+    packed = fused.pack(variables, model.spec.encoder)
+    weights = {name: tf.cast(value, fused.DTYPES[precision]) for name, value in packed.items()}
+    weights |= {name: v.value() for name, v in variables.items() if not fused.is_packed(name)}
+    encoder = fused.FusedEncoder(model.spec.encoder, weights, aligned)
+    heads = {task: model.head(task) for task in tasks}
+
+    def forward(window: Tensors) -> dict[str, tf.Tensor]:
+        layers = encoder(window)
+        return {task: head(layers, attend=True) for task, head in heads.items()}
+
+    return forward

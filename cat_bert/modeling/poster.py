@@ -1,0 +1,81 @@
+"""The three extensions of Li and Zhang's SQuAD 2.0 poster. No answer is a span on [CLS]."""
+
+import tensorflow as tf
+
+from cat_bert.modeling.heads import Head, SpanHead, span_loss
+from cat_bert.modeling.layers import BiLstm, Highway, Linear
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Network, Tensors, Variables, under
+
+# The poster does not give its loss weights.
+_ALPHA = _BETA = 1.0
+
+
+class HighwayLstmHead(SpanHead):
+    """Extension 1: highway layers and a bi-LSTM between BERT and the span layer."""
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.highway = self.part("highway", Highway(hidden_size))
+        self.lstm = self.part("lstm", BiLstm(hidden_size, hidden_size // 2))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        if real is None:
+            return self.logits(states[None], tf.ones(tf.shape(states)[:1], tf.int32)[None])[0]
+        return self.span(self.lstm(self.highway(states), real))
+
+
+class SpanAndClassHead(SpanHead):
+    """Extension 2: a third column, whose sigmoid at [CLS] is the chance of no answer."""
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.classes = self.part("classes", Linear(hidden_size, 1))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+
+    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+        start_and_end = 2 * span_loss(logits, labels["answer_positions"])
+        return (_ALPHA * start_and_end + _BETA * _class_loss(logits, labels)) / (2 * _ALPHA + _BETA)
+
+
+class ClassHead(Head):
+    """That third column alone."""
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.classes = self.part("classes", Linear(hidden_size, 1))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        return self.classes(states)
+
+    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+        return _class_loss(logits, labels)
+
+
+def _class_loss(logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+    unanswerable = tf.cast(labels["answer_positions"][..., 0] == 0, tf.float32)
+    return tf.nn.sigmoid_cross_entropy_with_logits(unanswerable, logits[..., 0, -1])
+
+
+class Ensemble(Network):
+    """Extension 3: a reader and a classifier, each with an encoder and a stage of its own."""
+
+    def __init__(self, reader: CatBert, classifier: CatBert) -> None:
+        super().__init__(reader.spec, reader.precision)
+        self.reader, self.classifier = reader, classifier
+
+    def call(
+        self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
+    ) -> tf.Tensor:
+        members = (self.reader, self.classifier)
+        return tf.concat([m(inputs, task, attend, training=training) for m in members], axis=-1)
+
+    def member(self, name: str) -> Network:
+        return self.classifier if name == "classifier" else self.reader
+
+    def named_variables(self) -> Variables:
+        return self.reader.named_variables() | under(
+            "classifier", self.classifier.named_variables()
+        )

@@ -1,0 +1,10 @@
+"""One function for each experiment. It takes the tasks, since they set the number of steps."""
+
+from collections.abc import Callable
+
+from cat_bert.config import RunConfig
+from cat_bert.recipes import cpu, paper, poster
+
+# Those that the papers report, which `sizes.at_size` can scale down.
+PUBLISHED = {recipe.__name__: recipe for recipe in (*paper.RECIPES, *poster.RECIPES)}
+RECIPES: dict[str, Callable[..., RunConfig]] = {r.__name__: r for r in cpu.RECIPES} | PUBLISHED
