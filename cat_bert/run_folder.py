@@ -10,6 +10,7 @@ import filelock
 from cat_bert import files
 from cat_bert.config import ModelSpec, RunConfig
 from cat_bert.errors import InputError
+from cat_bert.tasks import Task
 
 FORMAT = "cat-bert run"
 FORMAT_VERSION = 2
@@ -58,6 +59,9 @@ class RunFolder:
     def write_record(self, record: RunRecord) -> None:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
         files.write_json(self.config, header | asdict(record))
+
+    def predictions_file(self, task: Task) -> Path:
+        return self.predictions / f"{task.name}{task.predictions_suffix}"
 
     def checkpoint(self, step: int) -> Path:
         return self.checkpoints / f"ckpt-{step}"

@@ -10,7 +10,7 @@ from cat_bert.datasets import reading
 from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
 from cat_bert.scoring import coqa, quac, squad
-from cat_bert.scoring.predictions import Answers
+from cat_bert.scoring.predictions import Answers, Grades
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Task:
     layout: reading.Layout
     render: Callable[[Sequence[Dialogue], Answers], str]
     score: Callable[[Sequence[Dialogue], Path], dict[str, Any]]
+    grade: Callable[[Sequence[Dialogue], Path], Grades]
     no_answer_word: str = "UNKNOWN"
     predictions_suffix: str = ".json"
 
@@ -67,9 +68,11 @@ class Task:
 
 
 PUBLIC_TASKS = {
-    "quac": Task("quac", reading.QUAC, quac.render, quac.score, quac.NO_ANSWER, ".jsonl"),
-    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score),
-    "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score),
+    "quac": Task(
+        "quac", reading.QUAC, quac.render, quac.score, quac.grade, quac.NO_ANSWER, ".jsonl"
+    ),
+    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score, coqa.grade),
+    "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score, squad.grade),
 }
 _PUBLIC_NAMES = ", ".join(PUBLIC_TASKS)
 
@@ -80,7 +83,7 @@ def get_task(name: str) -> Task:
     # The name goes into checkpoint keys and SavedModel signatures.
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
         raise InputError(f"task {name!r}: a name holds only the letters a to z, digits, _ and -")
-    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, squad.render, squad.score)
+    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, squad.render, squad.score, squad.grade)
 
 
 def headline_f1(scores: dict[str, Any]) -> float:

@@ -26,7 +26,12 @@ def define_shared(flags: Flags, default_recipe: str | None) -> None:
     flags.add("output_dir", Path, "The run folder. The same command resumes it.", required=True)
     recipe_flags.define_features(flags, default_recipe)
     recipe_flags.define_training(flags)
-    flags.add("records_dir", Path, "Where TFRecords are kept. By default inside the run folder.")
+    define_options(flags)
+
+
+def define_options(flags: Flags) -> None:
+    """Those that may differ when a run is resumed."""
+    flags.add("records_dir", Path, "Where TFRecords are kept. By default in --output_dir.")
     flags.add("save_checkpoints_steps", int, "By default about a tenth of the run, at most 1,000.")
     flags.add(
         "eval_every_steps", int, "Steps between dev scores; 0 for none.", Options.eval_every_steps
@@ -60,8 +65,10 @@ def files_in(data_dir: Path, name: str) -> DataFiles:
     return DataFiles(task, task.find_file(data_dir, "train"), task.find_file(data_dir, "dev"))
 
 
-def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
-    options = Options(
+def options_from(args: SimpleNamespace) -> Options:
+    if args.records_dir:
+        files.check_writable(args.records_dir / "records", "--records_dir")
+    return Options(
         args.records_dir,
         args.save_checkpoints_steps,
         args.eval_every_steps,
@@ -69,8 +76,10 @@ def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> No
         args.xla,
         args.distribution_strategy,
     )
-    if args.records_dir:
-        files.check_writable(args.records_dir / "records", "--records_dir")
+
+
+def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
+    options = options_from(args)
     from cat_bert.training.run import train
 
     if metrics := train(config, data, args.output_dir, options):

@@ -12,6 +12,7 @@ _HUB = "https://tfhub.dev/tensorflow"
 BERT_BASE = f"{_HUB}/bert_en_uncased_L-12_H-768_A-12/4"
 _BERT_LARGE = f"{_HUB}/bert_en_uncased_L-24_H-1024_A-16/4"
 _BERT_WWM = f"{_HUB}/bert_en_wwm_uncased_L-24_H-1024_A-16/4"
+LARGE_BACKBONES = (_BERT_LARGE, _BERT_WWM)
 
 
 def algorithm_1(steps: int, learning_rate: float) -> tuple[Stage, ...]:

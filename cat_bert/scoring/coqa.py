@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from cat_bert import files
-from cat_bert.dialogue import Dialogue
+from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, check_coverage
+from cat_bert.scoring.predictions import Answers, Grade, Grades, check_coverage
 
 _IN_DOMAIN = {
     "mctest": "children_stories",
@@ -30,34 +30,39 @@ def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
     return json.dumps(rows, indent=1) + "\n"
 
 
-def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
     predictions = _read(path)
     check_coverage(path, [(d.id, turn.id) for d in dialogues for turn in d.turns], predictions)
+    return [[_grade(turn, predictions.get((d.id, turn.id))) for turn in d.turns] for d in dialogues]
+
+
+def _grade(turn: Turn, text: str | None) -> Grade:
+    scores = {
+        key: 0.0 if text is None else overlap.leave_one_out(metric, text, turn.references)
+        for key, metric in (("em", overlap.exact), ("f1", overlap.f1))
+    }
+    return Grade("" if text == "unknown" else text, scores, turn.label is NoSpan.UNANSWERABLE)
+
+
+def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
     domains = _IN_DOMAIN | _OUT_OF_DOMAIN
-    groups: dict[str, list[tuple[float, float]]] = {
+    groups: dict[str, list[Grade]] = {
         name: [] for name in (*domains.values(), "in_domain", "out_domain", "overall")
     }
-    for dialogue in dialogues:
+    for dialogue, grades in zip(dialogues, grade(dialogues, path), strict=True):
         # A source that the official scorer does not know is out of domain.
         names = ["overall", "in_domain" if dialogue.source in _IN_DOMAIN else "out_domain"]
         if dialogue.source in domains:
             names.append(domains[dialogue.source])
-        for turn in dialogue.turns:
-            result = (0.0, 0.0)
-            if (prediction := predictions.get((dialogue.id, turn.id))) is not None:
-                result = (
-                    overlap.leave_one_out(overlap.exact, prediction, turn.references),
-                    overlap.leave_one_out(overlap.f1, prediction, turn.references),
-                )
-            for name in names:
-                groups[name].append(result)
+        for name in names:
+            groups[name] += grades
     return {
         name: {
-            "em": round(overlap.mean([exact for exact, _ in results]) * 100, 1),
-            "f1": round(overlap.mean([f1 for _, f1 in results]) * 100, 1),
-            "turns": len(results),
+            "em": round(overlap.mean([turn.scores["em"] for turn in turns]) * 100, 1),
+            "f1": round(overlap.mean([turn.scores["f1"] for turn in turns]) * 100, 1),
+            "turns": len(turns),
         }
-        for name, results in groups.items()
+        for name, turns in groups.items()
     }
 
 

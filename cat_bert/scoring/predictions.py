@@ -1,8 +1,10 @@
 """What the three prediction formats have in common."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cat_bert.dialogue import Answer
 from cat_bert.errors import InputError
@@ -11,6 +13,26 @@ logger = logging.getLogger(__name__)
 
 # One answer for each turn of each dialogue.
 Answers = Sequence[Sequence[Answer]]
+
+
+class Grade(NamedTuple):
+    """One question's part in the official scores."""
+
+    answer: str | None  # Empty for no answer; None if the file has no prediction.
+    scores: dict[str, float]  # From 0 to 1, under the official keys that it counts towards.
+    unanswerable: bool  # As the scorer sees it.
+
+
+Grades = list[list[Grade]]
+
+
+def by_key(grades: Grades) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for dialogue in grades:
+        for grade in dialogue:
+            for key, value in grade.scores.items():
+                values[key].append(value)
+    return values
 
 
 def check_coverage(path: Path, wanted: Collection[object], given: Collection[object]) -> None:

@@ -1,16 +1,15 @@
 """QuAC's metric. Predictions are a JSON line for each dialogue, holding parallel lists."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cat_bert import files
-from cat_bert.dialogue import Dialogue
+from cat_bert.dialogue import Dialogue, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, check_coverage
+from cat_bert.scoring.predictions import Answers, Grade, Grades, by_key, check_coverage
 
 NO_ANSWER = "CANNOTANSWER"
 # Questions on which people agree less than this count only in `unfiltered_f1`.
@@ -32,32 +31,37 @@ def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
     return "".join(lines)
 
 
-def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
     predictions = _read(path)
-    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
-    check_coverage(path, [turn.id for turn in turns], predictions)
-    results: dict[str, list[float]] = defaultdict(list)
-    for dialogue in dialogues:
-        equals_human = []
-        for turn in dialogue.turns:
-            references = _agreed_references(turn.references)
-            human = _human_f1(references)
-            text, yesno, followup = predictions.get(turn.id, (None, "", ""))
-            model = 0.0 if text is None else overlap.leave_one_out(_f1, text, references)
-            results["unfiltered_f1"].append(model)
-            if text is not None and human < _MIN_HUMAN_F1:
-                continue
-            equals_human.append(text is not None and model >= human)
-            results["f1"].append(model)
-            results["yes/no"].append(yesno == turn.yesno)
-            results["followup"].append(followup == turn.followup)
-            if references == [NO_ANSWER]:
-                results["unanswerable_acc"].append(model)
-        results["HEQ"] += equals_human
-        results["DHEQ"].append(all(equals_human))
+    check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
+    grades = [
+        [_grade(turn, *predictions.get(turn.id, (None, "", ""))) for turn in dialogue.turns]
+        for dialogue in dialogues
+    ]
+    for turns in grades:  # A dialogue's own score goes with its first turn.
+        turns[0].scores["DHEQ"] = all(turn.scores.get("HEQ", True) for turn in turns)
+    return grades
 
+
+def _grade(turn: Turn, text: str | None, yesno: str, followup: str) -> Grade:
+    references = _agreed_references(turn.references)
+    human = _human_f1(references)
+    model = 0.0 if text is None else overlap.leave_one_out(_f1, text, references)
+    scores = {"unfiltered_f1": model}
+    if text is None or human >= _MIN_HUMAN_F1:
+        scores["f1"] = model
+        scores["HEQ"] = text is not None and model >= human
+        scores["yes/no"] = yesno == turn.yesno
+        scores["followup"] = followup == turn.followup
+        if references == [NO_ANSWER]:
+            scores["unanswerable_acc"] = model
+    return Grade("" if text == NO_ANSWER else text, scores, references == [NO_ANSWER])
+
+
+def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+    results = by_key(grade(dialogues, path))
     keys = ["unfiltered_f1", "f1", "HEQ", "DHEQ"]
-    if any(turn.yesno or turn.followup for turn in turns):
+    if any(turn.yesno or turn.followup for dialogue in dialogues for turn in dialogue.turns):
         keys += ["yes/no", "followup"]
     if results["unanswerable_acc"]:
         keys.append("unanswerable_acc")

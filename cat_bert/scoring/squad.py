@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from cat_bert import files
-from cat_bert.dialogue import Dialogue, NoSpan
+from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, check_coverage
+from cat_bert.scoring.predictions import Answers, Grade, Grades, by_key, check_coverage
 
 
 def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
@@ -21,32 +21,35 @@ def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
     return json.dumps(texts, indent=1) + "\n"
 
 
-def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
     (_, predictions), *rest = files.read_json_values(path)
     match predictions:
         case dict() if not rest and all(isinstance(text, str) for text in predictions.values()):
             pass
         case _:
             raise InputError(f"{path}: expected SQuAD predictions, one object of id to answer text")
-    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
-    check_coverage(path, [turn.id for turn in turns], predictions)
+    check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
+    return [[_grade(turn, predictions.get(turn.id)) for turn in d.turns] for d in dialogues]
 
-    groups: dict[str, list[tuple[float, float]]] = {"": [], "HasAns_": [], "NoAns_": []}
-    for turn in turns:
-        references = [text for text in turn.references if overlap.words(text)] or [""]
-        result = (0.0, 0.0)
-        if (prediction := predictions.get(turn.id)) is not None:
-            result = (
-                max(overlap.exact(prediction, reference) for reference in references),
-                max(overlap.f1(prediction, reference) for reference in references),
-            )
-        groups[""].append(result)
-        groups["NoAns_" if turn.label is NoSpan.UNANSWERABLE else "HasAns_"].append(result)
 
+def _grade(turn: Turn, text: str | None) -> Grade:
+    references = [reference for reference in turn.references if overlap.words(reference)] or [""]
+    scores = {
+        key: 0.0 if text is None else max(metric(text, reference) for reference in references)
+        for key, metric in (("exact", overlap.exact), ("f1", overlap.f1))
+    }
+    unanswerable = turn.label is NoSpan.UNANSWERABLE
+    prefix = "NoAns_" if unanswerable else "HasAns_"
+    scores |= {prefix + key: value for key, value in scores.items()}
+    return Grade(text, scores, unanswerable)
+
+
+def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
+    results = by_key(grade(dialogues, path))
     scores: dict[str, Any] = {}
-    for prefix, results in groups.items():
-        if results:
-            scores[f"{prefix}exact"] = 100 * overlap.mean([exact for exact, _ in results])
-            scores[f"{prefix}f1"] = 100 * overlap.mean([f1 for _, f1 in results])
-            scores[f"{prefix}total"] = len(results)
+    for prefix in ("", "HasAns_", "NoAns_"):
+        if total := len(results[f"{prefix}f1"]):
+            for key in (f"{prefix}exact", f"{prefix}f1"):
+                scores[key] = 100 * overlap.mean(results[key])
+            scores[f"{prefix}total"] = total
     return scores

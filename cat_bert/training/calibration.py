@@ -10,8 +10,6 @@ from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.inference.decoding import Candidates
 from cat_bert.scoring import overlap
 
-# An answer counts as right from this word overlap on.
-_RIGHT_F1 = 0.5
 _BINS = 10
 # Nearest to "no change" first, so that a tie changes nothing.
 _THRESHOLDS = sorted(np.arange(-10, 10.01, 0.25).tolist(), key=abs)
@@ -47,7 +45,7 @@ def fit(cases: Sequence[Case]) -> Calibration:
 
     def log_likelihood(temperature: float) -> float:
         confidence, f1 = _outcomes(cases, Calibration(temperature, threshold))
-        return np.log(np.where(f1 >= _RIGHT_F1, confidence, 1 - confidence) + 1e-6).mean()
+        return np.log(np.where(f1 >= overlap.RIGHT_F1, confidence, 1 - confidence) + 1e-6).mean()
 
     return Calibration(max(_TEMPERATURES, key=log_likelihood), threshold)
 
@@ -56,7 +54,9 @@ def calibration_error(cases: Sequence[Case], calibration: Calibration) -> float:
     """Expected calibration error: the gap between confidence and accuracy, over equal bins."""
     confidence, f1 = _outcomes(cases, calibration)
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - (f1 >= _RIGHT_F1))).sum() / len(cases))
+    return float(
+        np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
+    )
 
 
 def _outcomes(cases: Sequence[Case], calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:

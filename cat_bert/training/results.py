@@ -51,7 +51,7 @@ class Results:
             if self._config.calibration_share:
                 dev_cases = calibration.cases_of(dev, found)
                 fitted[task.name], reports[task.name] = self._calibrate(answerer, source, dev_cases)
-            path = self._folder.predictions / f"{task.name}{task.predictions_suffix}"
+            path = self._folder.predictions_file(task)
             write_predictions(path, task, dev, found, fitted.get(task.name, Calibration()))
             metrics[task.name] = task.score(dev, path)
         if reports:

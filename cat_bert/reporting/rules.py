@@ -1,0 +1,38 @@
+"""Systems that never read the question. A model's score means little until it beats theirs."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from cat_bert.dialogue import Answer, Dialogue, Span
+from cat_bert.scoring.predictions import Answers, Grades
+from cat_bert.tasks import Task
+
+NEXT_WORDS = "Rule: the 25 words after the last gold answer"
+ABSTAIN = "Rule: always abstain"
+
+
+def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]:
+    # QuAC's answers tend to follow one another down the passage.
+    counts = {NEXT_WORDS: 25, ABSTAIN: 0} if task.name == "quac" else {ABSTAIN: 0}
+    return {
+        name: grade_answers(task, dialogues, [_next_words(d, count) for d in dialogues])
+        for name, count in counts.items()
+    }
+
+
+def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Answers) -> Grades:
+    """Through the official prediction format, as a model's are."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "predictions")
+        path.write_text(task.render(dialogues, answers), encoding="utf-8")
+        return task.grade(dialogues, path)
+
+
+def _next_words(dialogue: Dialogue, count: int) -> list[Answer]:
+    answers, start = [], 0
+    for turn in dialogue.turns:
+        text = " ".join(dialogue.passage[start:].split(maxsplit=count)[:count])
+        answers.append(Answer("span" if text else "none", text, None, None, 1.0))
+        start = turn.label.end if isinstance(turn.label, Span) else start
+    return answers

@@ -1,0 +1,110 @@
+"""Finds finished runs, and grades their saved predictions question by question."""
+
+import functools
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cat_bert import files
+from cat_bert.errors import InputError
+from cat_bert.experiments.protocols import Protocol, identify
+from cat_bert.reporting.bootstrap import Resampler
+from cat_bert.reporting.rules import graded_rules
+from cat_bert.run_folder import RunFolder, RunRecord
+from cat_bert.scoring.overlap import mean
+from cat_bert.scoring.predictions import Grades, by_key
+from cat_bert.tasks import get_task
+
+_MAX_DEPTH = 4
+
+logger = logging.getLogger(__name__)
+
+
+class DevSet:
+    def __init__(self, task: str, data_dir: Path) -> None:
+        self.task = get_task(task)
+        self.path = self.task.find_file(data_dir, "dev")
+        self.dialogues = self.task.read_gold(self.path)
+        self.sha256 = files.sha256(self.path)
+        self.resampler = Resampler(self.dialogues)
+        self.rules = graded_rules(self.task, self.dialogues)
+
+    def __str__(self) -> str:
+        questions = sum(len(dialogue.turns) for dialogue in self.dialogues)
+        passages = len({dialogue.passage for dialogue in self.dialogues})
+        return (
+            f"{self.task.name}/{self.path.name}, {questions:,} questions on {passages:,} passages"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    name: str
+    folder: RunFolder
+    record: RunRecord
+    rows: dict[str, Protocol]  # The published rows that it is, by recipe.
+    dev: dict[str, DevSet]
+    grades: dict[str, Grades]
+
+    @property
+    def target(self) -> str:
+        return self.record.config.tasks[0]
+
+    @property
+    def f1(self) -> float:
+        return 100 * mean(by_key(self.grades[self.target])["f1"])
+
+
+def find_runs(roots: Sequence[Path]) -> list[Path]:
+    """The finished runs in or under each of `roots`."""
+    finished: dict[Path, Path] = {}
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"--runs={root}: no such folder")
+        found = list(_walk(root, _MAX_DEPTH))
+        if not found:
+            raise InputError(f"--runs={root}: holds no run folder")
+        for folder in found:
+            if folder.metrics.exists():
+                finished.setdefault(folder.path.resolve(), folder.path)
+            else:
+                logger.warning("%s has not finished, and is left out", folder.path)
+    if not finished:
+        raise InputError("--runs: no run has finished")
+    return list(finished.values())
+
+
+def _walk(path: Path, depth: int) -> Iterator[RunFolder]:
+    if (folder := RunFolder(path)).holds_a_run():
+        yield folder
+    elif depth:
+        for child in sorted(path.glob("[!.]*/")):
+            yield from _walk(child, depth - 1)
+
+
+def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
+    if not data_dir.is_dir():
+        raise InputError(f"--data_dir={data_dir}: no such folder")
+    dev_set = functools.cache(lambda task: DevSet(task, data_dir))
+    runs = []
+    for path, name in zip(paths, _short_names(paths), strict=True):
+        folder = RunFolder(path)
+        record = folder.read_record()
+        dev = {task: dev_set(task) for task in record.config.tasks}
+        grades = {}
+        for task, gold in dev.items():
+            if gold.sha256 != record.data[task]["dev"]:
+                raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
+            grades[task] = gold.task.grade(gold.dialogues, folder.predictions_file(gold.task))
+        runs.append(Run(name, folder, record, identify(record.config), dev, grades))
+    return runs
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
+    """Without the folders that all share, which a report that is passed on should not show."""
+    parts = [path.resolve().parts for path in paths]
+    shared = 0
+    while all(len(p) > shared + 1 and p[shared] == parts[0][shared] for p in parts):
+        shared += 1
+    return ["/".join(p[shared:]) for p in parts]

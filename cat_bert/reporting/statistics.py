@@ -1,0 +1,83 @@
+"""The paper's Table 1, measured on a data folder, and its Table 2, quoted."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cat_bert.dialogue import Dialogue, NoSpan, Span
+from cat_bert.errors import InputError
+from cat_bert.experiments.quoted import TABLE_1, TABLE_2
+from cat_bert.reporting.sheets import Sheet
+from cat_bert.scoring.overlap import mean
+from cat_bert.tasks import PUBLIC_TASKS, Task, get_task
+
+_COLUMNS = {
+    "Questions": ",.0f",
+    "Dialogues": ",.0f",
+    "Questions a dialogue": ".1f",
+    "Words a question": ".1f",
+    "Words an answer": ".1f",
+    "Words a passage": ".0f",
+    "% unanswerable": ".1f",
+}
+
+
+def table_1(data_dir: Path) -> Sheet:
+    if not data_dir.is_dir():
+        raise InputError(f"--data_dir={data_dir}: no such folder")
+    rows, measured = [], False
+    for task in _tasks_in(data_dir):
+        for split in ("train", "dev", "test"):
+            path, name = task.find_file(data_dir, split), f"{task.name} {split}"
+            if path.is_file():
+                rows.append([name, "this folder", *_cells(measure(task, task.read(path)))])
+                measured = True
+            if published := TABLE_1.get((task.name, split)):
+                rows.append([name, "the paper", *_cells(published)])
+    if not measured:
+        raise InputError(f"--data_dir={data_dir}: holds no TASK/train.json or TASK/dev.json")
+    note = (
+        "Words are split at white space. An answer is the span that is trained on, which for CoQA "
+        "is the rationale. For SQuAD a dialogue is a passage. No reading that we tried gives the "
+        "paper's unanswerable share for CoQA."
+    )
+    return Sheet("Table 1: the data", ["Split", "Figures from", *_COLUMNS], rows, note)
+
+
+def measure(task: Task, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
+    passages = [dialogue.passage for dialogue in dialogues]
+    if task.name == "squad2":
+        passages = list(dict.fromkeys(passages))
+    turns = [(dialogue.passage, turn) for dialogue in dialogues for turn in dialogue.turns]
+    answers = [p[t.label.start : t.label.end] for p, t in turns if isinstance(t.label, Span)]
+    return (
+        len(turns),
+        len(passages),
+        len(turns) / len(passages),
+        *(
+            mean([len(text.split()) for text in texts])
+            for texts in ([turn.question for _, turn in turns], answers, passages)
+        ),
+        100 * mean([turn.label is NoSpan.UNANSWERABLE for _, turn in turns]),
+    )
+
+
+def _tasks_in(data_dir: Path) -> Iterator[Task]:
+    yield from PUBLIC_TASKS.values()
+    splits = (*data_dir.glob("[!.]*/train.json*"), *data_dir.glob("[!.]*/dev.json*"))
+    for name in sorted({path.parent.name.lower() for path in splits} - set(PUBLIC_TASKS)):
+        yield get_task(name)
+
+
+def _cells(values: Sequence[float]) -> list[str]:
+    return [format(value, form) for value, form in zip(values, _COLUMNS.values(), strict=True)]
+
+
+def table_2() -> Sheet:
+    rows = [
+        [name, *(f"{value:.1f}" for value in (*scores, sum(scores)))]
+        for name, scores in TABLE_2.items()
+    ]
+    note = "The paper's figures, on QuAC's test set. That set is hidden, so none was rerun."
+    return Sheet(
+        "Table 2: the leaderboard", ["System", "F1", "HEQ-Q", "HEQ-D", "Total"], rows, note
+    )
