@@ -71,7 +71,9 @@ def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
 
     def work(_: Sequence[Window]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        featurizer = Featurizer(WordPieces(bundle.vocabulary, True), FeatureConfig(), "UNKNOWN")
+        featurizer = Featurizer(
+            WordPieces(bundle.vocabulary, True), FeatureConfig(), get_task("squad2")
+        )
         ensure_records(folder, task.name, source, files.sha256(source), task.read, featurizer)
 
     return work

@@ -49,7 +49,7 @@ def main() -> None:
         answerer = Answerer.create(load_model(args.model), "quac", "auto")
         for title, dialogues in (("The model", gold), ("Questions shuffled", shuffled(gold))):
             found = predict(answerer, dialogues)
-            answers = [[c.rank(answerer.calibration)[0] for c in d] for d in found]
+            answers = [[c.prediction(answerer.calibration) for c in d] for d in found]
             print(f"{title}:", f1(grade_answers(QUAC, gold, answers)))
 
 

@@ -37,6 +37,8 @@ class FeatureConfig:
     # Where "no answer" points: a word after the passage, that word in each window, or [CLS].
     no_answer: Literal["passage_end", "every_window", "cls"] = "passage_end"
     one_window_per_question: bool = False  # In training only.
+    # Beyond the paper: CoQA's short answers, yes and no, and QuAC's dialogue acts.
+    full_labels: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "max_seq_length", 32)
@@ -183,6 +185,8 @@ class RunConfig:
         check_range(self, "attention_dropout", 0, 0.9)
         check_range(self, "calibration_share", 0, 0.5)
         check_range(self, "seed", 0, 2**31 - 1)
+        if self.features.full_labels and self.architecture != "cat_bert":
+            raise InputError("--full_labels is not for BiDAF or the poster's extensions")
 
     @property
     def total_steps(self) -> int:

@@ -11,6 +11,10 @@ from cat_bert.errors import InputError
 MAX_PASSAGE_CHARACTERS = 1_000_000
 MAX_QUESTION_CHARACTERS = 10_000
 
+# What a model with full labels classifies: the answer's kind, and QuAC's yes/no and follow-up acts.
+# An untrained layer picks the first of each. The order is part of the stored weights.
+CLASSES = (("span", "yes", "no", "none"), ("x", "y", "n"), ("n", "y", "m"))
+
 
 class Span(NamedTuple):
     start: int

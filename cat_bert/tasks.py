@@ -10,18 +10,19 @@ from cat_bert.datasets import reading
 from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
 from cat_bert.scoring import coqa, quac, squad
-from cat_bert.scoring.predictions import Answers, Grades
+from cat_bert.scoring.predictions import Grades, Predictions
 
 
 @dataclass(frozen=True)
 class Task:
     name: str
     layout: reading.Layout
-    render: Callable[[Sequence[Dialogue], Answers], str]
+    render: Callable[[Sequence[Dialogue], Predictions], str]
     score: Callable[[Sequence[Dialogue], Path], dict[str, Any]]
     grade: Callable[[Sequence[Dialogue], Path], Grades]
     no_answer_word: str = "UNKNOWN"
     predictions_suffix: str = ".json"
+    free_form: bool = False  # Its labels are rationales for answers in other words, or yes or no.
 
     @property
     def is_public(self) -> bool:
@@ -71,7 +72,7 @@ PUBLIC_TASKS = {
     "quac": Task(
         "quac", reading.QUAC, quac.render, quac.score, quac.grade, quac.NO_ANSWER, ".jsonl"
     ),
-    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score, coqa.grade),
+    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score, coqa.grade, free_form=True),
     "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score, squad.grade),
 }
 _PUBLIC_NAMES = ", ".join(PUBLIC_TASKS)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from cat_bert import machine
 from cat_bert.cli.main import main
@@ -110,3 +111,11 @@ def data_dir(tmp_path):
 @pytest.fixture
 def passage_file():
     return miniature.SAMPLE / "passage.txt"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

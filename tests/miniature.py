@@ -117,3 +117,16 @@ def inputs_of(example):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def randomised(block):
+    random = np.random.default_rng(0)
+    for variable in block.named_variables().values():
+        variable.assign(random.normal(0, 0.5, variable.shape))
+    return block
+
+
+def cells(markdown):
+    """The rows of Markdown tables, by their first cell."""
+    rows = [line[2:-2].split(" | ") for line in markdown.splitlines() if line.startswith("| ")]
+    return {row[0]: row[1:] for row in rows}

@@ -29,12 +29,19 @@ SIGNATURES = {
     "Conversation.history": None,
 }
 RUNTIME = "model task precision null_score_diff_threshold"
-FEATURES = (
-    "recipe backbone max_seq_length doc_stride history_questions history_turns calibration_share"
-)
-TRAINING = f"""{FEATURES} data_dir output_dir init_from num_train_steps learning_rate dropout seed
-    train_batch_size attention_layers freeze_output_layers precision records_dir xla
-    save_checkpoints_steps eval_every_steps gradient_accumulation_steps distribution_strategy"""
+BACKBONE = "backbone glove_file max_seq_length"
+FEATURES = f"""{BACKBONE} recipe size doc_stride history_questions history_turns full_labels
+    calibration_share"""
+RUNNING = """data_dir output_dir train_batch_size precision records_dir xla save_checkpoints_steps
+    eval_every_steps gradient_accumulation_steps distribution_strategy"""
+TRAINING = f"""{FEATURES} {RUNNING} init_from num_train_steps learning_rate dropout seed
+    attention_layers freeze_output_layers task_weights task_temperature anneal_to_target"""
+RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_squad2
+    paper_seq_coqa_squad2 paper_seq_squad2_coqa paper_mix_coqa paper_mix_squad2 paper_mix
+    paper_co_coqa paper_co_squad2 paper_co paper_large paper_base_12 paper_base
+    paper_base_no_attention paper_wwm_24 paper_wwm_12 paper_wwm paper_wwm_3 paper_wwm_no_attention
+    no_history earlier_questions bert_hae bidaf poster_bert poster_highway_lstm poster_classifier
+    poster_ensemble"""
 FLAGS = {
     "ask": f"{RUNTIME} passage_file question json",
     "chat": f"{RUNTIME} passage_file",
@@ -44,6 +51,9 @@ FLAGS = {
     "train_one": f"{TRAINING} task train_file dev_file",
     "prepare": f"{FEATURES} task input_file records_dir",
     "recipes": "recipe",
+    "table": f"{BACKBONE} {RUNNING} table size seeds recipes list steps_per_task",
+    "report": "runs data_dir output_file example seed",
+    "heatmap": "model passage_file question output_file",
     "score": "task gold_file predictions_file",
     "export": "model output_dir int8",
     "download": "data_dir",
@@ -81,13 +91,13 @@ def test_the_python_interface():
 
 def test_the_commands_flags_and_recipes_are_pinned_and_documented():
     assert {*COMMANDS, "train_one"} == set(FLAGS)
-    documented = set(re.findall(r"--(\w+)", (ROOT / "docs/usage.md").read_text(encoding="utf-8")))
+    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("usage", "tables"))
+    documented = set(re.findall(r"--(\w+)", manual))
     for command, names in FLAGS.items():
         flags = Flags()
         importlib.import_module(f"cat_bert.cli.{command}").define(flags)
         assert set(flags.values) == set(names.split()) <= documented
-    papers = {"paper_base", "paper_large", "paper_wwm", "paper_quac_only"}
-    assert set(RECIPES) == {*papers, "small", "tiny", "few_shot"}
+    assert set(RECIPES) == set(RECIPE_NAMES.split()) <= set(re.findall(r"`(\w+)`", manual))
 
 
 @pytest.mark.parametrize(

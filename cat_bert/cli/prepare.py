@@ -39,7 +39,7 @@ def run(args: SimpleNamespace) -> None:
         args.input_file,
         files.sha256(args.input_file),
         lambda _: dialogues,
-        Featurizer(tokenizer, spec.features, task.no_answer_word),
+        Featurizer(tokenizer, spec.features, task),
         config.calibration_share,
     )
     manifest = read_manifest(folder)

@@ -32,6 +32,7 @@ def define_features(flags: Flags, default_recipe: str | None) -> None:
     flags.add("doc_stride", int, "Wordpieces from the start of one window to the next.")
     flags.add("history_questions", int, "Earlier questions in the input.")
     flags.add("history_turns", int, "Earlier answers marked in the passage.")
+    flags.add("full_labels", bool, "Also learn CoQA's short answers, yes and no, and QuAC's acts.")
     flags.add(
         "calibration_share", float, "Share of the training passages held out to calibrate on."
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cat_bert.dialogue import Dialogue, NoSpan, Span, stable_hash
+from cat_bert.dialogue import Dialogue, Label, NoSpan, Span, stable_hash
 from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
+from cat_bert.features.tokenizer import Tokens
 
 Example = dict[str, np.ndarray]
 
@@ -25,18 +26,23 @@ class Labeller:
             chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
             tokens = self._featurizer.tokenizer.tokenize(t for d in chunk for t in d.texts())
             for dialogue in chunk:
-                history = [(tokens[turn.question], turn.label) for turn in dialogue.turns]
-                examples = []
-                for index, (question, label) in enumerate(history):
-                    if isinstance(label, NoSpan) and label is not NoSpan.UNANSWERABLE:
-                        self.dropped_questions[label.value] += 1
-                        continue
-                    windows = self._featurizer.turn(
-                        tokens[dialogue.passage], question, history[:index]
-                    )
-                    span = label if isinstance(label, Span) else None
-                    examples += self._label(windows, span, f"{dialogue.id} {index}")
-                yield examples
+                yield list(self._of_dialogue(dialogue, tokens))
+
+    def _of_dialogue(self, dialogue: Dialogue, tokens: dict[str, Tokens]) -> Iterator[Example]:
+        featurizer = self._featurizer
+        history: list[tuple[Tokens, Label]] = []
+        for index, turn in enumerate(dialogue.turns):
+            question, target = tokens[turn.question], featurizer.target(dialogue.passage, turn)
+            if isinstance(target.span, NoSpan) and target.span is not NoSpan.UNANSWERABLE:
+                self.dropped_questions[target.span.value] += 1
+            else:
+                windows = featurizer.turn(tokens[dialogue.passage], question, history)
+                span = target.span if isinstance(target.span, Span) else None
+                for example in self._label(windows, span, f"{dialogue.id} {index}"):
+                    if featurizer.config.full_labels:
+                        example["class_labels"] = np.array(target.classes, np.int32)
+                    yield example
+            history.append((question, target.as_history))
 
     def _label(self, windows: TurnWindows, span: Span | None, key: str) -> list[Example]:
         answer = None if span is None else pieces_of(windows.passage, span)

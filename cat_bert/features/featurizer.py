@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import FeatureConfig
-from cat_bert.dialogue import Label, NoSpan, Span
+from cat_bert.dialogue import Label, NoSpan, Span, Turn
+from cat_bert.features.targets import Target, target_of
 from cat_bert.features.tokenizer import Tokenizer, Tokens
+from cat_bert.tasks import Task
 
 
 class Window(NamedTuple):
@@ -22,12 +24,16 @@ class Window(NamedTuple):
 
 
 class Featurizer:
-    def __init__(self, tokenizer: Tokenizer, config: FeatureConfig, no_answer_word: str) -> None:
+    def __init__(self, tokenizer: Tokenizer, config: FeatureConfig, task: Task) -> None:
         self.tokenizer = tokenizer
         self.config = config
-        self.no_answer_word = no_answer_word
-        word = "" if config.no_answer == "cls" else no_answer_word
+        self.no_answer_word = task.no_answer_word
+        self.says_yes_or_no = config.full_labels and task.free_form
+        word = "" if config.no_answer == "cls" else task.no_answer_word
         self.no_answer_ids = tokenizer.tokenize([word])[word].ids
+
+    def target(self, passage: str, turn: Turn) -> Target:
+        return target_of(passage, turn, self.says_yes_or_no)
 
     def turn(
         self, passage: Tokens, question: Tokens, history: Sequence[tuple[Tokens, Label]]

@@ -43,7 +43,7 @@ class Answerer:
         else:
             raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
         tokenizer = tokenizer_for(model.spec, model.vocabulary)
-        featurizer = Featurizer(tokenizer, model.spec.features, get_task(head).no_answer_word)
+        featurizer = Featurizer(tokenizer, model.spec.features, get_task(head))
         return cls(model.spec, featurizer, runtime, head)
 
     def override_threshold(self, null_threshold: float | None) -> None:
@@ -70,7 +70,7 @@ class Answerer:
 
         results = scored()
         for passage, turn in questions:
-            collector = SpanCollector(self.spec)
+            collector = SpanCollector(self.spec, self.featurizer.says_yes_or_no)
             for window, logits in itertools.islice(results, len(turn)):
                 collector.add(logits, window.pieces, window.offset, window.no_answer)
             yield collector.candidates(passage, turn.passage.starts, turn.passage.ends)

@@ -2,12 +2,18 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from cat_bert.config import Calibration, ModelSpec
-from cat_bert.dialogue import Answer, Span
+from cat_bert.dialogue import CLASSES, Answer, Span
+from cat_bert.scoring.predictions import Prediction
+
+# A span, an answer in a word, or None for no answer.
+Choice = Span | Literal["yes", "no"] | None
 
 
 @dataclass(frozen=True)
@@ -15,12 +21,13 @@ class Candidates:
     """A question's n-best list, with summed start and end logits, before calibration."""
 
     passage: str
-    spans: list[tuple[Span, float]]
+    answers: Sequence[tuple[Choice, float]]
     no_answer: float | None
+    acts: tuple[str, ...] = ()  # QuAC's yes/no and follow-up, from a model with full labels.
 
-    def probabilities(self, calibration: Calibration) -> list[tuple[Span | None, float]]:
-        """Best first, with None for no answer. There is always at least one."""
-        scored: list[tuple[Span | None, float]] = list(self.spans)
+    def probabilities(self, calibration: Calibration) -> list[tuple[Choice, float]]:
+        """Best first. There is always at least one."""
+        scored = list(self.answers)
         if self.no_answer is not None and calibration.null_threshold is not None:
             scored.append((None, self.no_answer - calibration.null_threshold))
         scored = sorted(scored, key=lambda pair: -pair[1]) or [(None, 0.0)]
@@ -28,47 +35,48 @@ class Candidates:
             math.exp((logit - scored[0][1]) / calibration.temperature) for _, logit in scored
         ]
         total = math.fsum(weights)
-        return [(span, weight / total) for (span, _), weight in zip(scored, weights, strict=True)]
+        return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
 
     def rank(self, calibration: Calibration) -> list[Answer]:
         return [
-            Answer("span", self.passage[span.start : span.end], span.start, span.end, probability)
-            if span
-            else Answer("none", "", None, None, probability)
-            for span, probability in self.probabilities(calibration)
+            Answer("span", self.passage[choice.start : choice.end], *choice, probability)
+            if isinstance(choice, Span)
+            else Answer(choice or "none", choice or "", None, None, probability)
+            for choice, probability in self.probabilities(calibration)
         ]
+
+    def prediction(self, calibration: Calibration) -> Prediction:
+        return Prediction(self.rank(calibration)[0].text, *self.acts)
 
 
 class SpanCollector:
     """Gathers one question's best spans, a window at a time."""
 
-    def __init__(self, spec: ModelSpec) -> None:
-        self._n_best = spec.n_best_size
-        self._max_length = spec.max_answer_length
+    def __init__(self, spec: ModelSpec, says_yes_or_no: bool = False) -> None:
+        self._spec, self._says_yes_or_no = spec, says_yes_or_no
         self._found: list[np.ndarray] = []  # [spans, logit and first and last wordpiece]
         self._no_answer: list[float] = []
-        self._architecture = spec.architecture
-        self._classes: list[np.ndarray] = []
+        self._classes: list[tuple[float, np.ndarray]] = []  # With their window's best span logit.
 
     def add(
         self, logits: np.ndarray, pieces: range, offset: int, no_answer: tuple[int, int] | None
     ) -> None:
         """The passage's `pieces` stand at `offset` in `logits`: [length, columns]."""
-        self._classes.append(logits[0, 2:])
         if no_answer:
             self._no_answer.append(float(logits[no_answer[0], 0] + logits[no_answer[1], 1]))
         if not pieces:
             return
         start, end = logits[offset : offset + len(pieces), :2].T
         best_starts, best_ends = (
-            np.argsort(-x, kind="stable")[: self._n_best] for x in (start, end)
+            np.argsort(-x, kind="stable")[: self._spec.n_best_size] for x in (start, end)
         )
         lengths = best_ends - best_starts[:, None] + 1
-        rows, columns = np.nonzero((lengths >= 1) & (lengths <= self._max_length))
+        rows, columns = np.nonzero((lengths >= 1) & (lengths <= self._spec.max_answer_length))
         first, last = best_starts[rows], best_ends[columns]
         if not len(first):
             first = last = best_starts[:1]
         logit = start[first] + end[last]
+        self._classes.append((logit.max(), logits[0, 2:].astype(float)))
         self._found.append(np.stack([logit, first + pieces.start, last + pieces.start], axis=1))
 
     def candidates(self, passage: str, starts: np.ndarray, ends: np.ndarray) -> Candidates:
@@ -78,19 +86,36 @@ class SpanCollector:
         for logit, first, last in found[np.argsort(-found[:, 0], kind="stable")]:
             span = widen_to_words(passage, Span(int(starts[int(first)]), int(ends[int(last)])))
             by_text.setdefault(passage[span.start : span.end], (span, float(logit)))
-            if len(by_text) == self._n_best:
+            if len(by_text) == self._spec.n_best_size:
                 break
-        spans = list(by_text.values())
-        return Candidates(passage, spans, self._no_answer_logit(spans))
-
-    def _no_answer_logit(self, spans: list[tuple[Span, float]]) -> float | None:
         # Windows far from the answer rightly see none, so the least sure of that decides.
-        reader = min(self._no_answer, default=None)
-        if self._architecture not in ("classifier", "ensemble") or reader is None or not spans:
-            return reader
-        # On the spans' scale, so that it beats the best of them once its sigmoid passes 0.5.
-        classifier = spans[0][1] + float(min(classes[0] for classes in self._classes))
-        return max(reader, classifier) if self._architecture == "ensemble" else classifier
+        by_spans = Candidates(passage, list(by_text.values()), min(self._no_answer, default=None))
+        if not (by_text and self._classes[0][1].size):
+            return by_spans
+        if self._spec.features.full_labels:
+            return self._with_classes(by_spans)
+        return self._with_classifier(by_spans)
+
+    def _with_classifier(self, found: Candidates) -> Candidates:
+        """The poster's: no answer beats the best span once the classifier's sigmoid passes 0.5."""
+        vote = found.answers[0][1] + float(min(classes[0] for _, classes in self._classes))
+        if self._spec.architecture == "ensemble" and found.no_answer is not None:
+            vote = max(vote, found.no_answer)
+        return replace(found, no_answer=vote)
+
+    def _with_classes(self, found: Candidates) -> Candidates:
+        """From the window with the best span, which holds the evidence."""
+        _, logits = max(self._classes, key=lambda pair: pair[0])
+        kinds, *acts = np.split(logits, np.cumsum([len(names) for names in CLASSES[:-1]]))
+        chosen = tuple(names[act.argmax()] for names, act in zip(CLASSES[1:], acts, strict=True))
+        if not self._says_yes_or_no:
+            return replace(found, acts=chosen)
+        # On the spans' scale, so that all the spans together get their kind's probability.
+        all_spans = np.logaddexp.reduce([logit for _, logit in found.answers])
+        _, yes, no, unknown = (all_spans + kinds - kinds[0]).tolist()
+        return Candidates(
+            found.passage, [*found.answers, ("yes", yes), ("no", no)], unknown, chosen
+        )
 
 
 def widen_to_words(passage: str, span: Span) -> Span:

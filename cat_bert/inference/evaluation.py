@@ -60,7 +60,7 @@ def _predict_chunk(
             questions.append((passage, windows))
         found = answerer.candidates(questions, lambda _: may_stop())
         for i, candidates in zip(going, found, strict=True):
-            label = dialogues[i].turns[turn].label
+            label = featurizer.target(dialogues[i].passage, dialogues[i].turns[turn]).as_history
             if not gold_history or label is NoSpan.UNLABELLED:
                 label = label_of(candidates.rank(answerer.calibration)[0])
             labels[i].append(label)
@@ -76,5 +76,5 @@ def write_predictions(
     candidates: Sequence[Sequence[Candidates]],
     calibration: Calibration,
 ) -> None:
-    answers = [[turn.rank(calibration)[0] for turn in dialogue] for dialogue in candidates]
+    answers = [[turn.prediction(calibration) for turn in dialogue] for dialogue in candidates]
     files.write_text(path, task.render(dialogues, answers))

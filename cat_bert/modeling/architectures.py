@@ -3,6 +3,7 @@
 from cat_bert.config import ModelSpec
 from cat_bert.modeling.bidaf import Bidaf
 from cat_bert.modeling.bundle import Weights
+from cat_bert.modeling.class_heads import FullLabelHead
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.heads import Head, SpanHead
 from cat_bert.modeling.model import CatBert
@@ -34,5 +35,5 @@ def build_network(
 
 
 def heads_for(spec: ModelSpec, kind: type[Head] | None = None) -> dict[str, Head]:
-    kind = kind or _HEADS[spec.architecture]
+    kind = kind or (FullLabelHead if spec.features.full_labels else _HEADS[spec.architecture])
     return {task: kind(spec.attention_layers, spec.encoder.hidden_size) for task in spec.heads}

@@ -7,6 +7,7 @@ import tensorflow as tf
 import tf_keras
 
 from cat_bert.config import ModelSpec, Part
+from cat_bert.dialogue import CLASSES
 from cat_bert.errors import InputError
 from cat_bert.modeling.bundle import Weights
 
@@ -50,7 +51,10 @@ class Network(tf_keras.layers.Layer):
         return {n: tf.TensorSpec([None, *shape], tf.int32, n) for n, shape in shapes.items()}
 
     def label_signature(self, *batch: None) -> dict[str, tf.TensorSpec]:
-        return {"answer_positions": tf.TensorSpec([*batch, 2], tf.int32)}
+        sizes = {"answer_positions": 2}
+        if self.spec.features.full_labels:
+            sizes["class_labels"] = len(CLASSES)
+        return {name: tf.TensorSpec([*batch, size], tf.int32) for name, size in sizes.items()}
 
     def load(self, weights: Weights) -> None:
         for name, variable in self.named_variables().items():

@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from cat_bert.dialogue import Answer, Dialogue, Span
-from cat_bert.scoring.predictions import Answers, Grades
+from cat_bert.dialogue import Dialogue, Span
+from cat_bert.scoring.predictions import Grades, Prediction, Predictions
 from cat_bert.tasks import Task
 
 NEXT_WORDS = "Rule: the 25 words after the last gold answer"
@@ -21,7 +21,7 @@ def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]
     }
 
 
-def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Answers) -> Grades:
+def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Predictions) -> Grades:
     """Through the official prediction format, as a model's are."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "predictions")
@@ -29,10 +29,10 @@ def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Answers) -
         return task.grade(dialogues, path)
 
 
-def _next_words(dialogue: Dialogue, count: int) -> list[Answer]:
+def _next_words(dialogue: Dialogue, count: int) -> list[Prediction]:
     answers, start = [], 0
     for turn in dialogue.turns:
         text = " ".join(dialogue.passage[start:].split(maxsplit=count)[:count])
-        answers.append(Answer("span" if text else "none", text, None, None, 1.0))
+        answers.append(Prediction(text))
         start = turn.label.end if isinstance(turn.label, Span) else start
     return answers

@@ -9,7 +9,7 @@ from cat_bert import files
 from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, Grade, Grades, check_coverage
+from cat_bert.scoring.predictions import Grade, Grades, Predictions, check_coverage
 
 _IN_DOMAIN = {
     "mctest": "children_stories",
@@ -21,7 +21,7 @@ _IN_DOMAIN = {
 _OUT_OF_DOMAIN = {"reddit": "reddit", "science": "science"}
 
 
-def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
+def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     rows = [
         {"id": dialogue.id, "turn_id": int(turn.id), "answer": answer.text or "unknown"}
         for dialogue, replies in zip(dialogues, answers, strict=True)

@@ -6,13 +6,20 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cat_bert.dialogue import Answer
 from cat_bert.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-# One answer for each turn of each dialogue.
-Answers = Sequence[Sequence[Answer]]
+
+class Prediction(NamedTuple):
+    text: str  # Empty for no answer.
+    # QuAC's format requires dialogue acts, even from a model that has not learnt them.
+    yesno: str = "x"
+    followup: str = "n"
+
+
+# One for each turn of each dialogue.
+Predictions = Sequence[Sequence[Prediction]]
 
 
 class Grade(NamedTuple):

@@ -9,7 +9,7 @@ from cat_bert import files
 from cat_bert.dialogue import Dialogue, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, Grade, Grades, by_key, check_coverage
+from cat_bert.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
 
 NO_ANSWER = "CANNOTANSWER"
 # Questions on which people agree less than this count only in `unfiltered_f1`.
@@ -17,15 +17,14 @@ _MIN_HUMAN_F1 = 0.4
 _COLUMNS = ("qid", "best_span_str", "yesno", "followup")
 
 
-def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
+def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     lines = []
     for dialogue, replies in zip(dialogues, answers, strict=True):
         row = {
             "qid": [turn.id for turn in dialogue.turns],
             "best_span_str": [answer.text or NO_ANSWER for answer in replies],
-            # The format requires dialogue acts, which the model does not predict.
-            "yesno": ["x"] * len(replies),
-            "followup": ["n"] * len(replies),
+            "yesno": [answer.yesno for answer in replies],
+            "followup": [answer.followup for answer in replies],
         }
         lines.append(json.dumps(row) + "\n")
     return "".join(lines)

@@ -9,10 +9,10 @@ from cat_bert import files
 from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
-from cat_bert.scoring.predictions import Answers, Grade, Grades, by_key, check_coverage
+from cat_bert.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
 
 
-def render(dialogues: Sequence[Dialogue], answers: Answers) -> str:
+def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     texts = {
         turn.id: answer.text
         for dialogue, replies in zip(dialogues, answers, strict=True)

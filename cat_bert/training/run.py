@@ -134,7 +134,7 @@ def _prepare(
             source.train,
             record.data[task.name]["train"],
             task.read,
-            Featurizer(tokenizer, record.model.features, task.no_answer_word),
+            Featurizer(tokenizer, record.model.features, task),
             record.config.calibration_share,
         )
         readers[task.name] = RecordReader(path)

@@ -10,6 +10,7 @@ from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.features.examples import Labeller
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.tokenizer import WordPieces
+from cat_bert.tasks import get_task
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()
@@ -31,7 +32,7 @@ def tokenizer():
 def windows_of(tokenizer, config, passage, question="who", history=()):
     tokens = tokenizer.tokenize([passage, question, *(asked for asked, _ in history)])
     history = [(tokens[asked], label) for asked, label in history]
-    return Featurizer(tokenizer, config, "CANNOTANSWER").turn(
+    return Featurizer(tokenizer, config, get_task("quac")).turn(
         tokens[passage], tokens[question], history
     )
 
@@ -101,7 +102,7 @@ def test_a_labelled_span_slices_back_to_its_answer(tokenizer, before, answer, af
     config = replace(config, doc_stride=min(config.doc_stride, 10))
     start = len(space.join([*before, ""]))
     passage, span = space.join([*before, answer, *after]), Span(start, start + len(answer))
-    labeller = Labeller(Featurizer(tokenizer, config, "CANNOTANSWER"))
+    labeller = Labeller(Featurizer(tokenizer, config, get_task("quac")))
     [examples] = labeller.examples([Dialogue("d", passage, (Turn("t", "who", span),))])
     windows = windows_of(tokenizer, config, passage)
     holding = [
@@ -127,7 +128,7 @@ labels = st.one_of(
 
 @given(st.lists(labels, max_size=4), st.lists(labels, min_size=4, max_size=4))
 def test_neither_a_turns_own_answer_nor_a_later_one_reaches_its_input(tokenizer, earlier, others):
-    labeller = Labeller(Featurizer(tokenizer, FeatureConfig(), "CANNOTANSWER"))
+    labeller = Labeller(Featurizer(tokenizer, FeatureConfig(), get_task("quac")))
     dialogues = [
         Dialogue("d", "x " * 12, tuple(Turn("t", "who", label) for label in [*earlier, *rest]))
         for rest in (others[:2], others[2:])
@@ -141,7 +142,7 @@ def test_what_is_left_out_of_training_is_counted(tokenizer):
     answers = [Span(0, 1), Span(0, 190), NoSpan.MISALIGNED, NoSpan.UNLABELLED, NoSpan.UNANSWERABLE]
     dialogue = Dialogue("d", "x " * 100, tuple(Turn("t", "a", label) for label in answers))
     config = FeatureConfig(64, 32, history_questions=0)
-    labeller = Labeller(Featurizer(tokenizer, config, "CANNOTANSWER"))
+    labeller = Labeller(Featurizer(tokenizer, config, get_task("quac")))
     [[first, last]] = labeller.examples([dialogue])
     start, end = last["answer_positions"]
     assert first["answer_positions"].tolist() == [3, 3]

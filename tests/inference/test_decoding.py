@@ -36,8 +36,8 @@ def test_the_best_valid_span_wins_across_windows(bundle):
 
 def test_a_span_in_two_windows_is_listed_once(bundle):
     found = decode(bundle.spec, (0, {61: 2}, {61: 2}), (50, {11: 3}, {11: 3}))
-    assert found.spans[0] == (Span(300, 304), 6.0)
-    assert len({span for span, _ in found.spans}) == len(found.spans) == 20
+    assert found.answers[0] == (Span(300, 304), 6.0)
+    assert len({span for span, _ in found.answers}) == len(found.answers) == 20
 
 
 def test_it_abstains_only_if_every_window_does(bundle):
@@ -51,7 +51,7 @@ def test_it_abstains_only_if_every_window_does(bundle):
 
 def test_there_is_a_span_even_when_no_top_start_pairs_with_a_top_end(bundle):
     found = decode(replace(bundle.spec, n_best_size=1), (0, {9: 1}, {2: 1}))
-    assert [span for span, _ in found.spans] == [Span(40, 44)]
+    assert [span for span, _ in found.answers] == [Span(40, 44)]
 
 
 @pytest.mark.parametrize(

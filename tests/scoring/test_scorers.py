@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from cat_bert import Answer, InputError
+from cat_bert import InputError
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.scoring.predictions import Prediction
 from cat_bert.tasks import get_task, headline_f1
 from tests.miniature import SAMPLE
 
@@ -15,7 +16,7 @@ def score(task, tmp_path, references, texts, source=""):
         for n, answers in enumerate(references)
     ]
     answered = Dialogue("d", "P", tuple(turns[: len(texts)]))
-    answers = [Answer("span" if text else "none", text, None, None, 1.0) for text in texts]
+    answers = [Prediction(text) for text in texts]
     (tmp_path / "p").write_text(get_task(task).render([answered], [answers]))
     return get_task(task).score([Dialogue("d", "P", tuple(turns), source)], tmp_path / "p")
 
@@ -67,7 +68,7 @@ def test_squad_takes_the_best_reference_and_scores_a_missing_prediction_zero(tmp
 def test_abstaining_scores_the_unanswerable_share_and_other_formats_are_refused(tmp_path, name):
     task = get_task(name)
     gold = task.read_gold(SAMPLE / name / "dev.json")
-    abstentions = [[Answer("none", "", None, None, 1.0)] * len(d.turns) for d in gold]
+    abstentions = [[Prediction("")] * len(d.turns) for d in gold]
     (tmp_path / "p").write_text(task.render(gold, abstentions))
     labels = [turn.label for dialogue in gold for turn in dialogue.turns]
     share = 100 * labels.count(NoSpan.UNANSWERABLE) / len(labels)

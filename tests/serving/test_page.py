@@ -1,7 +1,5 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cat_bert import Answer
 
@@ -17,18 +15,12 @@ class Quoter:
     def answer(self, queries, top_k):
         [query] = queries
         self.queries.append(query)
+        if query.question.startswith("Is "):
+            return [[Answer("yes", "yes", None, None, 0.5)]]
         start = query.passage.find(query.question)
         none = Answer("none", "", None, None, 0.25)
         span = Answer("span", query.question, start, start + len(query.question), 0.75)
         return [[span, none] if start >= 0 else [none]]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
@@ -73,6 +65,9 @@ def test_a_conversation_by_keyboard_marks_turns_and_sends_its_history(page, quot
     expect(page.locator("mark")).to_have_text(["born in Warsaw"])
     page.get_by_role("button", name="Start over").press("Enter")
     expect(page.locator("mark, #turns > li")).to_have_count(0)
+    ask(page, "Is it so?")
+    expect(page.locator(".answer:not(.none)")).to_have_text("yes")
+    expect(page.locator("mark")).to_have_count(0)
 
 
 def test_markup_stays_text_and_highlights_stay_right_after_emoji(page):

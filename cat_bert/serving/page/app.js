@@ -41,7 +41,7 @@ function drawPassage(current = turns.at(-1)?.answers[0]) {
 }
 
 function answerLine(answer) {
-  let text = element("span", "answer none", answer.text || "No answer in the passage");
+  let text = element("span", `answer ${answer.kind}`, answer.text || "No answer in the passage");
   if (answer.kind === "span") {
     text = element("button", "answer", answer.text);
     text.title = "Show in the passage";

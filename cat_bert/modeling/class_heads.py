@@ -1,0 +1,31 @@
+"""Beyond the paper: CoQA's yes, no and unknown, and QuAC's dialogue acts."""
+
+import tensorflow as tf
+
+from cat_bert.dialogue import CLASSES
+from cat_bert.modeling.heads import SpanHead
+from cat_bert.modeling.layers import Linear
+from cat_bert.modeling.network import Tensors
+
+_SIZES = [len(classes) for classes in CLASSES]
+# The kind is part of the answer. The acts are a side task, and should not crowd the span out.
+_WEIGHTS = (1.0, 0.1, 0.1)
+
+
+class FullLabelHead(SpanHead):
+    """After the start and end columns come one for each of `CLASSES`, read at [CLS]."""
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.classes = self.part("classes", Linear(hidden_size, sum(_SIZES)))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+
+    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+        loss = super().loss(logits, labels)
+        for index, group in enumerate(tf.split(logits[..., 0, 2:], _SIZES, axis=-1)):
+            # A label of -1 gives all zeros, and so no loss.
+            chosen = tf.one_hot(labels["class_labels"][..., index], _SIZES[index])
+            loss -= _WEIGHTS[index] * tf.reduce_sum(chosen * tf.nn.log_softmax(group), axis=-1)
+        return loss

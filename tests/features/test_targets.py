@@ -1,0 +1,49 @@
+import pytest
+
+from cat_bert.dialogue import NoSpan, Span, Turn
+from cat_bert.features.targets import target_of
+from cat_bert.scoring.overlap import f1, mean
+from cat_bert.tasks import get_task
+
+PASSAGE = 'Tom had two cats. He said, "The old red barn, by the U.S. border, is mine."'
+RATIONALE = Span(PASSAGE.index("He"), len(PASSAGE))
+
+
+def target(answer, label=RATIONALE, free_form=True, **acts):
+    return target_of(PASSAGE, Turn("1", "?", label, (answer,), **acts), free_form)
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("a red barn.", "red barn"),
+        ("old barn", "old red barn"),
+        ("MINE", "mine"),
+        ("near the US border", "U.S. border"),
+        ("two cats", PASSAGE[RATIONALE.start :]),  # Outside the rationale.
+    ],
+)
+def test_the_target_is_the_best_match_inside_the_rationale(answer, text):
+    span, as_history, classes = target(answer)
+    assert (PASSAGE[span.start : span.end], as_history, classes) == (text, span, (0, -1, -1))
+
+
+@pytest.mark.parametrize(("answer", "kind"), [("Yes.", 1), ("yes", 1), (" NO! ", 2)])
+def test_yes_and_no_train_on_the_rationale_and_mark_no_span_for_later_turns(answer, kind):
+    assert target(answer) == (RATIONALE, NoSpan.UNANSWERABLE, (kind, -1, -1))
+
+
+def test_unknown_is_a_kind_and_other_tasks_keep_their_span_and_give_their_acts():
+    assert target("unknown", NoSpan.UNANSWERABLE).classes == (3, -1, -1)
+    acted = target("no", free_form=False, yesno="n", followup="m")
+    assert acted == (RATIONALE, RATIONALE, (-1, 2, 2))
+
+
+def test_perfect_targets_score_high_on_coqas_own_metric(reference_data):
+    scores = []
+    for dialogue in get_task("coqa").read(reference_data / "data/coqa/train.json"):
+        for turn in dialogue.turns:
+            span, _, (kind, *_) = target_of(dialogue.passage, turn, free_form=True)
+            text = ("", "yes", "no", "unknown")[kind] or dialogue.passage[span.start : span.end]
+            scores.append(f1(text, turn.references[0]))
+    assert mean(scores) > 0.9

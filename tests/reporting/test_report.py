@@ -1,0 +1,202 @@
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from cat_bert import Query, files
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.modeling.network import pad_batch
+from cat_bert.recipes import RECIPES
+from cat_bert.recipes.sizes import at_size
+from cat_bert.reporting import wrong_answers
+from cat_bert.reporting.bootstrap import Resampler
+from cat_bert.reporting.charts import f1_by_turn
+from cat_bert.reporting.heat_map import HeatMapper
+from cat_bert.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
+from cat_bert.run_folder import RunFolder, RunRecord
+from cat_bert.scoring.predictions import Grade, Prediction
+from cat_bert.tasks import get_task
+from tests.miniature import PASSAGE, SAMPLE, cells
+
+QUAC = get_task("quac")
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+@pytest.fixture
+def quac_dir(tmp_path):
+    """Sixty dialogues of one turn, each with markup in its passage and question."""
+    answer = {"text": "red", "answer_start": 0}
+    paragraphs = [
+        {"id": f"d{n}", "context": f"red {MARKUP} {n} CANNOTANSWER"}
+        | {"qas": [{"id": f"q{n}", "question": MARKUP, "orig_answer": answer}]}
+        for n in range(60)
+    ]
+    files.write_json(tmp_path / "data/quac/dev.json", {"data": [{"paragraphs": paragraphs}]})
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def fake_run(tmp_path, quac_dir, pretrained):
+    """Writes a finished run that gets the first `right` questions right."""
+    dev = quac_dir / "quac/dev.json"
+
+    def write(name, recipe, right, **changes):
+        folder = RunFolder(tmp_path / "runs" / name)
+        config = replace(at_size(RECIPES[recipe](), "small"), **changes)
+        hashes = {"quac": {"train": "0", "dev": files.sha256(dev)}}
+        folder.write_record(RunRecord(config, hashes, pretrained.spec))
+        answers = [[Prediction("red" if n < right else MARKUP)] for n in range(60)]
+        files.write_text(folder.predictions_file(QUAC), QUAC.render(QUAC.read(dev), answers))
+        files.write_json(folder.metrics, {})
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def report(cli, tmp_path, quac_dir):
+    flags = [f"--runs={tmp_path}/runs", f"--data_dir={quac_dir}"]
+    return lambda *more: cli("report", *flags, f"--output_file={tmp_path}/r.html", *more)
+
+
+def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fake_run, report):
+    fake_run("a", "no_history", 30)
+    fake_run("b", "earlier_questions", 15)
+    fake_run("c", "bert_hae", 31)
+    for seed, right in enumerate((42, 48)):
+        fake_run(f"d{seed}", "paper_quac_only", right, seed=seed)
+    fake_run("e", "paper_mix", 60).metrics.unlink()
+    outcome = report()
+    history, claims = outcome.out.split("### History baselines")[1].split("###")[:2]
+    f1, *_, gain, seeds, published = cells(history)["Both (Table 3's None)"]
+    assert (f1[:4], gain[:5], seeds, published) == ("75.0", "+25.0", "2", "65.8 / 61.8 / 7.2")
+    assert {NEXT_WORDS, ABSTAIN} <= set(cells(history))
+    verdicts = re.findall(r"\| ([a-z ]+) \|$", claims, re.MULTILINE)
+    assert verdicts == ["fails", "cannot be told from noise", "holds"]
+    assert cells(outcome.out)["Mix: all three"][0] == "not run"
+    assert "runs/e has not finished" in outcome.err
+    assert cells(outcome.out)["CAT-BERT"] == ["71.4", "68.1", "10.0", "149.5"]
+
+
+def test_rows_under_different_protocols_are_not_compared(fake_run, report):
+    fake_run("a", "no_history", 10)
+    fake_run("b", "bert_hae", 50, train_batch_size=24)
+    text = report().out
+    assert text.count("### History baselines") == 2
+    assert "size small, train_batch_size 24" in text and "History helps" not in text
+
+
+def test_the_page_stands_alone_and_its_text_stays_text(fake_run, report, tmp_path, browser):
+    fake_run("<i>a|b$x$", "paper_quac_only", 5, history_rate_multiplier=3)
+    outcome = report()
+    assert cells(outcome.out)[r"\<i\>a\|b\$x\$"][0].startswith("8.3 (")
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "r.html").as_uri())
+    assert page.locator("details").count() == 50
+    assert page.locator("summary").first.text_content() == f"Wrong place. {MARKUP}"
+    assert page.locator(".passage .given").first.text_content() == MARKUP
+    assert page.locator("details img, th i, script").count() == 0
+    assert requests == [page.url]
+
+
+def test_wrong_inputs_are_refused_and_lose_nothing(fake_run, report, quac_dir):
+    report().assert_refused("--runs", "no such folder")
+    fake_run("a", "no_history", 30)
+    dev = quac_dir / "quac/dev.json"
+    report(f"--output_file={dev}").assert_refused("--output_file", ".html")
+    report("--example=q1").assert_refused("--example", "layer attention")
+    dev.write_text(dev.read_text().replace("q1", "q-1"))
+    report().assert_refused(dev, "not the dev file")
+
+
+def test_a_real_run_gets_curves_and_figure_3(cli, finished_run, tmp_path):
+    page = tmp_path / "r.html"
+    flags = ["report", f"--runs={finished_run}", f"--data_dir={SAMPLE}", f"--output_file={page}"]
+    turn = QUAC.read(SAMPLE / "quac/dev.json")[1].turns[2]
+    assert cli(*flags, f"--example={turn.id}").status == 0
+    html = page.read_text()
+    assert f"<dt>Question</dt><dd>{turn.question}</dd>" in html.split('id="errors"')[0]
+    assert all(f'alt="{title}' in html for title in ("Training loss", "Dev F1", "F1 by turn"))
+    assert str(finished_run.parent) not in html
+    cli(*flags, "--example=nobody").assert_refused("--example=nobody")
+
+
+def test_figure_3_shows_equation_4_for_each_task_and_token(cli, export, bundle, tmp_path):
+    mapper = HeatMapper(export)
+    drawn = mapper.draw(Query(PASSAGE, "Who?"))
+    assert (list(drawn.weights), list(drawn.layers)) == (["quac", "coqa"], [2, 3])
+    shown = "".join(drawn.tokens[i].removeprefix("##") for i in drawn.answer_tokens)
+    assert shown == "".join(drawn.answer.text.lower().split())
+    window, _ = mapper._window(drawn.query, drawn.answer)
+    layers = np.stack(mapper._model.encoder(pad_batch([window.inputs]))[-2:], axis=2)[0]
+    for task, weights in drawn.weights.items():
+        w, b = (bundle.weights[f"heads/{task}/attention/{name}"] for name in ("kernel", "bias"))
+        np.testing.assert_allclose(weights, softmax(layers @ w + b, axis=1), atol=1e-5)
+
+    flags = [f"--passage_file={SAMPLE}/passage.txt", f"--output_file={tmp_path}/h.html"]
+    assert (
+        cli("heatmap", f"--model={export}", *flags, "--question=A?", "--question=<b>").status == 0
+    )
+    assert "<dt>Question</dt><dd>&lt;b&gt;</dd>" in (tmp_path / "h.html").read_text()
+
+
+def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
+    passage = "one two three four five six. seven of eight"
+    span = Turn("", "?", Span(0, 27), ("one two three four five six",))
+    none = Turn("", "?", NoSpan.UNANSWERABLE, ("CANNOTANSWER",))
+    cases = [
+        (span, ""),
+        (none, "one"),
+        (span, "six. seven"),
+        (span, "eight"),
+        (span, "two three four"),
+    ]
+    turns = tuple(replace(turn, id=str(n)) for n, (turn, _) in enumerate(cases))
+    dialogues = [Dialogue("d", passage, turns)]
+    grades = grade_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
+    wrong = list(wrong_answers.wrong_answers(dialogues, grades))
+    assert tuple(answer.kind for answer in wrong) == wrong_answers.KINDS
+    assert wrong[2].history == [("?", "one two three four five six"), ("?", "")]
+    assert wrong[2].marked_passage[1:3] == [("six", "gold given"), (". seven", "given")]
+    assert f1_by_turn([grades])[2] == (3, pytest.approx(25))
+    draws = [wrong_answers.sample(range(500), seed) for seed in (0, 0, 1)]
+    assert draws[0] == draws[1] != draws[2] and len(set(draws[0])) == 50
+
+
+def test_intervals_resample_whole_passages_and_differences_are_paired():
+    def estimate(*seeds):
+        graded = [
+            [[Grade("", {"f1": float(n // 10 < k)}, False)] for n in range(4000)] for k in seeds
+        ]
+        return resampler.estimate(graded, "f1")
+
+    resampler = Resampler([Dialogue(str(n), f"passage {n // 10}", ()) for n in range(4000)])
+    # Half of 400 passages: 1.96 standard errors are 4.9 points.
+    assert estimate(200).interval == pytest.approx((45.1, 54.9), abs=0.4)
+    low, high = estimate(208).minus(estimate(200)).interval
+    assert 0 < low < 2 < high < 4
+    low, high = estimate(100, 300).interval
+    assert low < 30 and high > 70
+
+
+def test_the_rules_and_table_1_give_the_known_figures(cli, reference_data, tmp_path):
+    dialogues = QUAC.read(reference_data / "data/quac/dev.json")
+    rules, resampler = graded_rules(QUAC, dialogues), Resampler(dialogues)
+    assert [round(resampler.estimate([g], "f1").value, 1) for g in rules.values()] == [42.5, 18.0]
+    (tmp_path / "squad2").mkdir()
+    shutil.copy(reference_data / "scoring/squad2_dev.json", tmp_path / "squad2/dev.json")
+    table = cli("table", "--table=1", f"--data_dir={tmp_path}").out
+    assert "| squad2 dev | this folder | 11,873 | 1,204 | 9.9 | 10.0 | 3.2 | 127 | 50.1 |" in table
+
+
+def test_table_1_measures_a_users_own_task(cli, tmp_path):
+    turns = [{"question": "Who is it?", "answer": "two cats"}, {"question": "Why?", "answer": None}]
+    text = json.dumps({"passage": "Tom had two cats.", "turns": turns})
+    files.write_text(tmp_path / "Mine/train.jsonl", text)
+    found = cells(cli("table", "--table=1", f"--data_dir={tmp_path}").out)
+    assert found["mine train"] == ["this folder", "2", "1", "2.0", "2.0", "2.0", "4", "50.0"]
