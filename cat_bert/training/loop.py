@@ -14,7 +14,7 @@ import orbit
 import tensorflow as tf
 from tqdm import tqdm
 
-from cat_bert.config import RunConfig
+from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import Stopped
 from cat_bert.features.record_reader import RecordReader
 from cat_bert.modeling.bundle import Weights
@@ -72,7 +72,7 @@ class Loop:
                 continue
             logger.info(
                 "Stage %d, steps %d to %d: training the %s weights",
-                *(number, first + 1, last, " and ".join(stage.trains)),
+                *(number, first + 1, last, _trained(stage)),
             )
             stepper = Stepper(
                 self.model, self.config, stage, first, self.options, self.cluster.strategy
@@ -135,3 +135,8 @@ class Loop:
             state = {} if self.step in self._stage_ends else stepper.state()
             variables = self.model.named_variables()
             save_checkpoint(self.folder, self.step, variables, state, self._stage_ends)
+
+
+def _trained(stage: Stage) -> str:
+    owner = "" if stage.member == "reader" else f"{stage.member}'s "
+    return owner + " and ".join(stage.trains)

@@ -119,3 +119,18 @@ def test_its_dropout_is_a_function_of_the_step_and_its_word_vectors_stay(start):
     still = {n for n, value in model.dump().items() if np.array_equal(value, bundle.weights[n])}
     # A softmax ignores a shift, so the output biases have no gradient beyond rounding.
     assert still - {"heads/squad2/start/bias", "heads/squad2/end/bias"} == {"embeddings/word"}
+
+
+def test_the_gpu_set_up_compiles_it_and_gives_the_plain_steps_update(start):
+    config, bundle = start
+    cases = (("the mill", [3, 4]), ("the old mill shut", [0, 0]))
+    batch = [window(bundle, p, "what") | {"answer_positions": np.int32(at)} for p, at in cases]
+    updates = []
+    for xla in (False, True):
+        model, strategy = build_network(bundle.spec, bundle.weights), tf.distribute.get_strategy()
+        Stepper(model, config, config.stages[0], 0, Options(xla=xla), strategy).step(
+            0, "squad2", batch
+        )
+        changes = [(value - bundle.weights[name]).ravel() for name, value in model.dump().items()]
+        updates.append(np.concatenate(changes))
+    assert np.linalg.norm(updates[0] - updates[1]) < 0.01 * np.linalg.norm(updates[0])
