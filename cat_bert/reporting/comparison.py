@@ -101,7 +101,7 @@ class _Comparison:
                 cells = [*_scores(dev, self._grades(row)), gain, str(len(self._runs[row]))]
             rows.append([row.label, *cells, _published(row)])
         rows += [[name, *_scores(dev, [grades]), "", "", ""] for name, grades in dev.rules.items()]
-        header = ["System", *names, f"F1 less that of “{baseline.label}”", "Seeds", _source(table)]
+        header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
         return Sheet(f"{table.title} ({self._protocol})", header, rows, self._note())
 
     def _note(self) -> str:

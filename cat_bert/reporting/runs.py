@@ -91,13 +91,15 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
     for path, name in zip(paths, _short_names(paths), strict=True):
         folder = RunFolder(path)
         record = folder.read_record()
-        dev = {task: dev_set(task) for task in record.config.tasks}
+        rows = identify(record.config)
+        # The published tables score the target alone.
+        dev = {task: dev_set(task) for task in record.config.tasks[: 1 if rows else None]}
         grades = {}
         for task, gold in dev.items():
             if gold.sha256 != record.data[task]["dev"]:
                 raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
             grades[task] = gold.task.grade(gold.dialogues, folder.predictions_file(gold.task))
-        runs.append(Run(name, folder, record, identify(record.config), dev, grades))
+        runs.append(Run(name, folder, record, rows, dev, grades))
     return runs
 
 
