@@ -3,17 +3,17 @@
 from cat_bert.config import ModelSpec
 from cat_bert.modeling.bidaf import Bidaf
 from cat_bert.modeling.bundle import Weights
-from cat_bert.modeling.class_heads import FullLabelHead
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
+from cat_bert.modeling.full_labels import FullLabelHead
 from cat_bert.modeling.heads import Head, SpanHead
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network
-from cat_bert.modeling.poster import ClassHead, Ensemble, HighwayLstmHead, SpanAndClassHead
+from cat_bert.modeling.poster import ClassifierHead, Ensemble, HighwayLstmHead, VoteHead
 
 _HEADS: dict[str, type[Head]] = {
     "cat_bert": SpanHead,
     "highway_lstm": HighwayLstmHead,
-    "classifier": SpanAndClassHead,
+    "classifier": ClassifierHead,
     "ensemble": SpanHead,
 }
 
@@ -27,9 +27,7 @@ def build_network(
     else:
         network = reader = CatBert(spec, heads_for(spec), precision, dropout)
         if spec.architecture == "ensemble":
-            network = Ensemble(
-                reader, CatBert(spec, heads_for(spec, ClassHead), precision, dropout)
-            )
+            network = Ensemble(reader, CatBert(spec, heads_for(spec, VoteHead), precision, dropout))
     network.load(weights)
     return network
 

@@ -65,6 +65,19 @@ class SpanHead(Head):
         return self.span(states)
 
 
+class SpanAndClassHead(SpanHead):
+    """After the start and end columns come `class_count` more, which are read at [CLS]."""
+
+    class_count: int
+
+    def __init__(self, attention_layers: int, hidden_size: int) -> None:
+        super().__init__(attention_layers, hidden_size)
+        self.classes = self.part("classes", Linear(hidden_size, self.class_count))
+
+    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+
+
 def span_loss(logits: tf.Tensor, answer_positions: tf.Tensor) -> tf.Tensor:
     """Eq. 8 and 9 for each window: the mean negative log likelihood of its start and end."""
     by_position = tf.linalg.matrix_transpose(logits[..., :2])  # [..., start and end, length]

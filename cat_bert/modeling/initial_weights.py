@@ -7,7 +7,7 @@ from cat_bert.modeling.architectures import heads_for
 from cat_bert.modeling.bidaf import BidafHead, BidafLayers
 from cat_bert.modeling.bundle import Bundle, Weights
 from cat_bert.modeling.network import Variables, task_of, under
-from cat_bert.modeling.poster import ClassHead
+from cat_bert.modeling.poster import VoteHead
 
 # Gives the last layer over 90% of the attention among six, so stage 2 starts near stage 1's end.
 _LAST_LAYER_BIAS = 4.0
@@ -43,7 +43,7 @@ def _new_variables(spec: ModelSpec) -> Variables:
     else:
         blocks = {f"heads/{task}": head for task, head in heads_for(spec).items()}
     if spec.architecture == "ensemble":
-        blocks |= {f"{_CLASSIFIER}heads/{t}": h for t, h in heads_for(spec, ClassHead).items()}
+        blocks |= {f"{_CLASSIFIER}heads/{t}": h for t, h in heads_for(spec, VoteHead).items()}
     return {
         n: v for p, block in blocks.items() for n, v in under(p, block.named_variables()).items()
     }

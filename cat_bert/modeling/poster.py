@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from cat_bert.modeling.heads import Head, SpanHead, span_loss
+from cat_bert.modeling.heads import Head, SpanAndClassHead, SpanHead, span_loss
 from cat_bert.modeling.layers import BiLstm, Highway, Linear
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network, Tensors, Variables, under
@@ -25,23 +25,18 @@ class HighwayLstmHead(SpanHead):
         return self.span(self.lstm(self.highway(states), real))
 
 
-class SpanAndClassHead(SpanHead):
+class ClassifierHead(SpanAndClassHead):
     """Extension 2: a third column, whose sigmoid at [CLS] is the chance of no answer."""
 
-    def __init__(self, attention_layers: int, hidden_size: int) -> None:
-        super().__init__(attention_layers, hidden_size)
-        self.classes = self.part("classes", Linear(hidden_size, 1))
-
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+    class_count = 1
 
     def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
         start_and_end = 2 * span_loss(logits, labels["answer_positions"])
         return (_ALPHA * start_and_end + _BETA * _class_loss(logits, labels)) / (2 * _ALPHA + _BETA)
 
 
-class ClassHead(Head):
-    """That third column alone."""
+class VoteHead(Head):
+    """That third column alone, for the ensemble's second member."""
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)

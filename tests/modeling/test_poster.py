@@ -11,7 +11,7 @@ from cat_bert.inference.decoding import SpanCollector
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.modeling.layers import BiLstm, Highway
-from cat_bert.modeling.poster import HighwayLstmHead, SpanAndClassHead
+from cat_bert.modeling.poster import ClassifierHead, HighwayLstmHead
 from cat_bert.recipes import RECIPES
 from cat_bert.training.options import Options
 from cat_bert.training.stepper import Stepper
@@ -62,7 +62,7 @@ def test_extension_2_has_the_posters_weighted_loss():
         -(log_p[0, 2, 0] + log_p[0, 5, 1] + np.log(1 - no_answer[0])) / 3,
         -(log_p[1, 0, 0] + log_p[1, 0, 1] + np.log(no_answer[1])) / 3,
     ]
-    found = SpanAndClassHead(0, 6).loss(logits, {"answer_positions": positions})
+    found = ClassifierHead(0, 6).loss(logits, {"answer_positions": positions})
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 

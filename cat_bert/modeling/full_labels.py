@@ -3,8 +3,7 @@
 import tensorflow as tf
 
 from cat_bert.dialogue import CLASSES
-from cat_bert.modeling.heads import SpanHead
-from cat_bert.modeling.layers import Linear
+from cat_bert.modeling.heads import SpanAndClassHead
 from cat_bert.modeling.network import Tensors
 
 _SIZES = [len(classes) for classes in CLASSES]
@@ -12,15 +11,10 @@ _SIZES = [len(classes) for classes in CLASSES]
 _WEIGHTS = (1.0, 0.1, 0.1)
 
 
-class FullLabelHead(SpanHead):
-    """After the start and end columns come one for each of `CLASSES`, read at [CLS]."""
+class FullLabelHead(SpanAndClassHead):
+    """A column for each of `CLASSES`."""
 
-    def __init__(self, attention_layers: int, hidden_size: int) -> None:
-        super().__init__(attention_layers, hidden_size)
-        self.classes = self.part("classes", Linear(hidden_size, sum(_SIZES)))
-
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+    class_count = sum(_SIZES)
 
     def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
         loss = super().loss(logits, labels)
