@@ -6,7 +6,7 @@ import pytest
 
 from cat_bert import Exchange, Query
 from cat_bert.cli.terminal import in_sentence
-from cat_bert.recipes import DISTILBERT_SQUAD
+from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 from tests.miniature import PASSAGE, SAMPLE
 
 QUESTIONS = ["Where was she born?", "When, exactly?", "Who did she marry?"]

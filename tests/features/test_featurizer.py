@@ -73,7 +73,7 @@ def test_the_stride_is_the_step_and_the_paper_puts_no_answer_only_at_the_end(tok
 
 
 def test_special_tokens_in_a_passage_are_only_text(tokenizer):
-    assert tokenizer.sep_id not in tokenizer.tokenize(["a [SEP] b"])["a [SEP] b"].ids
+    assert tokenizer.sep[0] not in tokenizer.tokenize(["a [SEP] b"])["a [SEP] b"].ids
 
 
 @given(st.text(max_size=40))

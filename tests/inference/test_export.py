@@ -30,7 +30,8 @@ def test_a_moved_export_gives_the_runs_answers_quietly_in_a_fresh_process(finish
 
 
 def test_plain_tensorflow_runs_each_tasks_signature(bundle, export):
-    batch, model = pad_batch(examples([9, 30])), build_network(bundle.spec, bundle.weights)
+    batch = inputs_of(pad_batch(examples([9, 30])))
+    model = build_network(bundle.spec, bundle.weights)
     loaded = tf.saved_model.load(export)
     for signature, task in (("serving_default", "quac"), ("quac", "quac"), ("coqa", "coqa")):
         found = loaded.signatures[signature](**batch)

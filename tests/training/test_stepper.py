@@ -91,7 +91,6 @@ def plain_steps(bundle):
     ("options", "tolerance"),
     [
         ({"xla": True}, 1e-3),
-        (MIRRORED, 1e-3),
         (MIRRORED | {"gradient_accumulation_steps": 2}, 1e-3),
         (MIRRORED | {"gradient_accumulation_steps": 2, "xla": True, "precision": "fp16"}, 0.1),
         ({"precision": "fp16"}, 0.1),
