@@ -8,6 +8,7 @@ class Claim(NamedTuple):
     table: str
     pairs: tuple[tuple[str, str], ...]
     key: str = "f1"
+    caveat: str = ""
 
 
 def _over(baseline: str, *recipes: str) -> tuple[tuple[str, str], ...]:
@@ -48,6 +49,8 @@ CLAIMS = (
         + _over(
             "paper_wwm_no_attention", "paper_wwm_24", "paper_wwm_12", "paper_wwm", "paper_wwm_3"
         ),
+        caveat="Only the rows with attention have stage 2, which also trains the output weights "
+        "further. To tell the two apart, train one with --attention_layers=1.",
     ),
     Claim(
         "Each extension helps",

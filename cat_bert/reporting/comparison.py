@@ -113,15 +113,16 @@ class _Comparison:
         return f"{note} The last column is quoted from the {self._table.source}, at its own size."
 
     def _claims(self) -> Sheet:
-        rows = []
-        for claim in (claim for claim in CLAIMS if claim.table == self._name):
+        rows, claims = [], [claim for claim in CLAIMS if claim.table == self._name]
+        for claim in claims:
             metric = _columns(self._table.task)[claim.key]
             for better, worse in ([self._rows[recipe] for recipe in pair] for pair in claim.pairs):
                 if gain := self._difference(better, worse, claim.key):
                     cells = [claim.text, better.label, worse.label]
                     rows.append([*cells, f"{metric} {_signed(gain)}", verdict(gain)])
         header = ["Claim", "Should be higher", "Than", "Difference", "Verdict"]
-        return Sheet(f"Its claims ({self._protocol})", header, rows)
+        note = " ".join(claim.caveat for claim in claims if claim.caveat)
+        return Sheet(f"Its claims ({self._protocol})", header, rows, note)
 
 
 def verdict(gain: Estimate) -> str:

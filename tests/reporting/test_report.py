@@ -82,6 +82,13 @@ def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fa
     assert cells(outcome.out)["CAT-BERT"] == ["71.4", "68.1", "10.0", "149.5"]
 
 
+def test_the_verdict_on_layer_attention_says_what_else_its_rows_differ_in(fake_run, report):
+    fake_run("a", "paper_base_no_attention", 10)
+    fake_run("b", "paper_base", 50)
+    claims = report().out.split("### Table 4")[1].split("###")[1]
+    assert "Layer attention helps" in claims and "--attention_layers=1" in claims
+
+
 def test_rows_under_different_protocols_are_not_compared(fake_run, report):
     fake_run("a", "no_history", 10)
     fake_run("b", "bert_hae", 50, train_batch_size=24)
