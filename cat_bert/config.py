@@ -83,6 +83,7 @@ class ModelSpec:
     calibration: dict[str, Calibration] = field(default_factory=dict)
     architecture: Architecture = "cat_bert"
     shared_head: bool = False
+    expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
 
     def __post_init__(self) -> None:
         if self.features.max_seq_length > self.encoder.max_positions:
@@ -177,6 +178,7 @@ class RunConfig:
     shared_head: bool = False  # Seq and Mix: every task goes through the target's head.
     epochs: int | None = None  # If set, the training files' size decides the first stage's steps.
     glove_file: str | None = None  # BiDAF's word vectors, in place of the backbone's.
+    expected_f1: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)

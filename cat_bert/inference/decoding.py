@@ -88,8 +88,11 @@ class SpanCollector:
             by_text.setdefault(passage[span.start : span.end], (span, float(logit)))
             if len(by_text) == self._spec.n_best_size:
                 break
+        spans = list(by_text.values())
+        if spans and self._spec.expected_f1:
+            spans = by_expected_f1(spans)
         # Windows far from the answer rightly see none, so the least sure of that decides.
-        by_spans = Candidates(passage, list(by_text.values()), min(self._no_answer, default=None))
+        by_spans = Candidates(passage, spans, min(self._no_answer, default=None))
         if not (by_text and self._classes[0][1].size):
             return by_spans
         if self._spec.features.full_labels:
@@ -116,6 +119,26 @@ class SpanCollector:
         return Candidates(
             found.passage, [*found.answers, ("yes", yes), ("no", no)], unknown, chosen
         )
+
+
+def by_expected_f1(spans: Sequence[tuple[Span, float]]) -> list[tuple[Span, float]]:
+    """The same spans and the same total probability, moved to those that overlap the most.
+
+    The span with the best expected F1 takes from each span the share that is their F1, counted in
+    characters. The next does so with what is left, and so on.
+    """
+    starts, ends = np.array([span for span, _ in spans]).T
+    shared = np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts)
+    f1 = 2 * shared.clip(0) / np.add.outer(ends - starts, ends - starts)
+    logits = np.array([logit for _, logit in spans])
+    # The floor keeps the logarithm finite.
+    left, waiting, ranked = np.exp((logits - logits.max()).clip(-200)), np.ones(len(spans)), []
+    for _ in spans:
+        expected = waiting * (f1 @ left)
+        best = expected.argmax()
+        ranked.append((spans[best][0], float(logits.max() + np.log(expected[best]))))
+        left, waiting[best] = left * (1 - f1[best]), 0
+    return ranked
 
 
 def widen_to_words(passage: str, span: Span) -> Span:

@@ -43,6 +43,7 @@ def starting_model(config: RunConfig) -> Bundle:
         calibration={},
         architecture=config.architecture,
         shared_head=config.shared_head,
+        expected_f1=config.expected_f1,
     )
     if layers < config.attention_layers:
         logger.warning(

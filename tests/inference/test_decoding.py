@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Span
-from cat_bert.inference.decoding import SpanCollector, widen_to_words
+from cat_bert.inference.decoding import SpanCollector, by_expected_f1, widen_to_words
 
 PASSAGE = " ".join(f"w{n:03}" for n in range(200))
 STARTS = 5 * np.arange(200)
@@ -52,6 +54,34 @@ def test_it_abstains_only_if_every_window_does(bundle):
 def test_there_is_a_span_even_when_no_top_start_pairs_with_a_top_end(bundle):
     found = decode(replace(bundle.spec, n_best_size=1), (0, {9: 1}, {2: 1}))
     assert [span for span, _ in found.answers] == [Span(40, 44)]
+
+
+def test_by_expected_f1_spans_that_overlap_outvote_a_likelier_one_and_no_answer(bundle):
+    # Three spans from piece 10 have logit 4, a lone span 4.4, and no answer 4.6.
+    window = (0, {11: 2, 91: 2.2, 101: 2.3}, {19: 2, 20: 2, 21: 2, 91: 2.2, 101: 2.3})
+    plain = decode(bundle.spec, window).rank(Calibration())
+    assert [answer.text for answer in plain[:2]] == ["", "w090"]
+    pooled = decode(replace(bundle.spec, expected_f1=True), window).rank(Calibration())
+    assert [(a.start, a.end) for a in pooled[:3]] == [(50, 99), (None, None), (450, 454)]
+    overlaps = 1 + 2 * 44 / (44 + 49) + 2 * 49 / (49 + 54)
+    assert pooled[0].score == pytest.approx(plain[2].score * overlaps)
+    assert pooled[1].score == pytest.approx(plain[0].score)
+
+
+@given(
+    st.dictionaries(
+        st.builds(lambda at, size: Span(at, at + size), st.integers(0, 30), st.integers(1, 400)),
+        st.floats(-1000, 1000),
+        min_size=1,
+        max_size=20,
+    )
+)
+def test_expected_f1_keeps_the_spans_and_their_total_probability(logits):
+    spans, pooled = zip(*by_expected_f1(list(logits.items())), strict=True)
+    assert sorted(spans) == sorted(logits)
+    assert np.isfinite(pooled).all() and (np.diff(pooled) < 1e-9).all()
+    total = np.logaddexp.reduce(list(logits.values()))
+    assert np.logaddexp.reduce(pooled) == pytest.approx(total, abs=1e-6)
 
 
 @pytest.mark.parametrize(
