@@ -10,6 +10,8 @@ from typing import Any, Literal, Self
 from cat_bert.errors import InputError
 
 MAX_HISTORY_TURNS = 11
+# Where each band of distances starts, in wordpieces. They are part of the stored weights.
+DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
 WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
@@ -39,12 +41,18 @@ class FeatureConfig:
     one_window_per_question: bool = False  # In training only.
     # Beyond the paper: CoQA's short answers, yes and no, and QuAC's dialogue acts.
     full_labels: bool = False
+    # Beyond the paper: a word in no earlier answer is marked with its distance from the last one.
+    history_distances: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "max_seq_length", 32)
         check_range(self, "doc_stride", 1)
         check_range(self, "history_questions", 0, MAX_HISTORY_TURNS)
         check_range(self, "history_turns", 0, MAX_HISTORY_TURNS)
+
+    @property
+    def history_id_count(self) -> int:
+        return 1 + MAX_HISTORY_TURNS + 3 * len(DISTANCE_BANDS) * self.history_distances
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def test_the_paper_recipes_equal_the_paper(name, backbone, tasks, steps, rate, l
         0.1,
     )
     assert (config.history_rate_multiplier, config.train_word_embeddings) == (1, True)
-    assert config.calibration_share == 0
+    assert (config.calibration_share, config.expected_f1) == (0, False)
 
 
 def steps(tasks=None, **flags):

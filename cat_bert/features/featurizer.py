@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cat_bert.config import FeatureConfig
+from cat_bert.config import DISTANCE_BANDS, MAX_HISTORY_TURNS, FeatureConfig
 from cat_bert.dialogue import Label, NoSpan, Span, Turn
 from cat_bert.features.targets import Target, target_of
 from cat_bert.features.tokenizer import Tokenizer, Tokens
@@ -112,6 +112,9 @@ class TurnWindows:
         type_ids[offset:] = 1
         # Section 3.2: a token of the answer given n turns ago has history id n.
         history_ids = np.zeros_like(type_ids)
+        if self._config.history_distances:
+            spans = [mark for _, mark in self._marks if isinstance(mark, range)]
+            history_ids[offset:word_start] = _distance_ids(pieces, spans[-1] if spans else None)
         for distance, mark in self._marks:
             if isinstance(mark, range):
                 first, stop = (max(at - pieces.start, 0) for at in (mark.start, mark.stop))
@@ -127,6 +130,21 @@ class TurnWindows:
         return Window(
             inputs, pieces, offset, (0, 0) if self._config.no_answer == "cls" else no_answer
         )
+
+
+def _distance_ids(pieces: range, answer: range | None) -> np.ndarray:
+    """After the turns' ids come three sets of bands: after the answer, before it, and no answer.
+
+    With no answer yet, distances are from the passage's start.
+    """
+    at = np.arange(pieces.start, pieces.stop)
+    if answer is None:
+        side, distance = np.full_like(at, 2), at + 1
+    else:
+        side = at < answer.stop
+        distance = np.where(side, answer.start - at, at - answer.stop + 1)
+    band = np.digitize(distance, DISTANCE_BANDS[1:])
+    return 1 + MAX_HISTORY_TURNS + side * len(DISTANCE_BANDS) + band
 
 
 def pieces_of(passage: Tokens, span: Span) -> range:

@@ -15,7 +15,7 @@ from cat_bert.modeling.bundle import Bundle, nested, read_tensors, read_vocabula
 from cat_bert.modeling.network import Network
 
 FORMAT = "cat-bert export"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "cat_bert.json"
 _VOCABULARY = "vocab.txt"
 _LITERT = "model.tflite"

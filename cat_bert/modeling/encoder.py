@@ -8,7 +8,7 @@ import tensorflow as tf
 import tf_keras
 from official.nlp.modeling.networks import BertEncoderV2
 
-from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig
+from cat_bert.config import EncoderConfig
 
 HISTORY_EMBEDDING = "embeddings/history"
 WORD_EMBEDDING = "embeddings/word"
@@ -47,7 +47,7 @@ def by_our_names(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
 class ContextEncoder(tf_keras.layers.Layer):
     """Returns every layer's output. Its weights start at zero, and are always loaded."""
 
-    def __init__(self, config: EncoderConfig, dropout: Dropout = NO_DROPOUT) -> None:
+    def __init__(self, config: EncoderConfig, history_id_count: int, dropout: Dropout) -> None:
         super().__init__(name="encoder")
 
         def gelu(x: tf.Tensor) -> tf.Tensor:
@@ -67,7 +67,7 @@ class ContextEncoder(tf_keras.layers.Layer):
             initializer="zeros",
             name="bert",
         )
-        shape = (MAX_HISTORY_TURNS + 1, config.hidden_size)
+        shape = (history_id_count, config.hidden_size)
         self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> list[tf.Tensor]:

@@ -6,6 +6,7 @@ from cat_bert.config import ModelSpec
 from cat_bert.modeling.architectures import heads_for
 from cat_bert.modeling.bidaf import BidafHead, BidafLayers
 from cat_bert.modeling.bundle import Bundle, Weights
+from cat_bert.modeling.encoder import HISTORY_EMBEDDING
 from cat_bert.modeling.network import Variables, task_of, under
 from cat_bert.modeling.poster import VoteHead
 
@@ -21,6 +22,10 @@ def initial_weights(source: Bundle, spec: ModelSpec, seed: int) -> Weights:
     attention always starts afresh.
     """
     shared = {n: v for n, v in source.weights.items() if not task_of(n.removeprefix(_CLASSIFIER))}
+    for name in [name for name in shared if name.endswith(HISTORY_EMBEDDING)]:
+        # A new id starts as "in no answer", which is what the source saw in its place.
+        ids = np.arange(spec.features.history_id_count)
+        shared[name] = shared[name][np.where(ids < len(shared[name]), ids, 0)]
     weights = {name: value for name, value in shared.items() if not name.startswith(_CLASSIFIER)}
     if spec.architecture == "ensemble":
         weights = weights | {_CLASSIFIER + name: value for name, value in weights.items()} | shared

@@ -22,7 +22,7 @@ class CatBert(Network):
         super().__init__(spec, precision)
         # Model Garden's layers take their precision from the global policy, some when built.
         with global_policy(precision):
-            self.encoder = ContextEncoder(spec.encoder, dropout)
+            self.encoder = ContextEncoder(spec.encoder, spec.features.history_id_count, dropout)
             self.encoder({name: tf.ones((1, 1), tf.int32) for name in self.batch_signature()})
         self.heads = heads
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from cat_bert.config import RunConfig
-from cat_bert.recipes import cpu, paper, poster
+from cat_bert.recipes import best, cpu, paper, poster
 
 # Those that the papers report, which `sizes.at_size` can scale down.
 PUBLISHED = {recipe.__name__: recipe for recipe in (*paper.RECIPES, *poster.RECIPES)}
-RECIPES: dict[str, Callable[..., RunConfig]] = {r.__name__: r for r in cpu.RECIPES} | PUBLISHED
+_OURS = {recipe.__name__: recipe for recipe in (*cpu.RECIPES, *best.RECIPES)}
+RECIPES: dict[str, Callable[..., RunConfig]] = _OURS | PUBLISHED

@@ -35,15 +35,18 @@ def load_source(config: RunConfig) -> Bundle:
 def starting_model(config: RunConfig) -> Bundle:
     source = load_source(config)
     layers = min(config.attention_layers, source.spec.encoder.num_layers)
+    # A trained model keeps these two under any recipe: it has learnt to rely on the distances.
+    distances = config.features.history_distances or source.spec.features.history_distances
+    expected_f1 = config.expected_f1 or source.spec.expected_f1
     spec = replace(
         source.spec,
-        features=config.features,
+        features=replace(config.features, history_distances=distances),
         tasks=config.tasks,
         attention_layers=layers,
         calibration={},
         architecture=config.architecture,
         shared_head=config.shared_head,
-        expected_f1=config.expected_f1,
+        expected_f1=expected_f1,
     )
     if layers < config.attention_layers:
         logger.warning(

@@ -60,6 +60,31 @@ def test_only_the_last_eleven_answers_are_marked(tokenizer):
     ]
 
 
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        ([], [36, 37, 37, 38, 38, 38, 38, 39, 39]),
+        ([Span(8, 9)], [26, 25, 25, 24, 1, 12, 13, 13, 14]),
+        # From the newest answer that was a span.
+        ([Span(14, 15), Span(4, 7), NoSpan.UNANSWERABLE], [25, 24, 2, 2, 12, 13, 13, 3, 14]),
+    ],
+)
+def test_words_in_no_answer_get_the_band_of_their_distance(tokenizer, history, expected):
+    config = FeatureConfig(history_distances=True)
+    [window] = windows_of(tokenizer, config, "x " * 9, history=[("a", x) for x in history])
+    marks = window.inputs["history_answer_ids"]
+    assert marks[window.offset :][:9].tolist() == expected
+    assert not marks[: window.offset].any()
+
+
+def test_distances_reach_into_windows_without_the_answer(tokenizer):
+    config = FeatureConfig(128, no_answer="every_window", history_distances=True)
+    *_, last = windows_of(tokenizer, config, "x " * 700, history=[("a", Span(0, 1))])
+    assert set(last.inputs["history_answer_ids"][last.offset : last.no_answer[0]]) == {23}
+    *_, last = windows_of(tokenizer, config, "x " * 700)
+    assert last.inputs["history_answer_ids"].max() == config.history_id_count - 1
+
+
 def test_questions_are_cut_oldest_first(tokenizer):
     history = [("a a a", NoSpan.UNLABELLED), ("b b b", NoSpan.UNLABELLED)]
     [window] = windows_of(tokenizer, FeatureConfig(max_query_length=5), "x", "c c c", history)

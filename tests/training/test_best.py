@@ -1,0 +1,64 @@
+"""What `best_cpu` and `best_gpu` add stays with the model: exported, in int8 and trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cat_bert import Exchange, Query, Reader
+from cat_bert.cli.main import main
+from cat_bert.inference.loading import load_bundle
+from cat_bert.modeling.initial_weights import initial_weights
+from cat_bert.recipes import RECIPES
+from cat_bert.training.start import starting_model
+from tests.miniature import PASSAGE, train_flags
+
+
+@pytest.fixture(scope="module")
+def run(backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("best") / "run"
+    flags = train_flags(backbone, folder, "--recipe=best_cpu", "--tasks=quac", "--precision=fp32")
+    assert main(["train", *flags]) == 0
+    return folder
+
+
+def test_the_distances_are_trained_and_exported(run):
+    model = load_bundle(run)
+    assert model.spec.expected_f1 and model.spec.features.history_distances
+    table = model.weights["embeddings/history"]
+    assert len(table) == 48
+    assert table[[12, 24, 36]].any(axis=1).all()
+
+
+def test_int8_gives_the_same_answer(cli, run, tmp_path):
+    assert cli("export", f"--model={run}", f"--output_dir={tmp_path}/int8", "--int8").status == 0
+    query = Query(PASSAGE[:150], "When?", [Exchange("Who?", 0, 11)])
+    [[wide]] = Reader.load(run, precision="fp32").answer([query])
+    [narrow] = Reader.load(tmp_path / "int8").answer([query], top_k=3)
+    [same] = [a for a in narrow if (a.start, a.end) == (wide.start, wide.end)]
+    assert same.score == pytest.approx(wide.score, abs=0.05)
+
+
+@pytest.mark.parametrize("recipe", ["few_shot", "poster_ensemble"])
+def test_another_recipe_that_starts_from_it_keeps_both(run, recipe):
+    config = RECIPES[recipe](("mine",))
+    features = replace(config.features, max_seq_length=128)
+    start = starting_model(replace(config, init_from=str(run), features=features))
+    assert start.spec.expected_f1 and start.spec.features.history_distances
+    np.testing.assert_array_equal(
+        start.weights["embeddings/history"], load_bundle(run).weights["embeddings/history"]
+    )
+
+
+def test_a_model_trained_without_distances_starts_out_unchanged_by_them(bundle):
+    spec = replace(bundle.spec, features=replace(bundle.spec.features, history_distances=True))
+    before = bundle.weights["embeddings/history"]
+    after = initial_weights(bundle, spec, seed=0)["embeddings/history"]
+    np.testing.assert_array_equal(after, before[[*range(12), *[0] * 36]])
+
+
+def test_best_gpu_has_the_ideas_of_best_cpu_at_the_papers_size():
+    gpu, cpu, paper = (RECIPES[name]() for name in ("best_gpu", "best_cpu", "paper_wwm"))
+    assert (gpu.features, gpu.expected_f1) == (cpu.features, True)
+    assert gpu.stages[0].policy.task_weights == {"quac": 3, "coqa": 2, "squad2": 2}
+    assert (gpu.backbone, gpu.total_steps) == (paper.backbone, paper.total_steps)
