@@ -139,9 +139,9 @@ def _distance_ids(pieces: range, answer: range | None) -> np.ndarray:
     """
     at = np.arange(pieces.start, pieces.stop)
     if answer is None:
-        side, distance = np.full_like(at, 2), at + 1
+        side, distance = np.full(at.shape, 2), at + 1
     else:
-        side = at < answer.stop
+        side = np.where(at < answer.stop, 1, 0)
         distance = np.where(side, answer.start - at, at - answer.stop + 1)
     band = np.digitize(distance, DISTANCE_BANDS[1:])
     return 1 + MAX_HISTORY_TURNS + side * len(DISTANCE_BANDS) + band
