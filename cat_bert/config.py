@@ -92,6 +92,7 @@ class ModelSpec:
     architecture: Architecture = "cat_bert"
     shared_head: bool = False
     expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
+    byte_pairs: bool = False  # The vocabulary is RoBERTa's pieces and merges, not wordpieces.
 
     def __post_init__(self) -> None:
         if self.features.max_seq_length > self.encoder.max_positions:

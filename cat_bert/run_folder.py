@@ -13,7 +13,7 @@ from cat_bert.errors import InputError
 from cat_bert.tasks import Task
 
 FORMAT = "cat-bert run"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # The SHA-256 of each task's "train" and "dev" file.
 DataHashes = dict[str, dict[str, str]]

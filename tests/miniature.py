@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import cat_bert
+from cat_bert.byte_pairs import ALPHABET
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = Path(cat_bert.__file__).parent / "sample"
@@ -60,6 +61,25 @@ def write_checkpoint(folder, weights=None, **settings):
     (folder / "config.json").write_text(json.dumps(config | settings))
     (folder / "vocab.txt").write_text("\n".join(vocabulary()) + "\n", encoding="utf-8")
     safetensors.numpy.save_file(weights or tensors(), folder / "model.safetensors")
+    return folder
+
+
+MERGES = ["h e", "Ġ t", "Ġt he", "t h", "Ã ©", "Ġ Ġ", "' s"]
+BYTE_PAIRS = ["<s>", "</s>", *ALPHABET, *(merge.replace(" ", "") for merge in MERGES)]
+
+
+def write_roberta(folder, **tokenizer):
+    """The same weights as a RoBERTa, which has two positions fewer to use."""
+    weights = {name.replace("bert.", "roberta."): value for name, value in tensors().items()}
+    words, types = (f"roberta.embeddings.{t}_embeddings.weight" for t in ("word", "token_type"))
+    weights[words] = np.resize(weights[words], (len(BYTE_PAIRS), HIDDEN))
+    weights[types] = weights[types][:1]
+    write_checkpoint(
+        folder, weights, model_type="roberta", vocab_size=len(BYTE_PAIRS), type_vocab_size=1
+    )
+    (folder / "vocab.txt").unlink()
+    model = {"vocab": {piece: id for id, piece in enumerate(BYTE_PAIRS)}, "merges": MERGES}
+    (folder / "tokenizer.json").write_text(json.dumps({"model": model | tokenizer}))
     return folder
 
 

@@ -53,7 +53,9 @@ class Featurizer:
                 break
             parts += [question.ids[:room], self.tokenizer.sep]
             room -= max(len(question.ids), 1)
-        return np.concatenate(parts)
+        return np.concatenate(
+            parts + [self.tokenizer.sep] * (self.tokenizer.seps_before_passage - 1)
+        )
 
 
 class TurnWindows:

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
+from cat_bert.byte_pairs import BytePairEncoder
 from cat_bert.config import WORD_BYTES, ModelSpec
 
 # Combining accents stay with their letter.
@@ -27,6 +28,7 @@ class Tokenizer(abc.ABC):
     # The ids of [CLS] and of [SEP], each as a text of one token.
     cls: np.ndarray
     sep: np.ndarray
+    seps_before_passage = 1
 
     def __init__(self, vocabulary: Sequence[str], lower_case: bool) -> None:
         self.description = {
@@ -45,6 +47,8 @@ class Tokenizer(abc.ABC):
 
 
 def tokenizer_for(spec: ModelSpec, vocabulary: Sequence[str]) -> Tokenizer:
+    if spec.byte_pairs:
+        return BytePairs(vocabulary)
     kind = Words if spec.architecture == "bidaf" else WordPieces
     return kind(vocabulary, spec.lower_case)
 
@@ -92,6 +96,23 @@ class WordPieces(Tokenizer):
             # "½" splits into three pieces, two of them with no width of their own.
             tokens[text] = Tokens(ids[first:last], start, np.maximum(end, start + 1))
         return tokens
+
+
+class BytePairs(Tokenizer):
+    """For RoBERTa."""
+
+    seps_before_passage = 2
+
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        super().__init__(vocabulary, lower_case=False)
+        self.cls, self.sep = (np.array([vocabulary.index(mark)]) for mark in ("<s>", "</s>"))
+        self._encoder = BytePairEncoder(vocabulary)
+
+    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        return {
+            text: Tokens(*np.array(list(self._encoder.encode(text)), np.int32).reshape(-1, 3).T)
+            for text in dict.fromkeys(texts)
+        }
 
 
 class Words(Tokenizer):

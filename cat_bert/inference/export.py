@@ -15,7 +15,7 @@ from cat_bert.modeling.bundle import Bundle, nested, read_tensors, read_vocabula
 from cat_bert.modeling.network import Network
 
 FORMAT = "cat-bert export"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "cat_bert.json"
 _VOCABULARY = "vocab.txt"
 _LITERT = "model.tflite"
@@ -78,7 +78,7 @@ def read_export(path: Path) -> Bundle | Int8Export:
     for file, sha256 in checksums.items():
         if not file.is_file() or files.sha256(file) != sha256:
             raise InputError(f"{file}: damaged or missing")
-    vocabulary = read_vocabulary(path / _VOCABULARY)
+    vocabulary = read_vocabulary(path / _VOCABULARY, spec.byte_pairs)
     if is_int8:
         return Int8Export(spec, vocabulary, path / _LITERT)
     return Bundle(spec, vocabulary, read_tensors(path / "variables" / "variables", "model"))

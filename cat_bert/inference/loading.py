@@ -61,7 +61,7 @@ def bundle_at(folder: RunFolder, step: int, weights: Weights) -> Bundle:
     spec = record.model
     if not record.config.attends_after(step):
         spec = replace(spec, attention_layers=0)
-    return Bundle(spec, read_vocabulary(folder.vocabulary), weights)
+    return Bundle(spec, read_vocabulary(folder.vocabulary, spec.byte_pairs), weights)
 
 
 def _unfinished(folder: RunFolder) -> Bundle:

@@ -24,12 +24,13 @@ class Bundle:
     weights: Weights  # Under the names that docs/formats.md lists.
 
 
-def read_vocabulary(path: Path) -> list[str]:
+def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
     # Not `splitlines`: some pieces are characters that it takes for line ends.
     vocabulary = files.read_text(path).removesuffix("\n").split("\n")
-    for piece in ("[CLS]", "[SEP]", "[UNK]"):
+    kind = "RoBERTa" if byte_pairs else "BERT"
+    for piece in ("<s>", "</s>") if byte_pairs else ("[CLS]", "[SEP]", "[UNK]"):
         if piece not in vocabulary:
-            raise InputError(f"{path}: not a BERT vocabulary; it has no {piece}")
+            raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
     return vocabulary
 
 

@@ -1,7 +1,8 @@
-"""Reads a Hugging Face BERT or DistilBERT, from the hub or a folder, with no PyTorch."""
+"""Reads a Hugging Face BERT, DistilBERT or RoBERTa, from the hub or a folder, with no PyTorch."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from cat_bert import files
+from cat_bert.byte_pairs import ALPHABET
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration, EncoderConfig, FeatureConfig, ModelSpec
 from cat_bert.errors import InputError, first_line
 from cat_bert.modeling.bundle import Bundle, Weights, read_vocabulary
@@ -45,12 +47,13 @@ def load_huggingface(name: str) -> Bundle:
     """A checkpoint with a span head comes back able to answer, one turn at a time."""
     settings = files.read_json_object(_require(name, "config.json"))
     distilled = settings.get("model_type") == "distilbert"
+    is_roberta = settings.get("model_type") == "roberta"
     config = _encoder_config(name, settings, distilled)
-    vocabulary = read_vocabulary(_require(name, "vocab.txt"))
-    if len(vocabulary) > config.vocab_size:
-        raise InputError(f"{name}: vocab.txt is longer than the model's {config.vocab_size} pieces")
+    vocabulary = (_byte_pairs if is_roberta else _wordpieces)(name, config.vocab_size)
     tensors = _read_tensors(name)
     try:
+        if is_roberta:
+            config, tensors = _roberta_as_bert(config, tensors)
         weights = dict(_convert(tensors, config, distilled))
     except KeyError as error:
         raise InputError(f"{name}: the encoder weight {error.args[0]} is missing") from None
@@ -58,12 +61,13 @@ def load_huggingface(name: str) -> Bundle:
         raise InputError(f"{name}: its weights do not have the sizes in config.json") from None
     spec = ModelSpec(
         config,
-        _is_uncased(name, vocabulary),
+        not is_roberta and _is_uncased(name, vocabulary),
         FeatureConfig(
             min(config.max_positions, 384), history_questions=0, history_turns=0, no_answer="cls"
         ),
         tasks=(HEAD,) if "qa_outputs.weight" in tensors else (),
         calibration={HEAD: Calibration(null_threshold=None)},
+        byte_pairs=is_roberta,
     )
     return Bundle(spec, vocabulary, weights)
 
@@ -93,8 +97,8 @@ def _encoder_config(name: str, settings: dict[str, Any], distilled: bool) -> Enc
     kind = settings.get("model_type", "bert")
     activation = settings.get("activation" if distilled else "hidden_act", "gelu")
     positions = settings.get("position_embedding_type", "absolute")
-    if kind not in ("bert", "distilbert"):
-        raise InputError(f"{name}: a {kind} model; only BERT and DistilBERT are supported")
+    if kind not in ("bert", "distilbert", "roberta"):
+        raise InputError(f"{name}: a {kind} model; only BERT, DistilBERT and RoBERTa are supported")
     if activation not in _GELU_IS_APPROXIMATE or positions != "absolute":
         raise InputError(f"{name}: {activation} with {positions} positions is not supported")
     sizes = {}
@@ -107,6 +111,34 @@ def _encoder_config(name: str, settings: dict[str, Any], distilled: bool) -> Enc
         type_vocab_size=settings.get("type_vocab_size", 2),
         approximate_gelu=_GELU_IS_APPROXIMATE[activation],
     )
+
+
+def _wordpieces(name: str, size: int) -> list[str]:
+    vocabulary = read_vocabulary(_require(name, "vocab.txt"))
+    if len(vocabulary) > size:
+        raise InputError(f"{name}: vocab.txt is longer than the model's {size} pieces")
+    return vocabulary
+
+
+def _byte_pairs(name: str, size: int) -> list[str]:
+    """The pieces, then the merges."""
+    path = _require(name, "tokenizer.json")
+    stored = files.read_json_object(path)
+    with files.parsing(path):
+        ids, merges = stored["model"]["vocab"], stored["model"]["merges"]
+        merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]
+        needed = {"<s>", "</s>", *ALPHABET, *(merge.replace(" ", "") for merge in merges)}
+        pieces = sorted(ids, key=ids.get)
+        if needed - set(ids) or [ids[piece] for piece in pieces] != list(range(len(ids)))[:size]:
+            raise InputError(f"{path}: not the byte-pair vocabulary of this model")
+    return pieces + merges
+
+
+def _roberta_as_bert(config: EncoderConfig, tensors: Weights) -> tuple[EncoderConfig, Weights]:
+    """RoBERTa counts positions from 2, and has one segment for both question and passage."""
+    positions, types = (f"embeddings.{t}_embeddings.weight" for t in ("position", "token_type"))
+    tensors = tensors | {positions: tensors[positions][2:], types: tensors[types][[0, 0]]}
+    return replace(config, max_positions=config.max_positions - 2, type_vocab_size=2), tensors
 
 
 def _is_uncased(name: str, vocabulary: list[str]) -> bool:
@@ -133,7 +165,7 @@ def _read_tensors(name: str) -> Weights:
 
 
 def _plain(key: str) -> str:
-    key = re.sub(r"^(bert\.|distilbert\.)?(encoder\.|transformer\.)?", "", key)
+    key = re.sub(r"^(bert\.|distilbert\.|roberta\.)?(encoder\.|transformer\.)?", "", key)
     return key.replace(".gamma", ".weight").replace(".beta", ".bias")
 
 

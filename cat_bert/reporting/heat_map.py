@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cat_bert import byte_pairs
 from cat_bert.dialogue import Answer, Query, Span, label_of
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Window, pieces_of
@@ -46,6 +47,8 @@ class HeatMapper:
             if head.attention
         }
         tokens = [self._bundle.vocabulary[id] for id in window.inputs["input_word_ids"]]
+        if self._bundle.spec.byte_pairs:
+            tokens = [byte_pairs.readable(token) for token in tokens]
         numbers = range(1, len(layers) + 1)[-self._bundle.spec.attention_layers :]
         return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)
 

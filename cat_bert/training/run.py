@@ -124,7 +124,8 @@ def _prepare(
     data: Sequence[DataFiles], folder: RunFolder, records_dir: Path
 ) -> dict[str, RecordReader]:
     record = folder.read_record()
-    tokenizer = tokenizer_for(record.model, read_vocabulary(folder.vocabulary))
+    vocabulary = read_vocabulary(folder.vocabulary, record.model.byte_pairs)
+    tokenizer = tokenizer_for(record.model, vocabulary)
     readers = {}
     for source in data:
         task = source.task

@@ -63,6 +63,28 @@ def test_a_hugging_face_bert_computes_what_its_tensors_say(tmp_path, spelling):
     np.testing.assert_allclose(encode(bundle)[-1][0], expected, atol=1e-5)
 
 
+def test_a_roberta_counts_positions_from_2_and_has_one_segment(tmp_path):
+    bundle = load_backbone(str(miniature.write_roberta(tmp_path)))
+    tensors, positions = miniature.tensors(), "bert.embeddings.position_embeddings.weight"
+    tensors[positions] = tensors[positions][2:]
+    expected = numpy_bert(tensors, BATCH["input_word_ids"][0], np.zeros(20, int))
+    np.testing.assert_allclose(encode(bundle)[-1][0], expected, atol=1e-5)
+    assert bundle.spec.encoder.max_positions == miniature.POSITIONS - 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"merges": ["q z"]}, "not the byte-pair vocabulary"),
+        ({"vocab": {"<s>": 0}}, "not the byte-pair vocabulary"),
+        ({"merges": None}, "damaged"),
+    ],
+)
+def test_a_roberta_with_another_tokenizer_is_refused(tmp_path, change, message):
+    with pytest.raises(InputError, match=f"tokenizer.json: {message}"):
+        load_backbone(str(miniature.write_roberta(tmp_path, **change)))
+
+
 def test_casing_comes_from_the_tokenizer_config_or_else_the_vocabulary(tmp_path):
     miniature.write_checkpoint(tmp_path)
     assert load_backbone(str(tmp_path)).spec.lower_case
@@ -91,8 +113,8 @@ def test_damaged_weights_and_other_architectures_are_refused(tmp_path):
     (miniature.write_checkpoint(tmp_path) / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="model.safetensors: damaged"):
         load_backbone(str(tmp_path))
-    with pytest.raises(InputError, match="a roberta model"):
-        load_backbone(str(miniature.write_checkpoint(tmp_path, model_type="roberta")))
+    with pytest.raises(InputError, match="a deberta model"):
+        load_backbone(str(miniature.write_checkpoint(tmp_path, model_type="deberta")))
 
 
 @pytest.fixture(scope="module")
