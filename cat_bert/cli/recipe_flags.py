@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,8 @@ from cat_bert.config import PRECISIONS, RunConfig, Stage, TaskPolicy
 from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.sizes import SIZES, at_size
+from cat_bert.recipes.superseded import SUPERSEDED
+from cat_bert.run_folder import RunFolder
 
 
 def define_backbone(flags: Flags) -> None:
@@ -59,6 +62,18 @@ def define_training(flags: Flags) -> None:
 
 def config_from(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunConfig:
     """The recipe, for `tasks` or else its own, under whichever of the flags above were given."""
+    if earlier := SUPERSEDED.get(args.recipe):
+        folder = RunFolder(args.output_dir) if "output_dir" in vars(args) else None
+        if folder and folder.holds_a_run():
+            config = _under_flags(earlier, args, tasks)
+            if config == folder.read_record().config:
+                return config
+    return _under_flags(RECIPES[args.recipe], args, tasks)
+
+
+def _under_flags(
+    recipe: Callable[..., RunConfig], args: SimpleNamespace, tasks: tuple[str, ...] | None
+) -> RunConfig:
     given = {name: value for name, value in vars(args).items() if value is not None}
     given.pop("tasks", None)
     if "init_from" in given and "backbone" in given:
@@ -69,7 +84,7 @@ def config_from(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunConf
         if not 0 <= given["dropout"] <= 0.9:
             raise InputError(f"--dropout must be from 0 to 0.9, not {given['dropout']}")
         given["hidden_dropout"] = given["attention_dropout"] = given["dropout"]
-    config = RECIPES[args.recipe](tasks) if tasks else RECIPES[args.recipe]()
+    config = recipe(tasks) if tasks else recipe()
     if "size" in given:
         if args.recipe not in PUBLISHED:
             raise InputError(f"--size scales the papers' recipes, and {args.recipe} is not one")

@@ -9,27 +9,29 @@ from cat_bert.recipes.paper import ALL_TASKS, Tasks, algorithm_1, paper_wwm
 
 
 def _favouring_the_target(stages: tuple[Stage, ...], tasks: Tasks) -> tuple[Stage, ...]:
-    policy = TaskPolicy(dict.fromkeys(tasks, 2.0) | {tasks[0]: 3.0})
-    return replace(stages[0], policy=policy), *stages[1:]
+    # Both backbones have already learnt SQuAD 2.0.
+    others = {task: 1.0 if task == "squad2" else 5.0 for task in tasks}
+    return replace(stages[0], policy=TaskPolicy(others | {tasks[0]: 9.0})), *stages[1:]
 
 
 def best_cpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
-    """A 12-layer MiniLM with history distances, full labels and expected-F1 decoding."""
+    """A 6-layer RoBERTa that already reads, with history distances and full labels."""
     like = small(tasks)
     return replace(
         like,
-        backbone="cross-encoder/ms-marco-MiniLM-L12-v2",
-        stages=_favouring_the_target(algorithm_1(1000 * len(tasks), 7e-5), tasks),
+        backbone="deepset/tinyroberta-squad2",
+        stages=_favouring_the_target(algorithm_1(550 * len(tasks), 5e-5), tasks),
         features=replace(like.features, full_labels=True, history_distances=True),
         expected_f1=True,
     )
 
 
 def best_gpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
-    """`best_cpu`'s ideas on the paper's whole-word-masking BERT-large. It has not been run."""
+    """`best_cpu`'s ideas on a RoBERTa-large that already reads. It has not been run."""
     paper, ours = paper_wwm(tasks), best_cpu(tasks)
     return replace(
         paper,
+        backbone="deepset/roberta-large-squad2",
         stages=_favouring_the_target(paper.stages, tasks),
         features=ours.features,
         history_rate_multiplier=ours.history_rate_multiplier,

@@ -35,13 +35,13 @@ def assert_answers(model, stored, name, tolerance):
     ("version", "name"),
     [(1, name) for name in ("run", "export", "int8")]
     + [(2, name) for name in ("run", "export", "highway_lstm", "classifier", "ensemble", "bidaf")]
-    + [(3, name) for name in ("run", "export")],
+    + [(version, name) for version in (3, 4) for name in ("run", "export")],
 )
 def test_a_stored_model_gives_its_recorded_answers(stored, name):
     assert_answers(stored / name, stored, name, 0.005 if name == "int8" else 1e-4)
 
 
-@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6)])
+@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6), (4, 6)])
 def test_a_stored_run_resumes_from_its_records_to_the_stored_export(cli, stored, step):
     (stored / "data/quac/train.json").unlink()
     flags = json.loads((stored / "answers.json").read_text())["flags"]

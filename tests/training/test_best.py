@@ -1,24 +1,29 @@
 """What `best_cpu` and `best_gpu` add stays with the model: exported, in int8 and trained on."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from cat_bert import Exchange, Query, Reader
 from cat_bert.cli.main import main
+from cat_bert.cli.recipe_flags import config_from
 from cat_bert.inference.loading import load_bundle
 from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.recipes import RECIPES
+from cat_bert.recipes.superseded import SUPERSEDED
+from cat_bert.reporting.heat_map import HeatMapper
+from cat_bert.run_folder import RunFolder
 from cat_bert.training.start import starting_model
-from tests.miniature import PASSAGE, train_flags
+from tests.miniature import PASSAGE, train_flags, write_roberta
 
 
 @pytest.fixture(scope="module")
-def run(backbone, tmp_path_factory):
+def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("best") / "run"
-    flags = train_flags(backbone, folder, "--recipe=best_cpu", "--tasks=quac", "--precision=fp32")
-    assert main(["train", *flags]) == 0
+    flags = train_flags(write_roberta(folder.with_name("roberta")), folder, "--recipe=best_cpu")
+    assert main(["train", *flags, "--tasks=quac", "--precision=fp32", "--max_seq_length=126"]) == 0
     return folder
 
 
@@ -39,10 +44,29 @@ def test_int8_gives_the_same_answer(cli, run, tmp_path):
     assert same.score == pytest.approx(wide.score, abs=0.05)
 
 
+def test_the_heat_map_shows_byte_pairs_as_text(run):
+    tokens = HeatMapper(run).draw(Query("In the café.", "Where?")).tokens
+    assert "".join(tokens).startswith("<s>Where?</s></s>In the café.")
+
+
+def test_bidaf_refuses_byte_pairs(cli, run, tmp_path):
+    flags = train_flags(run.with_name("roberta"), tmp_path / "run", "--recipe=bidaf")
+    cli("train", *flags).assert_refused("--backbone", "RoBERTa")
+
+
+@pytest.mark.parametrize("recipe", SUPERSEDED)
+def test_only_a_run_begun_under_a_recipes_earlier_meaning_keeps_it(run, recipe, tmp_path):
+    flags, folder = SimpleNamespace(recipe=recipe, output_dir=tmp_path), RunFolder(tmp_path)
+    assert config_from(flags, None) == RECIPES[recipe]() != SUPERSEDED[recipe]()
+    for begun in (SUPERSEDED[recipe](), RECIPES[recipe]()):
+        folder.write_record(replace(RunFolder(run).read_record(), config=begun))
+        assert config_from(flags, None) == begun
+
+
 @pytest.mark.parametrize("recipe", ["few_shot", "poster_ensemble"])
 def test_another_recipe_that_starts_from_it_keeps_both(run, recipe):
     config = RECIPES[recipe](("mine",))
-    features = replace(config.features, max_seq_length=128)
+    features = replace(config.features, max_seq_length=126)
     start = starting_model(replace(config, init_from=str(run), features=features))
     assert start.spec.expected_f1 and start.spec.features.history_distances
     np.testing.assert_array_equal(
@@ -60,5 +84,5 @@ def test_a_model_trained_without_distances_starts_out_unchanged_by_them(bundle):
 def test_best_gpu_has_the_ideas_of_best_cpu_at_the_papers_size():
     gpu, cpu, paper = (RECIPES[name]() for name in ("best_gpu", "best_cpu", "paper_wwm"))
     assert (gpu.features, gpu.expected_f1) == (cpu.features, True)
-    assert gpu.stages[0].policy.task_weights == {"quac": 3, "coqa": 2, "squad2": 2}
-    assert (gpu.backbone, gpu.total_steps) == (paper.backbone, paper.total_steps)
+    assert gpu.stages[0].policy.task_weights == {"quac": 9, "coqa": 5, "squad2": 1}
+    assert (gpu.hidden_dropout, gpu.total_steps) == (paper.hidden_dropout, paper.total_steps)
