@@ -20,7 +20,7 @@ def best_cpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
     return replace(
         like,
         backbone="deepset/tinyroberta-squad2",
-        stages=_favouring_the_target(algorithm_1(550 * len(tasks), 5e-5), tasks),
+        stages=_favouring_the_target(algorithm_1(350 * len(tasks), 5e-5), tasks),
         features=replace(like.features, full_labels=True, history_distances=True),
         expected_f1=True,
     )
