@@ -6,6 +6,7 @@ from dataclasses import replace
 from cat_bert.config import RunConfig, Stage, TaskPolicy
 from cat_bert.recipes.cpu import small
 from cat_bert.recipes.paper import ALL_TASKS, Tasks, algorithm_1, paper_wwm
+from cat_bert.tasks import get_task
 
 
 def _favouring_the_target(stages: tuple[Stage, ...], tasks: Tasks) -> tuple[Stage, ...]:
@@ -14,13 +15,19 @@ def _favouring_the_target(stages: tuple[Stage, ...], tasks: Tasks) -> tuple[Stag
     return replace(stages[0], policy=TaskPolicy(others | {tasks[0]: 9.0})), *stages[1:]
 
 
+def _learning_yes_and_no(tasks: Tasks) -> tuple[Stage, ...]:
+    # A class layer starts at zero, and at the encoder's rate stays too unsure to outvote a span.
+    weights = {task: 1.0 for task in tasks if get_task(task).free_form}
+    return (Stage(500, 3e-3, ("attention", "output"), TaskPolicy(weights)),) if weights else ()
+
+
 def best_cpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """A 6-layer RoBERTa that already reads, with history distances and full labels."""
-    like = small(tasks)
+    like, stages = small(tasks), algorithm_1(350 * len(tasks), 5e-5)
     return replace(
         like,
         backbone="deepset/tinyroberta-squad2",
-        stages=_favouring_the_target(algorithm_1(350 * len(tasks), 5e-5), tasks),
+        stages=_favouring_the_target(stages, tasks) + _learning_yes_and_no(tasks),
         features=replace(like.features, full_labels=True, history_distances=True),
         expected_f1=True,
     )

@@ -10,7 +10,9 @@ from cat_bert import Exchange, Query, Reader
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.inference.loading import load_bundle
+from cat_bert.modeling.bundle import read_tensors
 from cat_bert.modeling.initial_weights import initial_weights
+from cat_bert.modeling.network import task_of
 from cat_bert.recipes import RECIPES
 from cat_bert.recipes.superseded import SUPERSEDED
 from cat_bert.reporting.heat_map import HeatMapper
@@ -33,6 +35,22 @@ def test_the_distances_are_trained_and_exported(run):
     table = model.weights["embeddings/history"]
     assert len(table) == 48
     assert table[[12, 24, 36]].any(axis=1).all()
+
+
+def test_the_last_stage_sharpens_coqas_classes_and_leaves_the_rest_alone(cli, run, tmp_path):
+    flags = train_flags(run.with_name("roberta"), tmp_path, "--recipe=best_cpu")
+    flags += ["--tasks=quac,coqa", "--precision=fp32", "--max_seq_length=126"]
+    assert cli("train", *flags).status == 0
+    folder = RunFolder(tmp_path)
+    _, first, last = folder.read_record().config.stage_bounds()[2]
+    before, after = (read_tensors(folder.checkpoint(step), "model") for step in (first, last))
+    assert {task_of(n) for n in after if not np.array_equal(before[n], after[n])} == {"coqa"}
+    kernel = "heads/coqa/classes/kernel"
+    assert np.linalg.norm(after[kernel]) > 5 * np.linalg.norm(before[kernel])
+
+
+def test_without_coqa_there_is_no_third_stage():
+    assert len(RECIPES["best_cpu"](("quac", "squad2", "mine")).stages) == 2
 
 
 def test_int8_gives_the_same_answer(cli, run, tmp_path):
