@@ -12,18 +12,20 @@ from cat_bert.tasks import get_task
 def _favouring_the_target(stages: tuple[Stage, ...], tasks: Tasks) -> tuple[Stage, ...]:
     # Both backbones have already learnt SQuAD 2.0.
     others = {task: 1.0 if task == "squad2" else 5.0 for task in tasks}
-    return replace(stages[0], policy=TaskPolicy(others | {tasks[0]: 9.0})), *stages[1:]
+    policy = TaskPolicy(others | {tasks[0]: 9.0})
+    return tuple(stage if stage.attends else replace(stage, policy=policy) for stage in stages)
 
 
 def _learning_yes_and_no(tasks: Tasks) -> tuple[Stage, ...]:
     # A class layer starts at zero, and at the encoder's rate stays too unsure to outvote a span.
     weights = {task: 1.0 for task in tasks if get_task(task).free_form}
-    return (Stage(500, 3e-3, ("attention", "output"), TaskPolicy(weights)),) if weights else ()
+    return (Stage(250, 3e-3, ("attention", "output"), TaskPolicy(weights)),) if weights else ()
 
 
 def best_cpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """A 6-layer RoBERTa that already reads, with history distances and full labels."""
-    like, stages = small(tasks), algorithm_1(350 * len(tasks), 5e-5)
+    like, (encoder, attention) = small(tasks), algorithm_1(180 * len(tasks), 5e-5)
+    stages = encoder, replace(encoder, num_train_steps=120 * len(tasks)), attention
     return replace(
         like,
         backbone="deepset/tinyroberta-squad2",

@@ -42,15 +42,18 @@ def test_the_last_stage_sharpens_coqas_classes_and_leaves_the_rest_alone(cli, ru
     flags += ["--tasks=quac,coqa", "--precision=fp32", "--max_seq_length=126"]
     assert cli("train", *flags).status == 0
     folder = RunFolder(tmp_path)
-    _, first, last = folder.read_record().config.stage_bounds()[2]
+    _, first, last = folder.read_record().config.stage_bounds()[-1]
     before, after = (read_tensors(folder.checkpoint(step), "model") for step in (first, last))
     assert {task_of(n) for n in after if not np.array_equal(before[n], after[n])} == {"coqa"}
     kernel = "heads/coqa/classes/kernel"
     assert np.linalg.norm(after[kernel]) > 5 * np.linalg.norm(before[kernel])
 
 
-def test_without_coqa_there_is_no_third_stage():
-    assert len(RECIPES["best_cpu"](("quac", "squad2", "mine")).stages) == 2
+def test_without_coqa_there_are_two_cycles_on_the_encoder_and_one_stage_on_the_heads():
+    first, second, heads = RECIPES["best_cpu"](("quac", "squad2", "mine")).stages
+    assert first.policy.task_weights == {"quac": 9, "squad2": 1, "mine": 5}
+    assert second == replace(first, num_train_steps=360)
+    assert heads.attends and heads.policy.task_weights is None
 
 
 def test_int8_gives_the_same_answer(cli, run, tmp_path):
