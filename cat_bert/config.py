@@ -67,6 +67,7 @@ class EncoderConfig:
     max_positions: int
     type_vocab_size: int
     approximate_gelu: bool
+    norm_epsilon: float = 1e-12  # BERT's.
 
 
 @dataclass(frozen=True)

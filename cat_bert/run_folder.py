@@ -10,10 +10,11 @@ import filelock
 from cat_bert import files
 from cat_bert.config import ModelSpec, RunConfig
 from cat_bert.errors import InputError
+from cat_bert.storage import formats, writing
 from cat_bert.tasks import Task
 
 FORMAT = "cat-bert run"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 # The SHA-256 of each task's "train" and "dev" file.
 DataHashes = dict[str, dict[str, str]]
@@ -48,8 +49,8 @@ class RunFolder:
             return self.checkpoints.is_dir() and self.vocabulary.is_file()
 
     def read_record(self) -> RunRecord:
-        stored = files.read_versioned(self.config, FORMAT, FORMAT_VERSION)
-        with files.parsing(self.config):
+        stored = formats.read_versioned(self.config, FORMAT, FORMAT_VERSION)
+        with formats.parsing(self.config):
             config, model = (
                 RunConfig.from_dict(stored["config"]),
                 ModelSpec.from_dict(stored["model"]),
@@ -58,7 +59,7 @@ class RunFolder:
 
     def write_record(self, record: RunRecord) -> None:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        files.write_json(self.config, header | asdict(record))
+        writing.write_json(self.config, header | asdict(record))
 
     def predictions_file(self, task: Task) -> Path:
         return self.predictions / f"{task.name}{task.predictions_suffix}"
@@ -79,7 +80,7 @@ class RunFolder:
             raise InputError(f"--output_dir={self.path}: a file, not a folder")
         if self.holds_a_run():
             return
-        files.check_writable(self.path, "--output_dir")
+        writing.check_writable(self.path, "--output_dir")
         for path in sorted(self.path.glob("[!.]*")):
             if path != self.records and path.suffix not in (".log", ".out", ".err"):
                 raise InputError(
@@ -114,7 +115,7 @@ class RunFolder:
         is_new = not self.path.exists()
         lock_file = self.path / ".lock"
         lock = filelock.FileLock(lock_file, timeout=0)
-        with files.writing(self.path):
+        with writing.naming_failures(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire()
@@ -124,7 +125,7 @@ class RunFolder:
                 ) from None
         try:
             for folder in (self.path, self.checkpoints, self.predictions, self.export.parent):
-                files.remove_partials(folder)
+                writing.remove_partials(folder)
             yield
         finally:
             lock.release()

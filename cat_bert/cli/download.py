@@ -3,9 +3,9 @@
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import files
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets import official
+from cat_bert.storage import writing
 
 
 def define(flags: Flags) -> None:
@@ -15,5 +15,5 @@ def define(flags: Flags) -> None:
 def run(args: SimpleNamespace) -> None:
     from cat_bert.datasets.download import download
 
-    files.check_writable(args.data_dir / "quac", "--data_dir")
+    writing.check_writable(args.data_dir / "quac", "--data_dir")
     download(args.data_dir, official.OFFICIAL_FILES)

@@ -4,10 +4,11 @@ import logging
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import files, machine
+from cat_bert import machine
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.errors import InputError
+from cat_bert.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ def run(args: SimpleNamespace) -> None:
     path = args.output_dir.resolve()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
-    files.check_writable(path, "--output_dir")
+    writing.check_writable(path, "--output_dir")
 
     from cat_bert.inference.export import write_export
     from cat_bert.inference.loading import load_bundle

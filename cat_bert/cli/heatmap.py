@@ -3,11 +3,11 @@
 import logging
 from types import SimpleNamespace
 
-from cat_bert import files
 from cat_bert.cli import model_flags, report
 from cat_bert.cli.parsing import Flags
 from cat_bert.dialogue import Query, check_question
 from cat_bert.errors import inside
+from cat_bert.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -35,5 +35,5 @@ def run(args: SimpleNamespace) -> None:
     for question in earlier:
         conversation.ask(question)
     heat_map = mapper.draw(Query(passage, last, conversation.history))
-    files.write_text(args.output_file.resolve(), render("heatmap.html", heat_map=heat_map))
+    writing.write_text(args.output_file.resolve(), render("heatmap.html", heat_map=heat_map))
     logger.info("Wrote %s", args.output_file)

@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import files
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.errors import InputError
+from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def run(args: SimpleNamespace) -> None:
     if output.exists() and (not output.is_file() or output.samefile(args.input_file)):
         cause = "the input file itself" if output.is_file() else "not a regular file"
         raise InputError(f"--output_file={args.output_file}: {cause}")
-    files.check_writable(output, "--output_file")
+    writing.check_writable(output, "--output_file")
 
     from cat_bert.inference.answerer import Answerer
     from cat_bert.inference.evaluation import predict, write_predictions

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from cat_bert import files
 from cat_bert.cli import recipe_flags
 from cat_bert.cli.parsing import Flags
+from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 
 
@@ -21,7 +22,7 @@ def define(flags: Flags) -> None:
 def run(args: SimpleNamespace) -> None:
     task = get_task(args.task)
     config = recipe_flags.config_from(args, (task.name,))
-    files.check_writable(args.records_dir / "records", "--records_dir")
+    writing.check_writable(args.records_dir / "records", "--records_dir")
     dialogues = task.read(args.input_file)
 
     from cat_bert.features.featurizer import Featurizer

@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import files
 from cat_bert.cli.parsing import Flags
 from cat_bert.errors import InputError
+from cat_bert.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def define_page(flags: Flags, default: str) -> None:
 def check_page(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"--output_file={path}: name a file that ends in .html")
-    files.check_writable(path, "--output_file")
+    writing.check_writable(path, "--output_file")
 
 
 def run(args: SimpleNamespace) -> None:
@@ -38,6 +38,6 @@ def run(args: SimpleNamespace) -> None:
 
     runs = read_runs(find_runs([Path(name).expanduser() for name in args.runs]), args.data_dir)
     page, sheets = build_report(runs, args.data_dir, args.example, args.seed)
-    files.write_text(args.output_file.resolve(), page)
+    writing.write_text(args.output_file.resolve(), page)
     print(to_markdown(sheets))
     logger.info("Wrote %s", args.output_file)

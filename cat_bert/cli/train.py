@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import files
 from cat_bert.cli import recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
+from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.training.data_files import DataFiles
 from cat_bert.training.options import DISTRIBUTION_STRATEGIES, Options
@@ -67,7 +67,7 @@ def files_in(data_dir: Path, name: str) -> DataFiles:
 
 def options_from(args: SimpleNamespace) -> Options:
     if args.records_dir:
-        files.check_writable(args.records_dir / "records", "--records_dir")
+        writing.check_writable(args.records_dir / "records", "--records_dir")
     return Options(
         args.records_dir,
         args.save_checkpoints_steps,

@@ -19,6 +19,7 @@ from cat_bert.errors import InputError
 from cat_bert.features.examples import Example, Labeller
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.progress import progress_bar
+from cat_bert.storage import formats, writing
 
 FORMAT = "cat-bert records"
 FORMAT_VERSION = 1
@@ -49,7 +50,7 @@ def ensure_records(
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
     records_dir.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(records_dir / ".lock"):
-        files.remove_partials(records_dir)
+        writing.remove_partials(records_dir)
         folder = _find(records_dir, identity) or records_dir / f"{task}-{key}"
         damaged = _damaged_file(folder)
         if damaged is None:
@@ -60,15 +61,15 @@ def ensure_records(
             if folder.exists():
                 logger.warning("%s is damaged or missing; rebuilding it", damaged)
             dialogues = [d for d in read(source) if not is_held_out(d, held_out_share)]
-            with files.staged(folder, tf.errors.OpError) as partial:
+            with writing.staged(folder, tf.errors.OpError) as partial:
                 _write(partial, source, dialogues, featurizer, identity)
-                files.remove(folder)
+                writing.remove(folder)
     _report(read_manifest(folder))
     return folder
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    return files.read_versioned(folder / MANIFEST, FORMAT, FORMAT_VERSION)
+    return formats.read_versioned(folder / MANIFEST, FORMAT, FORMAT_VERSION)
 
 
 def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
@@ -84,7 +85,7 @@ def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
 def _intact_manifest(folder: Path) -> dict[str, Any] | None:
     try:
         return read_manifest(folder)
-    except files.NewerFormatError:
+    except formats.NewerFormatError:
         raise
     except InputError:
         return None
@@ -131,7 +132,7 @@ def _write(
         "dropped": {"questions": +labeller.dropped_questions, "windows": +labeller.dropped_windows},
         "shards": shards,
     }
-    files.write_json(folder / MANIFEST, manifest)
+    writing.write_json(folder / MANIFEST, manifest)
 
 
 def _write_shards(folder: Path, examples: Iterator[Example]) -> Iterator[dict[str, Any]]:

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cat_bert import files
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Dialogue, Label, NoSpan, label_of
 from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.decoding import Candidates
 from cat_bert.progress import progress_bar
+from cat_bert.storage import writing
 from cat_bert.tasks import Task
 
 _DIALOGUES_AT_ONCE = 256
@@ -77,4 +77,4 @@ def write_predictions(
     calibration: Calibration,
 ) -> None:
     answers = [[turn.prediction(calibration) for turn in dialogue] for dialogue in candidates]
-    files.write_text(path, task.render(dialogues, answers))
+    writing.write_text(path, task.render(dialogues, answers))

@@ -13,9 +13,10 @@ from cat_bert.inference import int8
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.bundle import Bundle, nested, read_tensors, read_vocabulary, write_vocabulary
 from cat_bert.modeling.network import Network
+from cat_bert.storage import formats, writing
 
 FORMAT = "cat-bert export"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MANIFEST = "cat_bert.json"
 _VOCABULARY = "vocab.txt"
 _LITERT = "model.tflite"
@@ -29,7 +30,7 @@ class Int8Export(NamedTuple):
 
 def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
     """`path` must be new or an empty folder. It appears whole or not at all."""
-    with files.staged(path, tf.errors.OpError) as folder:
+    with writing.staged(path, tf.errors.OpError) as folder:
         write_vocabulary(folder / _VOCABULARY, bundle.vocabulary)
         if as_int8:
             (folder / _LITERT).write_bytes(int8.convert(bundle))
@@ -44,7 +45,7 @@ def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
             "model": asdict(bundle.spec),
             "sha256": {name: files.sha256(folder / name) for name in checked},
         }
-        files.write_json(folder / MANIFEST, manifest)
+        writing.write_json(folder / MANIFEST, manifest)
 
 
 def _save_model(model: Network, folder: Path) -> None:
@@ -69,8 +70,8 @@ def _save_model(model: Network, folder: Path) -> None:
 
 def read_export(path: Path) -> Bundle | Int8Export:
     """Takes the weights by name, and never runs the SavedModel's own graph."""
-    manifest = files.read_versioned(path / MANIFEST, FORMAT, FORMAT_VERSION)
-    with files.parsing(path / MANIFEST):
+    manifest = formats.read_versioned(path / MANIFEST, FORMAT, FORMAT_VERSION)
+    with formats.parsing(path / MANIFEST):
         spec = ModelSpec.from_dict(manifest["model"])
         is_int8 = manifest["kind"] == "int8"
         checked = [_VOCABULARY, _LITERT] if is_int8 else [_VOCABULARY]

@@ -11,6 +11,7 @@ import tensorflow as tf
 from cat_bert import files
 from cat_bert.config import ModelSpec
 from cat_bert.errors import InputError
+from cat_bert.storage import writing
 
 Weights = dict[str, np.ndarray]
 
@@ -35,7 +36,7 @@ def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
 
 
 def write_vocabulary(path: Path, vocabulary: list[str]) -> None:
-    files.write_text(path, "\n".join(vocabulary) + "\n")
+    writing.write_text(path, "\n".join(vocabulary) + "\n")
 
 
 def nested(variables: Mapping[str, tf.Variable]) -> dict[str, Any]:

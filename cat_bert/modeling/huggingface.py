@@ -17,6 +17,7 @@ from cat_bert.config import MAX_HISTORY_TURNS, Calibration, EncoderConfig, Featu
 from cat_bert.errors import InputError, first_line
 from cat_bert.modeling.bundle import Bundle, Weights, read_vocabulary
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING
+from cat_bert.storage import formats
 
 # The name of a question-answering checkpoint's one head.
 HEAD = "pretrained"
@@ -124,7 +125,7 @@ def _byte_pairs(name: str, size: int) -> list[str]:
     """The pieces, then the merges."""
     path = _require(name, "tokenizer.json")
     stored = files.read_json_object(path)
-    with files.parsing(path):
+    with formats.parsing(path):
         ids, merges = stored["model"]["vocab"], stored["model"]["merges"]
         merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]
         needed = {"<s>", "</s>", *ALPHABET, *(merge.replace(" ", "") for merge in merges)}

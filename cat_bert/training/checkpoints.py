@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 
 import tensorflow as tf
 
-from cat_bert import files
 from cat_bert.errors import RunError
 from cat_bert.modeling.bundle import nested
 from cat_bert.run_folder import RunFolder
+from cat_bert.storage import writing
 
 # One to resume from, and one to fall back to.
 _KEEP = 2
@@ -27,13 +27,13 @@ def save_checkpoint(
         )
     path = folder.checkpoint(step)
     checkpoint = tf.train.Checkpoint(model=nested(model), optimizer=nested(optimizer))
-    with files.scratch_beside(path, tf.errors.OpError) as partial:
+    with writing.scratch_beside(path, tf.errors.OpError) as partial:
         checkpoint.write(str(partial / path.name))
         # The index goes last, since it is what makes a checkpoint count.
         for part in sorted(partial.iterdir(), key=lambda part: part.suffix == ".index"):
-            files.publish(part, folder.checkpoints / part.name)
+            writing.publish(part, folder.checkpoints / part.name)
     # What `tf.train.latest_checkpoint` reads.
-    files.write_text(folder.checkpoints / "checkpoint", f'model_checkpoint_path: "{path.name}"\n')
+    writing.write_text(folder.checkpoints / "checkpoint", f'model_checkpoint_path: "{path.name}"\n')
 
     earlier = [saved for saved in folder.checkpoint_steps() if saved < step]
     for old in set(earlier[_KEEP - 1 :]) - set(keep_steps):

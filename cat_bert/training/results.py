@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from cat_bert import files
 from cat_bert.config import Calibration, RunConfig
 from cat_bert.dialogue import Dialogue
 from cat_bert.inference.answerer import Answerer
@@ -15,6 +14,7 @@ from cat_bert.inference.evaluation import predict, write_predictions
 from cat_bert.inference.export import write_export
 from cat_bert.modeling.bundle import Bundle
 from cat_bert.run_folder import RunFolder
+from cat_bert.storage import writing
 from cat_bert.tasks import headline_f1
 from cat_bert.training import calibration
 from cat_bert.training.data_files import DataFiles
@@ -55,7 +55,7 @@ class Results:
             write_predictions(path, task, dev, found, fitted.get(task.name, Calibration()))
             metrics[task.name] = task.score(dev, path)
         if reports:
-            files.write_json(self._folder.calibration, reports)
+            writing.write_json(self._folder.calibration, reports)
         # One that stands is whole, and from these same weights: a kill came just after it.
         if not self._folder.export.exists():
             spec = replace(bundle.spec, calibration=fitted)

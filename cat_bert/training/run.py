@@ -22,6 +22,7 @@ from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import Network
 from cat_bert.modeling.precision import resolve_precision
 from cat_bert.run_folder import RunFolder, RunRecord
+from cat_bert.storage import writing
 from cat_bert.tasks import headline_f1
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
@@ -76,7 +77,7 @@ def train(
             loop.summaries.write_summaries(
                 {f"dev_f1/{t}": headline_f1(m) for t, m in metrics.items()}
             )
-            files.write_json(folder.metrics, metrics)
+            writing.write_json(folder.metrics, metrics)
             logger.info("Finished. The model is in %s", folder.export)
         cluster.wait_for_all()
     return metrics

@@ -8,7 +8,7 @@ from typing import Any
 import orbit
 import tensorflow as tf
 
-from cat_bert import files
+from cat_bert.storage import writing
 
 
 class Summaries(orbit.utils.SummaryManager):
@@ -19,11 +19,11 @@ class Summaries(orbit.utils.SummaryManager):
         self._folder = folder or Path()
 
     def summary_writer(self, relative_path: str = "") -> Any:
-        with files.writing(self._folder, tf.errors.OpError):
+        with writing.naming_failures(self._folder, tf.errors.OpError):
             return super().summary_writer(relative_path)
 
     def write_summaries(self, summary_dict: dict[str, Any]) -> None:
-        with files.writing(self._folder, tf.errors.OpError):
+        with writing.naming_failures(self._folder, tf.errors.OpError):
             super().write_summaries(summary_dict)
             self.flush()
 
@@ -31,7 +31,7 @@ class Summaries(orbit.utils.SummaryManager):
 def copy_summaries(source: Path, target: Path, last_step: int) -> None:
     """So that a run which borrows its first steps still has their curves."""
     with (
-        files.staged(target / "events.out.tfevents.0.borrowed", tf.errors.OpError) as partial,
+        writing.staged(target / "events.out.tfevents.0.borrowed", tf.errors.OpError) as partial,
         tf.io.TFRecordWriter(str(partial)) as writer,
     ):
         for event in read_events(source):

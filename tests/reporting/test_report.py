@@ -19,6 +19,7 @@ from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
 from cat_bert.run_folder import RunFolder, RunRecord
 from cat_bert.scoring.predictions import Grade, Prediction
+from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from tests.miniature import PASSAGE, SAMPLE, cells
 
@@ -35,7 +36,7 @@ def quac_dir(tmp_path):
         | {"qas": [{"id": f"q{n}", "question": MARKUP, "orig_answer": answer}]}
         for n in range(60)
     ]
-    files.write_json(tmp_path / "data/quac/dev.json", {"data": [{"paragraphs": paragraphs}]})
+    writing.write_json(tmp_path / "data/quac/dev.json", {"data": [{"paragraphs": paragraphs}]})
     return tmp_path / "data"
 
 
@@ -50,8 +51,8 @@ def fake_run(tmp_path, quac_dir, pretrained):
         hashes = {"quac": {"train": "0", "dev": files.sha256(dev)}}
         folder.write_record(RunRecord(config, hashes, pretrained.spec))
         answers = [[Prediction("red" if n < right else MARKUP)] for n in range(60)]
-        files.write_text(folder.predictions_file(QUAC), QUAC.render(QUAC.read(dev), answers))
-        files.write_json(folder.metrics, {})
+        writing.write_text(folder.predictions_file(QUAC), QUAC.render(QUAC.read(dev), answers))
+        writing.write_json(folder.metrics, {})
         return folder
 
     return write
@@ -204,6 +205,6 @@ def test_the_rules_and_table_1_give_the_known_figures(cli, reference_data, tmp_p
 def test_table_1_measures_a_users_own_task(cli, tmp_path):
     turns = [{"question": "Who is it?", "answer": "two cats"}, {"question": "Why?", "answer": None}]
     text = json.dumps({"passage": "Tom had two cats.", "turns": turns})
-    files.write_text(tmp_path / "Mine/train.jsonl", text)
+    writing.write_text(tmp_path / "Mine/train.jsonl", text)
     found = cells(cli("table", "--table=1", f"--data_dir={tmp_path}").out)
     assert found["mine train"] == ["this folder", "2", "1", "2.0", "2.0", "2.0", "4", "50.0"]

@@ -10,10 +10,10 @@ import sys
 import numpy as np
 import pytest
 
-from cat_bert import files
 from cat_bert.cli.main import main
 from cat_bert.inference.loading import load_bundle
 from cat_bert.run_folder import RunFolder
+from cat_bert.storage import writing
 from cat_bert.training import results
 from cat_bert.training.stepper import Stepper
 from tests.miniature import ROOT, SAMPLE, snapshot, train_flags
@@ -129,7 +129,7 @@ def test_a_disk_that_fills_during_the_export_leaves_no_export_and_no_scores(
     resume, run, monkeypatch
 ):
     def fill(bundle, path):
-        with files.staged(path) as partial:
+        with writing.staged(path) as partial:
             partial.write_text("half")
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
