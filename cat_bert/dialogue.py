@@ -27,6 +27,9 @@ class NoSpan(enum.Enum):
     UNANSWERABLE = "unanswerable"
     UNLABELLED = "no answer given"
     MISALIGNED = "answer does not match the passage"
+    # Answers in a user's own task. Their values are also their references and their kinds.
+    YES = "yes"
+    NO = "no"
 
 
 Label = Span | NoSpan
@@ -43,6 +46,13 @@ class Turn:
     ambiguous: bool = False
     yesno: str | None = None
     followup: str | None = None
+    # The file's offset was off, so the label is the answer's text nearest to it.
+    moved: bool = False
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether it has an answer to learn from. "Unanswerable" is one."""
+        return self.label not in (NoSpan.UNLABELLED, NoSpan.MISALIGNED)
 
 
 @dataclass(frozen=True, slots=True)

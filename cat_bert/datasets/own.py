@@ -10,6 +10,7 @@ from cat_bert.dialogue import Dialogue, Label, NoSpan, Span, Turn
 from cat_bert.errors import InputError, inside
 
 FORMAT_VERSION = 1
+_YES_OR_NO = re.compile(r"\s*(yes|no)\W*", re.IGNORECASE)
 # Editors turn one into the other as people type.
 _LOOKALIKES = {mark: f"[{marks}]" for marks in ("'‘’", '"“”') for mark in marks}
 
@@ -32,11 +33,15 @@ def _turn(record: Any, id: str, passage: str) -> Turn:
     if "answer" not in record:
         return Turn(id, question, NoSpan.UNLABELLED)
     answer = record["answer"]
+    if type(answer) is bool:
+        return _yes_or_no(id, question, "yes" if answer else "no")
     text = str(answer) if type(answer) is int else optional(record, "answer", str)
     if text is None or not text.strip():
         return Turn(id, question, NoSpan.UNANSWERABLE)
     start = optional(record, "answer_start", int)
     places = find_answer(passage, text)
+    if (said := _YES_OR_NO.fullmatch(text)) and start not in (place.start for place in places):
+        return _yes_or_no(id, question, said[1].lower())
     label: Label = places[0] if places else NoSpan.MISALIGNED
     if start is not None:
         label = span_at(passage, text, start)
@@ -45,6 +50,10 @@ def _turn(record: Any, id: str, passage: str) -> Turn:
             label = Span(*loose.span()) if loose else NoSpan.MISALIGNED
     reference = passage[label.start : label.end] if isinstance(label, Span) else text
     return Turn(id, question, label, (reference,), ambiguous=start is None and len(places) > 1)
+
+
+def _yes_or_no(id: str, question: str, word: str) -> Turn:
+    return Turn(id, question, NoSpan(word), (word,))
 
 
 def find_answer(passage: str, text: str) -> list[Span]:

@@ -27,15 +27,17 @@ def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]
         _case(turn, candidates)
         for dialogue, by_turn in zip(dialogues, found, strict=True)
         for turn, candidates in zip(dialogue.turns, by_turn, strict=True)
-        if turn.label is NoSpan.UNANSWERABLE or isinstance(turn.label, Span)
+        if turn.is_labelled
     ]
 
 
 def _case(turn: Turn, candidates: Candidates) -> Case:
-    if not isinstance(turn.label, Span):
+    if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
     best = candidates.rank(Calibration(null_threshold=None))[0].text
-    references = (candidates.passage[turn.label.start : turn.label.end], *turn.references)
+    references = turn.references
+    if isinstance(turn.label, Span):
+        references += (candidates.passage[turn.label.start : turn.label.end],)
     return Case(candidates, max(overlap.f1(best, reference) for reference in references), 0.0)
 
 

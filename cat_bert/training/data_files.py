@@ -7,7 +7,7 @@ from pathlib import Path
 from cat_bert import files
 from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.dialogue import Dialogue, NoSpan, Span, is_held_out
+from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.errors import InputError
 from cat_bert.run_folder import RunFolder
 from cat_bert.tasks import Task
@@ -26,7 +26,9 @@ class DataFiles:
 
     def check_train(self, calibration_share: float) -> None:
         dialogues = self.task.read(self.train)
-        labelled = [dialogue for dialogue in dialogues if _is_labelled(dialogue)]
+        labelled = [
+            dialogue for dialogue in dialogues if any(t.is_labelled for t in dialogue.turns)
+        ]
         if not labelled:
             raise InputError(f"{self.train}: no question has an answer that matches its passage")
         held_out = sum(is_held_out(dialogue, calibration_share) for dialogue in labelled)
@@ -54,7 +56,3 @@ def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder
         return config.with_steps(folder.read_record().config.stages[0].num_train_steps)
     questions = sum(len(d.turns) for source in data for d in source.task.read(source.train))
     return config.with_steps(max(config.epochs * questions // config.train_batch_size, 1))
-
-
-def _is_labelled(dialogue: Dialogue) -> bool:
-    return any(isinstance(t.label, Span) or t.label is NoSpan.UNANSWERABLE for t in dialogue.turns)
