@@ -67,6 +67,10 @@ class ContextEncoder(tf_keras.layers.Layer):
             initializer="zeros",
             name="bert",
         )
+        # BertEncoderV2 takes no epsilon. Its blocks make their LayerNorms later, when built.
+        self.bert._embedding_norm_layer.epsilon = config.norm_epsilon
+        for block in self.bert.transformer_layers:
+            block._norm_epsilon = config.norm_epsilon
         shape = (history_id_count, config.hidden_size)
         self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
 

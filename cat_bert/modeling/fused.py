@@ -106,7 +106,7 @@ class FusedEncoder:
 
     def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
         gamma, beta = (tf.identity(self._weights[f"{name}/{part}"]) for part in ("gamma", "beta"))
-        return kernels.layer_norm(x, gamma, beta)
+        return kernels.layer_norm(x, gamma, beta, self._config.norm_epsilon)
 
     def _attend(
         self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None

@@ -111,6 +111,7 @@ def _encoder_config(name: str, settings: dict[str, Any], distilled: bool) -> Enc
         **sizes,
         type_vocab_size=settings.get("type_vocab_size", 2),
         approximate_gelu=_GELU_IS_APPROXIMATE[activation],
+        norm_epsilon=settings.get("layer_norm_eps", 1e-12),
     )
 
 
@@ -123,8 +124,13 @@ def _wordpieces(name: str, size: int) -> list[str]:
 
 def _byte_pairs(name: str, size: int) -> list[str]:
     """The pieces, then the merges."""
-    path = _require(name, "tokenizer.json")
-    stored = files.read_json_object(path)
+    if path := _fetch(name, "tokenizer.json"):
+        stored = files.read_json_object(path)
+    else:
+        path = _require(name, "vocab.json")
+        lines = files.read_text(_require(name, "merges.txt")).splitlines()
+        merges = [line for line in lines if line and not line.startswith("#version")]
+        stored = {"model": {"vocab": files.read_json_object(path), "merges": merges}}
     with formats.parsing(path):
         ids, merges = stored["model"]["vocab"], stored["model"]["merges"]
         merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]

@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-_NORM_EPSILON = 1e-12
-
 WithGradient = tuple[tf.Tensor, Callable[..., Any]]
 
 
@@ -22,26 +20,30 @@ def dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     return tf.nn.bias_add(tf.matmul(x, kernel), bias)
 
 
-@tf.custom_gradient
-def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
+def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) -> tf.Tensor:
     """Computes in float32 and returns the type of `x`."""
-    wide = tf.cast(x, tf.float32)
-    centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
-    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + _NORM_EPSILON)
-    normed = centred * scale
 
-    def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        upstream = tf.cast(upstream, tf.float32)
-        scaled = upstream * gamma
-        along = tf.reduce_mean(scaled * normed, -1, keepdims=True)
-        d_x = (scaled - tf.reduce_mean(scaled, -1, keepdims=True) - normed * along) * scale
-        return (
-            tf.cast(d_x, x.dtype),
-            tf.reduce_sum(upstream * normed, 0),
-            tf.reduce_sum(upstream, 0),
-        )
+    @tf.custom_gradient
+    def norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
+        wide = tf.cast(x, tf.float32)
+        centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
+        scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
+        normed = centred * scale
 
-    return tf.cast(normed * gamma + beta, x.dtype), backward
+        def backward(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            upstream = tf.cast(upstream, tf.float32)
+            scaled = upstream * gamma
+            along = tf.reduce_mean(scaled * normed, -1, keepdims=True)
+            d_x = (scaled - tf.reduce_mean(scaled, -1, keepdims=True) - normed * along) * scale
+            return (
+                tf.cast(d_x, x.dtype),
+                tf.reduce_sum(upstream * normed, 0),
+                tf.reduce_sum(upstream, 0),
+            )
+
+        return tf.cast(normed * gamma + beta, x.dtype), backward
+
+    return norm(x, gamma, beta)
 
 
 def trainable_gelu(x: tf.Tensor, approximate: bool) -> tf.Tensor:
