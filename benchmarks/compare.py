@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from cat_bert import machine
+from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import EncoderConfig, FeatureConfig
 from cat_bert.features.examples import Labeller
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.tokenizer import WordPieces
-from cat_bert.modeling.backbone import load_backbone
 from cat_bert.tasks import PUBLIC_TASKS
 
 ROOT = Path(__file__).parents[1]

@@ -69,7 +69,7 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pretrained(backbone):
-    from cat_bert.modeling.backbone import load_backbone
+    from cat_bert.backbones.loading import load_backbone
 
     return load_backbone(str(backbone))
 

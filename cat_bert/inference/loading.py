@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cat_bert.backbones.loading import load_pretrained
 from cat_bert.errors import InputError
 from cat_bert.inference import export
-from cat_bert.modeling.backbone import load_pretrained
 from cat_bert.modeling.bundle import Bundle, Weights, read_tensors, read_vocabulary
 from cat_bert.run_folder import RunFolder
 

@@ -4,11 +4,11 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
 from cat_bert.inference.loading import Checkpoint, load_bundle
 from cat_bert.modeling import word_vectors
-from cat_bert.modeling.backbone import load_backbone
 from cat_bert.modeling.bundle import Bundle, read_tensors
 from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.modeling.network import part_of

@@ -9,9 +9,9 @@ import tensorflow as tf
 from scipy.special import erf, softmax
 
 from cat_bert import InputError
-from cat_bert.modeling import tf_hub
+from cat_bert.backbones import tf_hub
+from cat_bert.backbones.loading import load_backbone
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.backbone import load_backbone
 from cat_bert.modeling.network import pad_batch
 from tests import miniature
 

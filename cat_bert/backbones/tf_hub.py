@@ -16,7 +16,7 @@ from cat_bert.modeling.model import CatBert
 _TOLERANCE = 1e-3
 
 
-def load_tf_hub(handle: str) -> Bundle:
+def load(handle: str) -> Bundle:
     model = _open(handle)
     if not all(hasattr(model, name) for name in ("variables", "vocab_file", "do_lower_case")):
         raise InputError(f"{handle}: not a TF Hub BERT encoder; it carries no vocabulary")
@@ -42,7 +42,7 @@ def _open(handle: str) -> Any:
     except Exception as error:  # The network, the archive and the SavedModel each fail their way.
         raise InputError(
             f"{handle}: cannot load it ({first_line(error)}); "
-            "--backbone also takes a SavedModel folder or a Hugging Face model"
+            "a backbone can also be a SavedModel folder or a Hugging Face model"
         ) from None
 
 

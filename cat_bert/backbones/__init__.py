@@ -1,0 +1,1 @@
+"""Pretrained encoders, each family read into a `Bundle`."""

@@ -1,0 +1,34 @@
+"""Hugging Face's DistilBERT: BERT under other names, with no segment embedding."""
+
+import numpy as np
+
+from cat_bert.backbones import bert
+from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
+from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.modeling.bundle import Bundle
+
+_SIZES = bert.SIZES | {
+    "hidden_size": "dim",
+    "num_layers": "n_layers",
+    "num_heads": "n_heads",
+    "inner_size": "hidden_dim",
+}
+_TABLES = {"word": "word_embeddings", "position": "position_embeddings"}
+_SUBLAYERS = {
+    "query": "attention.q_lin",
+    "key": "attention.k_lin",
+    "value": "attention.v_lin",
+    "attention_output": "attention.out_lin",
+    "attention_norm": "sa_layer_norm",
+    "intermediate": "ffn.lin1",
+    "output": "ffn.lin2",
+    "output_norm": "output_layer_norm",
+}
+
+
+def load(checkpoint: Checkpoint) -> Bundle:
+    config = encoder_config(checkpoint, _SIZES, "activation")
+    vocabulary, lower_case = bert.read_wordpieces(checkpoint, config.vocab_size)
+    weights = read_weights(checkpoint, config, _TABLES, _SUBLAYERS)
+    weights["embeddings/type"] = np.zeros((config.type_vocab_size, config.hidden_size), np.float32)
+    return Bundle(model_spec(config, weights, lower_case=lower_case), vocabulary, weights)

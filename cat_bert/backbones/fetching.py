@@ -1,0 +1,112 @@
+"""A Hugging Face checkpoint's files, from a folder, the hub or the hub's cache."""
+
+import re
+from pathlib import Path
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401  Lets NumPy hold checkpoints saved in bfloat16.
+import numpy as np
+import safetensors.numpy
+from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+from cat_bert import files
+from cat_bert.errors import InputError, first_line
+from cat_bert.storage import formats
+
+_WEIGHTS = "model.safetensors"
+_INDEX = "model.safetensors.index.json"
+
+
+class Checkpoint:
+    """`name` is a folder or a hub id. `revision` pins an id to a commit, tag or branch."""
+
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        self.name, self._revision = name, revision
+        self._is_folder = Path(name).is_dir()
+        if Path(name).is_file():
+            raise InputError(f"{name}: a file, where a model's folder is needed")
+        # A name that can only be a path never goes to the network.
+        if not self._is_folder and not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+            raise InputError(f"{name}: no such folder")
+        if not self._is_folder:
+            # Asking the hub for one file points the cache at the model's newest commit.
+            self._download("config.json")
+        self.settings = files.read_json_object(self.require("config.json"))
+
+    def require(self, *choices: str) -> Path:
+        if path := self._find(*choices):
+            return path
+        raise InputError(f"{self.name}: not a whole model; it has no {' or '.join(choices)}")
+
+    def optional(self, file: str) -> Path | None:
+        """Offline, a file that is not in the cache counts as one that the model does not have."""
+        try:
+            return self._find(file)
+        except _NotCachedError:
+            return None
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        """Every weight, under the checkpoint's own name for it."""
+        pickled = not self._is_folder or any(Path(self.name).glob("pytorch_model*.bin"))
+        if pickled and not self._find(_WEIGHTS, _INDEX):
+            raise InputError(
+                f"{self.name}: has no {_WEIGHTS}, and pytorch_model.bin is never loaded, because "
+                "unpickling can run code; if you trust the model, load it with transformers, call "
+                "save_pretrained(folder) on it and its tokenizer, and give that folder"
+            )
+        found = self.require(_WEIGHTS, _INDEX)
+        tensors = {}
+        for path in self._shards(found) if found.name == _INDEX else [found]:
+            try:
+                stored = safetensors.numpy.load_file(path)
+            except safetensors.SafetensorError as error:
+                raise InputError(f"{path}: damaged ({first_line(error)})") from None
+            tensors |= {key: value.astype(np.float32, copy=False) for key, value in stored.items()}
+        return tensors
+
+    def _shards(self, index: Path) -> list[Path]:
+        stored = files.read_json_object(index)
+        with formats.parsing(index):
+            shards = sorted(map(str, set(stored["weight_map"].values())))
+        for shard in shards:
+            if not re.fullmatch(r"\w[\w.-]*", shard):
+                raise InputError(f"{index}: the shard {shard!r} is not a file in the same folder")
+        return [self.require(shard) for shard in shards]
+
+    def _find(self, *choices: str) -> Path | None:
+        """Any one of `choices`, which hold the same thing. One that is on disk saves a request."""
+        if self._is_folder:
+            return next(filter(Path.is_file, (Path(self.name, file) for file in choices)), None)
+        unknown = []
+        for file in choices:
+            # The cache gives a path, a marker for a file that the hub does not have, or None.
+            found = huggingface_hub.try_to_load_from_cache(self.name, file, revision=self._revision)
+            if isinstance(found, str):
+                return Path(found)
+            if found is None:
+                unknown.append(file)
+        return next(filter(None, map(self._download, unknown)), None)
+
+    def _download(self, file: str) -> Path | None:
+        try:
+            return Path(huggingface_hub.hf_hub_download(self.name, file, revision=self._revision))
+        except RemoteEntryNotFoundError:
+            return None
+        except LocalEntryNotFoundError as error:
+            if huggingface_hub.constants.HF_HUB_OFFLINE:
+                cause = "HF_HUB_OFFLINE forbids downloading it"
+            else:
+                cause = f"the hub cannot be reached ({first_line(error.__cause__ or error)})"
+            raise _NotCachedError(
+                f"{self.name}: not a folder, its {file} is not in Hugging Face's cache, and "
+                f"{cause}; load it once while online, or give a folder that holds it"
+            ) from None
+        except Exception as error:  # The hub's client raises its HTTP library's errors as is.
+            raise InputError(
+                f"{self.name}: not a folder, and Hugging Face does not serve its {file} "
+                f"({first_line(error)})"
+            ) from None
+
+
+class _NotCachedError(InputError):
+    """The hub could not be asked, so the file may well exist."""
