@@ -1,17 +1,19 @@
-"""Writes files and folders whole or not at all."""
+"""Writes files and folders whole or not at all, and writes to streams."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from cat_bert.errors import InputError, RunError, first_line
 
 _PARTIAL = ".partial-"
+_MAX_LINKS = 40  # As in Linux.
 
 
 @contextlib.contextmanager
@@ -20,10 +22,13 @@ def naming_failures(path: Path, *library_errors: type[Exception]) -> Iterator[No
     failures: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
         yield
+    except BrokenPipeError:  # The reader has had enough, as after `| head`.
+        raise
     except failures as error:
         # TensorFlow's messages end in "; " and the system's own words.
         cause = getattr(error, "strerror", None) or str(error).rpartition("; ")[2].split(" [")[0]
-        raise RunError(f"cannot write {path}: {first_line(Exception(cause))}") from error
+        named = Path(*(part for part in path.parts if not part.startswith(_PARTIAL)))
+        raise RunError(f"cannot write {named}: {first_line(Exception(cause))}") from error
 
 
 @contextlib.contextmanager
@@ -44,7 +49,23 @@ def publish(partial: Path, path: Path) -> None:
         if part.is_file():
             with part.open("r+b") as file:
                 os.fsync(file.fileno())
-    partial.replace(path)
+    if path.is_file():
+        _copy_permissions(path, partial)
+    try:
+        partial.replace(path)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        shutil.copyfile(partial, path)  # A file mounted into a container cannot be renamed over.
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    with contextlib.suppress(OSError):  # Some file systems, such as FAT, have none.
+        shutil.copystat(old, new)  # Unlike copymode, this brings access lists, but also the times.
+        os.utime(new)
+    with contextlib.suppress(OSError):  # Only root may give a file away.
+        os.chown(new, -1, old.stat().st_gid)
+        os.chown(new, old.stat().st_uid, -1)
 
 
 @contextlib.contextmanager
@@ -53,6 +74,53 @@ def staged(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
     with scratch_beside(path, *library_errors) as partial:
         yield partial
         publish(partial, path)
+
+
+@contextlib.contextmanager
+def filling(folder: Path, last: str) -> Iterator[Path]:
+    """Like `staged`, for an empty folder that must stay itself, such as a mount point.
+
+    The entry named `last` arrives after the others. A failure leaves the folder empty.
+    """
+    remove_partials(folder)
+    with scratch_beside(folder / _PARTIAL) as partial, contextlib.ExitStack() as undo:
+        yield partial
+        for part in sorted(partial.iterdir(), key=lambda part: part.name == last):
+            if (folder / part.name).exists():
+                raise FileExistsError(errno.EEXIST, f"{part.name} has appeared in it")
+            undo.callback(remove, folder / part.name)
+            publish(part, folder / part.name)
+        undo.pop_all()
+
+
+def is_empty(folder: Path) -> bool:
+    """Apart from what a new disk holds, and what a killed process left half written."""
+    return all(p.name == "lost+found" or p.name.startswith(_PARTIAL) for p in folder.iterdir())
+
+
+def descriptor_of(path: Path) -> int | None:
+    """The open file that `path` stands for: /dev/fd/N, or whatever stdout or stderr goes to."""
+    for _ in range(_MAX_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    return descriptor_of(path) is not None or path.is_fifo() or path.is_char_device()
+
+
+def _open_stream(path: Path) -> BinaryIO:
+    # The shell's own descriptor keeps its place in a file; opening its name would erase it.
+    descriptor = descriptor_of(path)
+    return path.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb")
 
 
 def check_writable(path: Path, flag: str) -> None:
@@ -76,7 +144,13 @@ def remove(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    if is_stream(path):
+        with naming_failures(path), _open_stream(path) as stream:
+            stream.write(text.encode())
+        return
     with staged(path) as partial:
+        if path.is_file():
+            partial.touch(0o600)  # Private until it takes the old file's permissions.
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
