@@ -10,6 +10,7 @@ from tqdm import tqdm
 from cat_bert import files
 from cat_bert.datasets.official import OfficialFile
 from cat_bert.errors import InputError, first_line
+from cat_bert.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -24,16 +25,13 @@ def download(data_dir: Path, wanted: Iterable[OfficialFile]) -> None:
             logger.info("%s is already there", path)
         else:
             raise InputError(f"{path}: exists and is not the official file; move it away first")
-    pooch.get_logger().setLevel(logging.WARNING)
     for file in missing:
-        path = data_dir / file.name
         logger.info("Downloading %s", file.url)
-        try:
-            # pooch writes under another name, and renames once the checksum matches.
-            with tqdm(desc=file.name, total=1, unit="B", unit_scale=True) as bar:
-                checksum = f"sha256:{file.sha256}"
-                pooch.retrieve(file.url, checksum, path.name, path.parent, progressbar=bar)
-        except ValueError:
-            raise InputError(f"{file.url}: the download has the wrong SHA-256") from None
-        except OSError as error:
-            raise InputError(f"{file.url}: cannot download it ({first_line(error)})") from None
+        with writing.staged(data_dir / file.name) as partial:
+            try:
+                with tqdm(desc=file.name, total=1, unit="B", unit_scale=True) as bar:
+                    pooch.HTTPDownloader(progressbar=bar)(file.url, str(partial), None)
+            except OSError as error:
+                raise InputError(f"{file.url}: cannot download it ({first_line(error)})") from None
+            if files.sha256(partial) != file.sha256:
+                raise InputError(f"{file.url}: the download has the wrong SHA-256")

@@ -1,5 +1,6 @@
 import hashlib
 import http.server
+import os
 import threading
 
 import pytest
@@ -44,6 +45,16 @@ def test_a_file_is_fetched_once_with_progress(cli, publish, tmp_path):
     assert (tmp_path / "quac/train.json").read_bytes() == BODY
     assert "already there" in cli("download", f"--data_dir={tmp_path}").err
     assert requests == ["/good"]
+
+
+def test_a_download_follows_the_umask(cli, publish, tmp_path):
+    publish("/good")
+    before = os.umask(0o027)
+    try:
+        cli("download", f"--data_dir={tmp_path}")
+    finally:
+        os.umask(before)
+    assert (tmp_path / "quac/train.json").stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize(
