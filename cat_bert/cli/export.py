@@ -1,6 +1,7 @@
 """Writes a model as a self-contained SavedModel, or as a smaller int8 one."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,14 +22,16 @@ def define(flags: Flags) -> None:
 
 def run(args: SimpleNamespace) -> None:
     path = args.output_dir.resolve()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and not (path.is_dir() and writing.is_empty(path)):
         raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
     writing.check_writable(path, "--output_dir")
 
-    from cat_bert.inference.export import write_export
+    from cat_bert.inference.export import MANIFEST, write_export
     from cat_bert.inference.loading import load_bundle
 
-    write_export(load_bundle(args.model), path, args.int8)
+    bundle = load_bundle(args.model)
+    with writing.filling(path, last=MANIFEST) if path.exists() else nullcontext(path) as folder:
+        write_export(bundle, folder, args.int8)
     logger.info("Wrote %s", args.output_dir)
     if args.int8 and not machine.has_vnni():
         logger.warning(

@@ -3,7 +3,7 @@
 import logging
 from types import SimpleNamespace
 
-from cat_bert.cli import model_flags, report
+from cat_bert.cli import model_flags, outputs, report
 from cat_bert.cli.parsing import Flags
 from cat_bert.dialogue import Query, check_question
 from cat_bert.errors import inside
@@ -20,7 +20,8 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    report.check_page(args.output_file)
+    inputs = [args.passage_file, *outputs.model_files(args.model)]
+    output = report.check_page(args.output_file, inputs)
     passage = model_flags.read_passage(args)
     with inside("--question"):
         for question in args.question:
@@ -35,5 +36,5 @@ def run(args: SimpleNamespace) -> None:
     for question in earlier:
         conversation.ask(question)
     heat_map = mapper.draw(Query(passage, last, conversation.history))
-    writing.write_text(args.output_file.resolve(), render("heatmap.html", heat_map=heat_map))
+    writing.write_text(output, render("heatmap.html", heat_map=heat_map))
     logger.info("Wrote %s", args.output_file)

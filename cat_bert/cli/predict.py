@@ -4,11 +4,9 @@ import logging
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert.cli import model_flags
+from cat_bert.cli import model_flags, outputs
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.errors import InputError
-from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 
 logger = logging.getLogger(__name__)
@@ -29,12 +27,10 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    task, output = get_task(args.task), args.output_file.resolve()
+    task = get_task(args.task)
+    inputs = [args.input_file, *outputs.model_files(args.model)]
+    output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)
-    if output.exists() and (not output.is_file() or output.samefile(args.input_file)):
-        cause = "the input file itself" if output.is_file() else "not a regular file"
-        raise InputError(f"--output_file={args.output_file}: {cause}")
-    writing.check_writable(output, "--output_file")
 
     from cat_bert.inference.answerer import Answerer
     from cat_bert.inference.evaluation import predict, write_predictions

@@ -1,9 +1,11 @@
 """Turns run folders into one HTML file, and prints its tables as Markdown."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
 
+from cat_bert.cli import outputs
 from cat_bert.cli.parsing import Flags
 from cat_bert.errors import InputError
 from cat_bert.storage import writing
@@ -23,21 +25,26 @@ def define_page(flags: Flags, default: str) -> None:
     flags.add("output_file", Path, "The HTML file to write.", default)
 
 
-def check_page(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+def check_page(path: Path, inputs: Iterable[Path]) -> Path:
+    if not writing.is_stream(path) and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output_file={path}: name a file that ends in .html")
-    writing.check_writable(path, "--output_file")
+    return outputs.check_file(path, inputs)
 
 
 def run(args: SimpleNamespace) -> None:
-    check_page(args.output_file)
+    from cat_bert.reporting.runs import find_runs, read_runs
+
+    folders = find_runs([Path(name).expanduser() for name in args.runs])
+    inputs = [*args.data_dir.glob("*/train.*"), *args.data_dir.glob("*/dev.*")]
+    inputs += [file for folder in folders for file in outputs.model_files(folder)]
+    output = check_page(args.output_file, inputs)
 
     from cat_bert.reporting.report import build_report
-    from cat_bert.reporting.runs import find_runs, read_runs
     from cat_bert.reporting.sheets import to_markdown
 
-    runs = read_runs(find_runs([Path(name).expanduser() for name in args.runs]), args.data_dir)
+    runs = read_runs(folders, args.data_dir)
     page, sheets = build_report(runs, args.data_dir, args.example, args.seed)
-    writing.write_text(args.output_file.resolve(), page)
-    print(to_markdown(sheets))
+    writing.write_text(output, page)
+    if writing.descriptor_of(output) != 1:  # Tables after the page would spoil it.
+        print(to_markdown(sheets))
     logger.info("Wrote %s", args.output_file)

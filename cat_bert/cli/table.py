@@ -121,6 +121,8 @@ def _train(runs: list[PlannedRun], args: SimpleNamespace) -> None:
         raise InputError("TF_CONFIG is set; across machines, run each row with `cat-bert train`")
     options = train.options_from(args)
     options = replace(options, records_dir=options.records_dir or args.output_dir / "records")
+    for run in runs:
+        train.check_inputs_are_safe(run.config, run.data, run.folder.path, options)
 
     from cat_bert.training import run as training
 

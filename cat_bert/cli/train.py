@@ -1,13 +1,15 @@
 """Trains on one task or several, scores the dev files and exports the model."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert.cli import recipe_flags
+from cat_bert.cli import outputs, recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
+from cat_bert.run_folder import RunFolder
 from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.training.data_files import DataFiles
@@ -78,8 +80,18 @@ def options_from(args: SimpleNamespace) -> Options:
     )
 
 
+def check_inputs_are_safe(
+    config: RunConfig, data: Iterable[DataFiles], output_dir: Path, options: Options
+) -> None:
+    inputs = [path for source in data for path in (source.train, source.dev)]
+    inputs += [Path(n) for n in (config.backbone, config.init_from, config.glove_file) if n]
+    outputs.check_run(output_dir, inputs)
+    outputs.check_records(options.records_dir or RunFolder(output_dir).records, inputs)
+
+
 def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
     options = options_from(args)
+    check_inputs_are_safe(config, data, args.output_dir, options)
     from cat_bert.training.run import train
 
     if metrics := train(config, data, args.output_dir, options):

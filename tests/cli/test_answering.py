@@ -97,7 +97,7 @@ def test_a_failed_predict_keeps_the_old_output_and_never_replaces_its_input(cli,
     output.write_text("old")
     flags = ["predict", "--task=squad2", f"--model={export}", f"--input_file={source}"]
     cli(*flags, f"--output_file={output}").assert_refused("heads only for quac, coqa")
-    cli(*flags, f"--output_file={source}").assert_refused("the input file itself")
+    cli(*flags, f"--output_file={source}").assert_refused("would write over the input")
     cli(*flags, f"--output_file={output}/x").assert_refused("--output_file", "cannot write")
     assert (output.read_text(), source.read_bytes()) == (
         "old",
