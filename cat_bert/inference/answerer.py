@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
+from cat_bert.backbones.conversion import HEAD as PRETRAINED_HEAD
 from cat_bert.config import Calibration, ModelSpec
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer, TurnWindows
@@ -15,7 +16,6 @@ from cat_bert.inference.export import Int8Export
 from cat_bert.inference.int8 import Int8Runtime
 from cat_bert.inference.runtimes import Runtime, runtime_for
 from cat_bert.modeling.bundle import Bundle
-from cat_bert.modeling.huggingface import HEAD as PRETRAINED_HEAD
 from cat_bert.tasks import get_task
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
@@ -53,6 +53,9 @@ class Answerer:
             raise InputError(f"null_score_diff_threshold must be finite, not {null_threshold}")
         self.calibration = replace(self.calibration, null_threshold=null_threshold)
 
+    def collector(self) -> SpanCollector:
+        return SpanCollector(self.spec, self.featurizer.says_yes_or_no)
+
     def candidates(
         self, questions: Sequence[tuple[str, TurnWindows]], advance: Callable[[int], object]
     ) -> Iterator[Candidates]:
@@ -70,7 +73,7 @@ class Answerer:
 
         results = scored()
         for passage, turn in questions:
-            collector = SpanCollector(self.spec, self.featurizer.says_yes_or_no)
+            collector = self.collector()
             for window, logits in itertools.islice(results, len(turn)):
                 collector.add(logits, window.pieces, window.offset, window.no_answer)
             yield collector.candidates(passage, turn.passage.starts, turn.passage.ends)

@@ -1,5 +1,6 @@
 """The Python interface: a stateless `Reader`, and a `Conversation` that remembers its turns."""
 
+import itertools
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from cat_bert.dialogue import (
     label_of,
 )
 from cat_bert.errors import InputError
+from cat_bert.features.featurizer import TurnWindows
 from cat_bert.features.tokenizer import Tokens
 from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.loading import load_model
@@ -71,29 +73,68 @@ class Reader:
     def _answer(
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
     ) -> list[list[Answer]]:
+        questions = self._windows(queries, top_k, known)
+        total = sum(len(windows) for _, windows in questions)
+        with progress_bar(logger, "Reading", total, "window", leave=False) as bar:
+            found = self._answerer.candidates(questions, bar.update)
+            return [candidates.rank(self._answerer.calibration)[:top_k] for candidates in found]
+
+    def _windows(
+        self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
+    ) -> list[tuple[str, TurnWindows]]:
+        """Checks the queries, and gives each one's passage and windows."""
         answerer = self._answerer
         if not 1 <= top_k <= answerer.spec.n_best_size:
             raise InputError(f"top_k must be from 1 to {answerer.spec.n_best_size}, not {top_k}")
-        texts = []
+        texts, histories = [], []
         for query in queries:
             check_passage(query.passage)
             check_question(query.question)
             for exchange in query.history:
                 check_exchange(exchange, query.passage)
-            texts += [query.passage, query.question, *(e.question for e in query.history)]
+            histories.append(recent := self._recent(list(query.history)))
+            texts += [query.passage, query.question, *(e.question for e in recent)]
         tokens = self._tokenize(text for text in texts if text not in known) | dict(known)
 
         questions = []
-        for query in queries:
-            history = [(tokens[e.question], label_of(e)) for e in query.history]
+        for query, recent in zip(queries, histories, strict=True):
+            history = [(tokens[e.question], label_of(e)) for e in recent]
             windows = answerer.featurizer.turn(
                 tokens[query.passage], tokens[query.question], history
             )
             questions.append((query.passage, windows))
-        total = sum(len(windows) for _, windows in questions)
-        with progress_bar(logger, "Reading", total, "window", leave=False) as bar:
-            found = answerer.candidates(questions, bar.update)
-            return [candidates.rank(answerer.calibration)[:top_k] for candidates in found]
+        return questions
+
+    def _recent(self, history: list[Exchange]) -> list[Exchange]:
+        """The last turns, as many as the model reads."""
+        features = self._answerer.spec.features
+        count = max(features.history_questions, features.history_turns)
+        return history[max(len(history) - count, 0) :]
+
+
+class Reading:
+    """One query, answered a batch of windows at a time so that the caller can pause or give up."""
+
+    def __init__(self, reader: Reader, query: Query, top_k: int) -> None:
+        [(self._passage, self._turn)] = reader._windows([query], top_k, {})
+        self._answerer = reader._answerer
+        self._top_k = top_k
+        self._collector = self._answerer.collector()
+        self._windows = iter(self._turn)
+        self.windows_left = len(self._turn)
+
+    def advance(self, count: int) -> list[Answer] | None:
+        """Reads up to `count` more windows. After the last, gives what `Reader.answer` would."""
+        batch = list(itertools.islice(self._windows, count))
+        scores = self._answerer.runtime.logits([window.inputs for window in batch])
+        for window, logits in zip(batch, scores, strict=True):
+            self._collector.add(logits, window.pieces, window.offset, window.no_answer)
+        self.windows_left -= len(batch)
+        if self.windows_left:
+            return None
+        tokens = self._turn.passage
+        candidates = self._collector.candidates(self._passage, tokens.starts, tokens.ends)
+        return candidates.rank(self._answerer.calibration)[: self._top_k]
 
 
 class Conversation:
@@ -119,7 +160,7 @@ class Conversation:
 
     def ask_top(self, question: str, top_k: int) -> list[Answer]:
         """Up to `top_k` distinct answers, best first. The best one joins the history."""
-        query = Query(self._passage, question, self.history)
+        query = Query(self._passage, question, self._reader._recent(self._history))
         [answers] = self._reader._answer([query], top_k, self._tokens)
         self._history.append(Exchange(question, answers[0].start, answers[0].end))
         return answers

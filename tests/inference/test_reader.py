@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert import Exchange, InputError, Query, Reader
+from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.features.tokenizer import WordPieces
+from cat_bert.inference.reader import Reading
 from tests import miniature
 from tests.miniature import PASSAGE
 
@@ -68,6 +70,32 @@ def test_a_conversation_tokenises_its_passage_once(reader, monkeypatch):
     for question in QUESTIONS:
         conversation.ask(question)
     assert seen.count(PASSAGE) == 1
+
+
+def test_only_the_turns_that_the_model_reads_are_tokenised(reader, monkeypatch):
+    history = [Exchange(f"Why {n}?", n, n + 5) for n in range(100)]
+    read, seen = history[-MAX_HISTORY_TURNS:], set()
+    expected = reader.conversation(PASSAGE, read).ask("Who?")
+    assert expected != reader.conversation(PASSAGE, read[1:]).ask("Who?")
+    tokenizer = reader._answerer.featurizer.tokenizer
+    tokenize = tokenizer.tokenize
+
+    def spy(texts):
+        seen.update(texts := list(texts))
+        return tokenize(texts)
+
+    monkeypatch.setattr(tokenizer, "tokenize", spy)
+    assert reader.conversation(PASSAGE, history).ask("Who?") == expected
+    assert reader.answer([Query(PASSAGE, "Who?", history)]) == [[expected]]
+    assert {"Who?"} < seen <= {PASSAGE, "Who?", *(exchange.question for exchange in read)}
+
+
+@pytest.mark.parametrize("passage", [PASSAGE, "\u200b"], ids=["many windows", "nothing to read"])
+def test_reading_a_batch_at_a_time_gives_the_same_answers(reader, passage):
+    query = Query(passage, "When?", [Exchange("Who?", 0, 1)])
+    reading = Reading(reader, query, top_k=3)
+    *earlier, last = [reading.advance(2) for _ in range(0, reading.windows_left, 2)]
+    assert [last] == reader.answer([query], top_k=3) and not any(earlier)
 
 
 def test_answers_are_the_same_alone_together_and_from_many_threads(reader):
