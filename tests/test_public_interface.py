@@ -45,7 +45,7 @@ RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_s
 FLAGS = {
     "ask": f"{RUNTIME} passage_file question json",
     "chat": f"{RUNTIME} passage_file",
-    "serve": f"{RUNTIME} host port max_queue",
+    "serve": f"{RUNTIME} host port max_queue allowed_host",
     "predict": f"{RUNTIME} input_file output_file history",
     "train": f"{TRAINING} tasks",
     "train_one": f"{TRAINING} task train_file dev_file",

@@ -1,6 +1,8 @@
 """Serves a web page and a JSON route that answer questions."""
 
+import ipaddress
 import logging
+import re
 import socket
 from types import SimpleNamespace
 
@@ -9,6 +11,9 @@ from cat_bert.cli.parsing import Flags
 from cat_bert.config import check_range
 from cat_bert.errors import InputError
 
+# How long requests in progress get to finish after SIGTERM or Ctrl-C.
+_GRACE_SECONDS = 2
+
 logger = logging.getLogger(__name__)
 
 
@@ -16,12 +21,19 @@ def define(flags: Flags) -> None:
     model_flags.define_reader(flags)
     flags.add("host", str, "The address to listen on. There is no authentication.", "127.0.0.1")
     flags.add("port", int, "0 picks a free one.", 8000)
-    flags.add("max_queue", int, "Requests waiting or running, past which the reply is 503.", 64)
+    flags.add("max_queue", int, "Requests in progress, past which the reply is 503.", 64)
+    flags.add(
+        "allowed_host", list, "A name to answer under besides the local ones. May be repeated."
+    )
 
 
 def run(args: SimpleNamespace) -> None:
     check_range(args, "port", 0, 65535)
     check_range(args, "max_queue", 1)
+    allowed = args.allowed_host or []
+    for name in allowed:
+        if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?", name, re.ASCII):
+            raise InputError(f"--allowed_host={name}: give one name, as in qa.example.org")
     is_v6 = ":" in args.host
     try:
         # Bound first, so that a port in use is reported before the model loads.
@@ -33,13 +45,20 @@ def run(args: SimpleNamespace) -> None:
     import uvicorn
 
     from cat_bert.serving.app import create_app
+    from cat_bert.serving.guards import LOCAL_HOSTS
 
     with listener:
         # Or each reply's body waits 40 ms for the client to acknowledge its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = create_app(model_flags.load_reader(args), args.max_queue)
-        logging.getLogger("cat_bert.inference").setLevel(logging.WARNING)  # No progress bars.
+        address, port = listener.getsockname()[:2]
         host = f"[{args.host}]" if is_v6 else args.host
-        logger.info("Serving on http://%s:%d/", host, listener.getsockname()[1])
-        settings = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)
+        # On a network, the names that clients reach us by are unknown unless they are given.
+        is_limited = allowed or ipaddress.ip_address(address).is_loopback
+        hosts = [*LOCAL_HOSTS, host, *allowed] if is_limited else None
+        app = create_app(model_flags.load_reader(args), args.max_queue, hosts)
+        logging.getLogger("cat_bert.inference").setLevel(logging.WARNING)  # No progress bars.
+        logger.info("Serving on http://%s:%d/", host, port)
+        settings = uvicorn.Config(
+            app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
+        )
         uvicorn.Server(settings).run([listener])

@@ -1,24 +1,36 @@
 import json
+import signal
 import socket
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from types import SimpleNamespace
 
 import httpx
+import pytest
 
 from cat_bert import Exchange, Query
-from cat_bert.serving.app import MAX_BODY_BYTES
+from cat_bert.serving import guards
+from cat_bert.serving.guards import MAX_BODY_BYTES
 from tests.miniature import PASSAGE, ROOT
 
 REQUEST = {"passage": f"😀 {PASSAGE}", "question": "When?"}
 JSON = {"Content-Type": "application/json"}
 
 
+def start_upload(url):
+    """Gives a connection on which the service is waiting for a body."""
+    connection = socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=60)
+    connection.sendall(
+        b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\n"
+        b"Content-Length: 100\r\nExpect: 100-continue\r\n\r\n"
+    )
+    assert connection.recv(25) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    return connection
+
+
 def test_the_command_serves_the_readers_answers_on_loopback(export, reader):
     command = [sys.executable, "-m", "cat_bert", "serve", f"--model={export}", "--port=0"]
+    command.append("--allowed_host=qa.example.org")
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = server.stderr.readline().split()[-1]
@@ -33,8 +45,14 @@ def test_the_command_serves_the_readers_answers_on_loopback(export, reader):
             }
             assert httpx.get(f"{url}health").json() == {"status": "ok", "uses_history": True}
             assert set(httpx.get(f"{url}openapi.json").json()["paths"]) == {"/v1/answer", "/health"}
+            for host, status in {"qa.example.org": 200, "other.example.org": 400}.items():
+                assert httpx.get(url, headers={"Host": host}).status_code == status
+            with start_upload(url) as stalled:
+                server.terminate()
+                assert stalled.recv(1000).startswith(b"HTTP/1.1 503")
+            assert server.wait(60) == 128 + signal.SIGTERM
         finally:
-            server.terminate()
+            server.kill()
         assert "Traceback" not in server.stderr.read()
 
 
@@ -68,22 +86,40 @@ def test_a_bad_request_gets_a_4xx_that_names_the_field(serve, reader):
     assert httpx.post(url, content="[" * 100_000, headers=JSON).status_code in (400, 422)
 
 
-def test_a_full_queue_gets_503_and_recovers(serve, reader):
-    entered, release = threading.Event(), threading.Event()
-
-    def answer(queries, top_k):
-        entered.set()
-        release.wait(60)
-        return reader.answer(queries, top_k=top_k)
-
-    url = serve(SimpleNamespace(answer=answer, uses_history=True), max_queue=1)
+def test_an_upload_holds_a_place_in_the_queue(serve, reader):
+    url = serve(reader, max_queue=1)
 
     def post():
         return httpx.post(f"{url}/v1/answer", json=REQUEST, timeout=60).status_code
 
-    with ThreadPoolExecutor() as pool:
-        first = pool.submit(post)
-        entered.wait(60)
-        while_full = post(), httpx.get(f"{url}/health").status_code
-        release.set()
-    assert (while_full, first.result(), post()) == ((503, 200), 200, 200)
+    with start_upload(url) as upload:
+        assert (post(), httpx.get(f"{url}/health").status_code) == (503, 200)
+        upload.sendall(b" " * 100)
+        assert upload.recv(1000).startswith(b"HTTP/1.1 422")
+    assert post() == 200
+
+
+def test_a_stalled_upload_is_dropped_and_frees_its_place(serve, reader, monkeypatch):
+    url = serve(reader, max_queue=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(guards, "MAX_BODY_SECONDS", 0.2)
+        with start_upload(url) as upload, upload.makefile("rb") as reply:
+            assert reply.read().startswith(b"HTTP/1.1 408")  # Reads until the service hangs up.
+    assert httpx.post(f"{url}/v1/answer", json=REQUEST, timeout=60).status_code == 200
+
+
+def test_only_local_names_are_answered(serve, reader):
+    local = ["localhost", "LOCALHOST:8000", "localhost.:80", "127.0.0.1:1", "[::1]", "[::1]:80"]
+    others = ["example.org", "localhost.example.org", "127.0.0.1.example.org:80", "0.0.0.0", ""]
+    with httpx.Client(base_url=serve(reader)) as client:
+        for host in local + others:
+            for path in ("/", "/health", "/page/example.txt"):
+                status = client.get(path, headers={"Host": host}).status_code
+                assert status == (200 if host in local else 400), host
+        reply = client.post("/v1/answer", json=REQUEST, headers={"Host": "example.org"})
+    assert reply.json()["detail"].startswith("Host: example.org")
+
+
+@pytest.mark.parametrize("name", ["https://example.org", "*", "a.org,b.org", ""])
+def test_an_allowed_host_is_one_name(cli, name):
+    cli("serve", f"--allowed_host={name}").assert_refused("--allowed_host", "one name")

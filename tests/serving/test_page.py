@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from playwright.sync_api import expect
 
@@ -12,19 +14,22 @@ class Quoter:
     def __init__(self):
         self.queries = []
 
-    def answer(self, queries, top_k):
-        [query] = queries
+    def reading(self, query, top_k):
+        return SimpleNamespace(windows_left=1, advance=lambda count: self.answer(query))
+
+    def answer(self, query):
         self.queries.append(query)
         if query.question.startswith("Is "):
-            return [[Answer("yes", "yes", None, None, 0.5)]]
+            return [Answer("yes", "yes", None, None, 0.5)]
         start = query.passage.find(query.question)
         none = Answer("none", "", None, None, 0.25)
         span = Answer("span", query.question, start, start + len(query.question), 0.75)
-        return [[span, none] if start >= 0 else [none]]
+        return [span, none] if start >= 0 else [none]
 
 
 @pytest.fixture
-def quoter():
+def quoter(monkeypatch):
+    monkeypatch.setattr("cat_bert.serving.scheduler.Reading", Quoter.reading)
     return Quoter()
 
 

@@ -1,0 +1,100 @@
+"""What a request passes before it reaches a route: its host, the queue and a body's limits."""
+
+import asyncio
+import re
+from collections.abc import Collection
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_BODY_SECONDS = 20
+LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class SiteGuard:
+    """Answers only under the names in `hosts`, if given, and keeps the page to itself.
+
+    Any web site can point its own name at 127.0.0.1 (DNS rebinding), and its scripts can then
+    read our replies. Only the Host header tells those requests from the user's own.
+    """
+
+    def __init__(self, app: ASGIApp, hosts: Collection[str] | None) -> None:
+        self._app = app
+        self._names = None if hosts is None else {_name(host) for host in hosts}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_PAGE_HEADERS)
+            await send(message)
+
+        app = self._app
+        # A browser always sends the header, but a proxy's health check may not.
+        host = Headers(raw=scope.get("headers", [])).get("host")
+        if host is not None and self._names is not None and _name(host) not in self._names:
+            app = _problem(400, f"Host: {host[:100]} is neither a local name nor an allowed host")
+        await app(scope, receive, send_with_headers)
+
+
+class QueueGuard:
+    """Holds a place in the queue from a POST's first byte to its reply, and limits its body."""
+
+    def __init__(self, app: ASGIApp, max_queue: int) -> None:
+        self._app = app
+        self._free_places = max_queue
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST":
+            return await self._app(scope, receive, send)
+        if not self._free_places:
+            return await _busy("the queue is full")(scope, receive, send)
+        self._free_places -= 1
+        try:
+            await self._app(scope, _within_limits(scope, receive), send)
+        except asyncio.CancelledError:  # Uvicorn cancels what is left when it shuts down.
+            await _busy("the service is stopping")(scope, receive, send)
+        finally:
+            self._free_places += 1
+
+
+def _within_limits(scope: Scope, receive: Receive) -> Receive:
+    declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+    deadline: float | None = asyncio.get_running_loop().time() + MAX_BODY_SECONDS
+
+    async def receive_within_limits() -> Message:
+        nonlocal received, deadline
+        if declared <= MAX_BODY_BYTES:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                detail = f"body: not received within {MAX_BODY_SECONDS} seconds"
+                raise HTTPException(408, detail, {"Connection": "close"}) from None
+            if not message.get("more_body"):
+                deadline = None  # The route goes on listening, to learn if the client leaves.
+            received += len(message.get("body", b""))
+            if received <= MAX_BODY_BYTES:
+                return message
+        raise HTTPException(413, f"body: larger than the limit of {MAX_BODY_BYTES:,} bytes")
+
+    return receive_within_limits
+
+
+def _name(host: str) -> str:
+    """Without a port or a final dot."""
+    return re.sub(r"\.?(:\d*)?$", "", host.lower())
+
+
+def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def _busy(cause: str) -> JSONResponse:
+    return _problem(503, f"{cause}; try again", {"Retry-After": "1"})

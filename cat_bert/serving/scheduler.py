@@ -1,0 +1,44 @@
+"""Shares the cores among requests, so that no large one keeps a small one waiting."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from cat_bert import machine
+from cat_bert.dialogue import Answer, Query
+from cat_bert.inference.reader import Reader, Reading
+
+# A longer passage takes a noticeable time to tokenise, so that too waits its turn.
+_LONG_PASSAGE_CHARACTERS = 50_000
+_BATCH_WINDOWS_PER_CORE = 2
+_SMALL_WINDOWS_PER_CORE = 8
+
+
+class Scheduler:
+    """Small requests run in order of arrival. Large ones take turns on one thread, a batch each.
+
+    However many large requests there are, a small one finds at most one batch of theirs ahead of
+    it on the cores. A cancelled request starts no further batch.
+    """
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._cores = machine.core_count()
+        # Twice the cores, so that they have work while some requests are being decoded.
+        self._small_places = asyncio.Semaphore(2 * self._cores)
+        self._small = ThreadPoolExecutor(2 * self._cores)
+        self._large = ThreadPoolExecutor(1)
+
+    async def answer(self, query: Query, top_k: int) -> list[Answer]:
+        threads = self._large if len(query.passage) > _LONG_PASSAGE_CHARACTERS else None
+        loop = asyncio.get_running_loop()
+        reading = await loop.run_in_executor(threads, Reading, self._reader, query, top_k)
+        if reading.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
+            return await self._read(reading, self._large)
+        async with self._small_places:
+            return await self._read(reading, self._small)
+
+    async def _read(self, reading: Reading, threads: ThreadPoolExecutor) -> list[Answer]:
+        answers, batch = None, _BATCH_WINDOWS_PER_CORE * self._cores
+        while answers is None:
+            answers = await asyncio.wrap_future(threads.submit(reading.advance, batch))
+        return answers
