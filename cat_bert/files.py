@@ -3,53 +3,113 @@
 import contextlib
 import gzip
 import hashlib
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+import charset_normalizer
 
 from cat_bert.errors import InputError
 
+# After unzipping. The largest official file, QuAC's training set, is under 100 MB.
+MAX_FILE_BYTES = 500_000_000
+MAX_LINE_CHARACTERS = 100_000
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _NOT_SPACE = re.compile(r"\S")
+# What people mistake for text, by its first bytes.
+_NOT_TEXT = {
+    rb"%PDF-": "a PDF, not text; extract its text first, as pdftotext does",
+    # Text can begin with PAR1 too: it is a receptor.
+    rb"PAR1[\0-\x08\x0e-\x1f]": (
+        "a Parquet file; convert it to JSON Lines first, with "
+        'pandas.read_parquet(path).to_json("file.jsonl", orient="records", lines=True)'
+    ),
+    rb"\x1f\x8b": "zipped with gzip; unzip it, or end its name in .gz",
+    rb"PK\x03\x04": "a zip archive or an Office document, not text",
+}
 
 
-@contextlib.contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """A UTF-8 file, unzipped if its name ends in .gz."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError as error:
-        if error.object.startswith(b"%PDF-"):
-            raise _pdf_error(path) from None
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+def read_text(path: Path, limit: int | None = None, *, utf8_only: bool = False) -> str:
+    """The text of a file of at most `limit` characters, with every line ending in a line feed.
 
-
-def read_text(path: Path, limit: int | None = None) -> str:
-    """The text of a file of at most `limit` characters."""
-    with open_text(path) as file:
-        text = file.read(-1 if limit is None else limit + 1)
-    if text.startswith("%PDF-"):
-        raise _pdf_error(path)
+    `utf8_only` is for files that we wrote, where any other encoding means damage.
+    """
+    stated = f"{MAX_FILE_BYTES // 10**6} MB, unzipped" if limit is None else f"{limit:,} characters"
+    too_long = InputError(f"{path}: longer than the limit of {stated}")
+    # No character takes over four bytes, and neither does a CRLF or a byte order mark.
+    most = MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
+    with _open(path) as file:
+        data = file.read(most + 1)
+        _refuse_other_formats(path, data)
+        if len(data) > most:
+            raise too_long
+        text = data.decode("utf-8-sig" if utf8_only else _encoding_of(path, data))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if limit is not None and len(text) > limit:
-        raise InputError(f"{path}: longer than the limit of {limit:,} characters")
+        raise too_long
     if not _NOT_SPACE.search(text):
         raise InputError(f"{path}: the file is empty")
     return text
 
 
-def _pdf_error(path: Path) -> InputError:
-    return InputError(f"{path}: a PDF, not text; extract its text first, as pdftotext does")
+def read_lines(path: Path) -> Iterator[str]:
+    """For a file too large to hold. Its encoding is that of its first megabyte."""
+    with _open(path) as file:
+        buffered = io.BufferedReader(file, 2**20)
+        head = buffered.peek()
+        _refuse_other_formats(path, head)
+        # To the end of a line, in whole UTF-16 units, so as not to cut a character.
+        head = head[: (head.rfind(b"\n") + 1) // 2 * 2]
+        with io.TextIOWrapper(buffered, _encoding_of(path, head)) as text:
+            while line := text.readline(MAX_LINE_CHARACTERS + 1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{path}: a line is past the limit of {MAX_LINE_CHARACTERS:,} characters"
+                    )
+                yield line
 
 
-def read_json_values(path: Path) -> list[tuple[int, Any]]:
+@contextlib.contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    """Its bytes, unzipped if its name ends in .gz."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rb") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _refuse_other_formats(path: Path, data: bytes) -> None:
+    for first_bytes, cause in _NOT_TEXT.items():
+        if re.match(first_bytes, data):
+            raise InputError(f"{path}: {cause}")
+
+
+def _encoding_of(path: Path, data: bytes) -> str:
+    # The library goes by how text looks, and takes some valid UTF-8 for another encoding.
+    # UTF-16 can be valid UTF-8 too, but then has NULs in it.
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in data.decode("utf-8"):
+            return "utf-8-sig"
+    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if best is None or "\0" in str(best):
+        raise InputError(
+            f"{path}: binary, or not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 text"
+        )
+    return best.encoding
+
+
+def read_json_values(path: Path, *, utf8_only: bool = False) -> list[tuple[int, Any]]:
     """Each top-level value with its line number: one for JSON, many for JSON Lines."""
-    text, decoder = read_text(path), json.JSONDecoder()
+    text, decoder = read_text(path, utf8_only=utf8_only), json.JSONDecoder()
     values = []
     line, start, end = 1, 0, 0
     while found := _NOT_SPACE.search(text, end):
@@ -69,8 +129,8 @@ def read_json_values(path: Path) -> list[tuple[int, Any]]:
     return values
 
 
-def read_json_object(path: Path) -> dict[str, Any]:
-    (_, value), *rest = read_json_values(path)
+def read_json_object(path: Path, *, utf8_only: bool = False) -> dict[str, Any]:
+    (_, value), *rest = read_json_values(path, utf8_only=utf8_only)
     if rest or not isinstance(value, dict):
         raise InputError(f"{path}: expected one JSON object")
     return value

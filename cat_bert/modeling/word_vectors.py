@@ -14,6 +14,7 @@ from cat_bert.modeling.encoder import WORD_EMBEDDING
 
 # All of glove.6B. Larger files list their commonest words first.
 MAX_WORDS = 400_000
+_MAX_LINES = 3 * MAX_WORDS
 _MARKS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 _LSTM_SIZE = 100
 _MAX_WINDOW = 4096
@@ -45,23 +46,24 @@ def read_glove(path: Path) -> Bundle:
 
 def _entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     size = 0
-    with files.open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            fields = line.rstrip(" \t\n").replace("\t", " ").split(" ")
-            # word2vec's and fastText's files open with their number of words and their size.
-            is_header = not size and len(fields) == 2 and all(map(str.isdecimal, fields))
-            if is_header or not line.strip():
-                continue
-            size = size or max(len(fields) - 1, 1)
-            try:
-                vector = np.array(fields[-size:], np.float32)
-            except ValueError:
-                vector = np.array([np.nan])
-            if len(fields) <= size or not np.isfinite(vector).all():
-                raise InputError(
-                    f"{path}, line {number}: expected a word and its {size} numbers, as in GloVe"
-                )
-            yield " ".join(fields[:-size]), vector  # A few of glove.840B's words hold spaces.
+    for number, line in enumerate(files.read_lines(path), start=1):
+        if number > _MAX_LINES:
+            raise InputError(f"{path}: most of its first {_MAX_LINES:,} lines hold no new word")
+        fields = line.rstrip(" \t\n").replace("\t", " ").split(" ")
+        # word2vec's and fastText's files open with their number of words and their size.
+        is_header = not size and len(fields) == 2 and all(map(str.isdecimal, fields))
+        if is_header or not line.strip():
+            continue
+        size = size or max(len(fields) - 1, 1)
+        try:
+            vector = np.array(fields[-size:], np.float32)
+        except ValueError:
+            vector = np.array([np.nan])
+        if len(fields) <= size or not np.isfinite(vector).all():
+            raise InputError(
+                f"{path}, line {number}: expected a word and its {size} numbers, as in GloVe"
+            )
+        yield " ".join(fields[:-size]), vector  # A few of glove.840B's words hold spaces.
 
 
 def _bundle(vocabulary: list[str], table: np.ndarray) -> Bundle:
