@@ -48,6 +48,8 @@ class Turn:
     followup: str | None = None
     # The file's offset was off, so the label is the answer's text nearest to it.
     moved: bool = False
+    # Where the passage supports a YES or a NO, if the file says.
+    evidence: Span | None = None
 
     @property
     def is_labelled(self) -> bool:

@@ -9,8 +9,11 @@ from typing import Any
 from cat_bert.datasets import reading
 from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
-from cat_bert.scoring import coqa, quac, squad
+from cat_bert.scoring import coqa, own, quac, squad
 from cat_bert.scoring.predictions import Grades, Predictions
+
+# Its scores are not for comparing with published ones.
+_SAMPLE = Path(__file__).parent / "sample"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Task:
         for dialogue in dialogues:
             if any(turn.label is NoSpan.UNLABELLED for turn in dialogue.turns):
                 raise InputError(f"{path}: id {dialogue.id} has no answers to score against")
+        if self.layout is reading.COQA and not path.is_relative_to(_SAMPLE):
+            coqa.warn_of_one_reference(path, dialogues)
         return dialogues
 
     def find_file(self, data_dir: Path, split: str) -> Path:
@@ -65,6 +70,7 @@ class Task:
         paths = [
             folder / f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes
         ]
+        paths += sorted(folder.glob(f"{split}*.parquet"))  # Reading it says how to convert it.
         return next((path for path in paths if path.exists()), paths[0])
 
 
@@ -84,7 +90,7 @@ def get_task(name: str) -> Task:
     # The name goes into checkpoint keys and SavedModel signatures.
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
         raise InputError(f"task {name!r}: a name holds only the letters a to z, digits, _ and -")
-    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, squad.render, squad.score, squad.grade)
+    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, own.render, own.score, own.grade)
 
 
 def headline_f1(scores: dict[str, Any]) -> float:

@@ -2,7 +2,6 @@
 
 from typing import Any, TypeVar
 
-from cat_bert.dialogue import Label, NoSpan, Span
 from cat_bert.errors import InputError
 
 T = TypeVar("T")
@@ -43,12 +42,3 @@ def rows_of(columns: Any, **keys: str) -> list[dict[str, Any]]:
     if len({len(values) for values in lists}) > 1:
         raise InputError(f"{' and '.join(keys.values())} differ in length")
     return [dict(zip(keys, values, strict=True)) for values in zip(*lists, strict=True)]
-
-
-def span_at(passage: str, text: str, start: int) -> Label:
-    """The span of `text`, without its outer white space, if it stands at `start`."""
-    core = text.strip()
-    for first in (start + len(text) - len(text.lstrip()), start):
-        if core and first >= 0 and passage.startswith(core, first):
-            return Span(first, first + len(core))
-    return NoSpan.MISALIGNED

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cat_bert.datasets.fields import identifier, optional, required, rows_of, span_at
-from cat_bert.dialogue import Dialogue, Label, NoSpan, Turn
+from cat_bert.datasets.fields import identifier, optional, required, rows_of
+from cat_bert.datasets.locating import Found, locate
+from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError, inside
 
 NO_ANSWER = "CANNOTANSWER"
@@ -25,21 +26,26 @@ def parse(record: Any, number: int) -> Iterator[Dialogue]:
 def _turn(qa: Any, passage: str) -> Turn:
     answers = optional(qa, "answers", list) or []
     original = optional(qa, "orig_answer", dict) or (answers[0] if answers else None)
-    label: Label
     if original is None:
-        label = NoSpan.UNLABELLED
-    elif (text := required(original, "text", str)) == NO_ANSWER:
-        label = NoSpan.UNANSWERABLE
+        found = Found(NoSpan.UNLABELLED)
+    elif (text := _text(original)) == NO_ANSWER:
+        found = Found(NoSpan.UNANSWERABLE)
     else:
-        label = span_at(passage, text, required(original, "answer_start", int))
+        found = locate(passage, text, required(original, "answer_start", int))
     return Turn(
         identifier(qa, "id"),
         required(qa, "question", str).strip(),
-        label,
-        tuple(required(answer, "text", str) for answer in answers or [original] if answer),
+        found.label,
+        tuple(_text(answer) for answer in answers or [original] if answer),
         yesno=optional(qa, "yesno", str),
         followup=optional(qa, "followup", str),
+        moved=found.moved,
     )
+
+
+def _text(answer: Any) -> str:
+    text = required(answer, "text", str)
+    return text if text.strip() else NO_ANSWER
 
 
 def _official(row: dict[str, Any]) -> dict[str, Any]:

@@ -63,16 +63,18 @@ def check_unique_ids(path: Path, dialogues: list[Dialogue]) -> None:
 
 
 def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
-    ids = [
-        f"id {d.id}, turn {n}"
-        for d in dialogues
-        for n, t in enumerate(d.turns, start=1)
-        if t.label is NoSpan.MISALIGNED
-    ]
-    if ids:
-        logger.warning(
-            "%s: %d answers do not match the passage, first at %s", path, len(ids), ids[0]
-        )
+    turns = [(d.id, number, t) for d in dialogues for number, t in enumerate(d.turns, start=1)]
+    faults = {
+        "do not match the passage": [(i, n) for i, n, t in turns if t.label is NoSpan.MISALIGNED],
+        "were not at their offset, and take the nearest place with their text": [
+            (i, n) for i, n, t in turns if t.moved
+        ],
+    }
+    for fault, found in faults.items():
+        if found:
+            logger.warning(
+                "%s: %d answers %s, first at id %s, turn %d", path, len(found), fault, *found[0]
+            )
 
 
 def _records(path: Path) -> list[tuple[str, Any]]:
@@ -101,7 +103,7 @@ def _layout_of(record: Any) -> Layout | None:
             if context.endswith(quac.NO_ANSWER):
                 return QUAC
             return None if "id" in paragraph else SQUAD
-        case {"context": _, "question": _}:
+        case {"context": _, "question": _} | {"context": _, "qas": _}:
             return SQUAD
     return None
 

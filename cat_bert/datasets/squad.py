@@ -1,19 +1,20 @@
-"""SQuAD 1.1 and 2.0, in the official layout or as Hugging Face exports them."""
+"""SQuAD 1.1 and 2.0: official, as Hugging Face exports them, or as a list of paragraphs."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from cat_bert.datasets.fields import identifier, required, rows_of, span_at
-from cat_bert.dialogue import Dialogue, Label, NoSpan, Turn
+from cat_bert.datasets.fields import identifier, required, rows_of
+from cat_bert.datasets.locating import Found, locate
+from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import inside
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:
-    """`record` is an official article or an exported question."""
-    if "paragraphs" not in record:
+    """`record` is an official article, a paragraph or an exported question."""
+    if "paragraphs" not in record and "qas" not in record:
         yield _dialogue(record, required(record, "context", str))
         return
-    for paragraph in required(record, "paragraphs", list):
+    for paragraph in required(record, "paragraphs", list) if "paragraphs" in record else [record]:
         passage = required(paragraph, "context", str)
         for question in required(paragraph, "qas", list):
             yield _dialogue(question, passage)
@@ -23,25 +24,28 @@ def _dialogue(record: Any, passage: str) -> Dialogue:
     id = identifier(record, "id")
     with inside(f"question {id}"):
         answers = _answers(record)
-        label: Label
         if record.get("is_impossible") is True or answers == []:
-            label, answers = NoSpan.UNANSWERABLE, []
+            found, answers = Found(NoSpan.UNANSWERABLE), []
         elif answers is None:
-            label, answers = NoSpan.UNLABELLED, []
+            found, answers = Found(NoSpan.UNLABELLED), []
         else:
             text, start = (
                 required(answers[0], "text", str),
                 required(answers[0], "answer_start", int),
             )
-            label = span_at(passage, text, start)
+            found = locate(passage, text, start)
         references = tuple(required(answer, "text", str) for answer in answers)
-        turn = Turn(id, required(record, "question", str).strip(), label, references)
+        question = required(record, "question", str).strip()
+        turn = Turn(id, question, found.label, references, moved=found.moved)
     return Dialogue(id, passage, (turn,))
 
 
 def _answers(record: dict[str, Any]) -> list[Any] | None:
+    """Without those of empty text, which is how some tools write that there is no answer."""
     if record.get("answers") is None:
         return None
     if isinstance(record["answers"], dict):
-        return rows_of(record["answers"], text="text", answer_start="answer_start")
-    return required(record, "answers", list)
+        answers = rows_of(record["answers"], text="text", answer_start="answer_start")
+    else:
+        answers = required(record, "answers", list)
+    return [answer for answer in answers if required(answer, "text", str).strip()]

@@ -1,12 +1,12 @@
 """Section 4.6: a sample of wrong answers, and counts of the kinds that a program can tell."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cat_bert.dialogue import Dialogue, Span, Turn
+from cat_bert.datasets import locating
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.reporting.sheets import Sheet
 from cat_bert.scoring import quac
 from cat_bert.scoring.overlap import RIGHT_F1
@@ -30,15 +30,12 @@ class WrongAnswer(NamedTuple):
     def history(self) -> list[tuple[str, str]]:
         """The earlier questions, with the gold answers that the model was given."""
         passage, earlier = self.dialogue.passage, self.dialogue.turns[: self.turns_before]
-        return [
-            (t.question, passage[t.label.start : t.label.end] if isinstance(t.label, Span) else "")
-            for t in earlier
-        ]
+        return [(turn.question, _gold_text(passage, turn)) for turn in earlier]
 
     @property
     def marked_passage(self) -> list[tuple[str, str]]:
         """The passage in pieces, each named "gold", "given", both or neither."""
-        passage, label = self.dialogue.passage, self.turn.label
+        passage, label = self.dialogue.passage, self.turn.evidence or self.turn.label
         spans = {"gold": label} if isinstance(label, Span) else {}
         # The official formats keep no offsets, so take the place nearest to the gold answer.
         if places := _places(passage, self.grade.answer or ""):
@@ -49,6 +46,12 @@ class WrongAnswer(NamedTuple):
             (passage[a:b], " ".join(n for n, s in spans.items() if s.start <= a and b <= s.end))
             for a, b in zip(cuts, cuts[1:], strict=False)
         ]
+
+
+def _gold_text(passage: str, turn: Turn) -> str:
+    if isinstance(turn.label, Span):
+        return passage[turn.label.start : turn.label.end]
+    return turn.label.value if turn.label in (NoSpan.YES, NoSpan.NO) else ""
 
 
 def wrong_answers(dialogues: Sequence[Dialogue], grades: Grades) -> Iterator[WrongAnswer]:
@@ -74,9 +77,8 @@ def _kind(passage: str, turn: Turn, grade: Grade) -> str:
 
 
 def _places(passage: str, text: str) -> list[Span]:
-    """Where `text` stands, other than inside longer words of Latin letters or digits."""
-    pattern = rf"(?<![A-Za-z0-9]){re.escape(text.strip())}(?![A-Za-z0-9])"
-    return [Span(*found.span()) for found in re.finditer(pattern, passage)] if text.strip() else []
+    """A yes or a no stands nowhere, even in a passage that has the word."""
+    return [] if locating.YES_OR_NO.fullmatch(text) else locating.places(passage, text)
 
 
 def sample(wrong: Sequence[WrongAnswer], seed: int) -> list[WrongAnswer]:

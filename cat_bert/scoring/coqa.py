@@ -1,6 +1,7 @@
 """CoQA's metric. Predictions are a list of `{id, turn_id, answer}`."""
 
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ _IN_DOMAIN = {
 }
 _OUT_OF_DOMAIN = {"reddit": "reddit", "science": "science"}
 
+logger = logging.getLogger(__name__)
+
 
 def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     rows = [
@@ -37,8 +40,11 @@ def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
 
 
 def _grade(turn: Turn, text: str | None) -> Grade:
+    references = turn.references
+    if text == "unknown" and turn.label is NoSpan.UNANSWERABLE:  # Some files leave the text empty.
+        references = tuple(reference.strip() or text for reference in references)
     scores = {
-        key: 0.0 if text is None else overlap.leave_one_out(metric, text, turn.references)
+        key: 0.0 if text is None else overlap.leave_one_out(metric, text, references)
         for key, metric in (("em", overlap.exact), ("f1", overlap.f1))
     }
     return Grade("" if text == "unknown" else text, scores, turn.label is NoSpan.UNANSWERABLE)
@@ -64,6 +70,16 @@ def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
         }
         for name, turns in groups.items()
     }
+
+
+def warn_of_one_reference(path: Path, dialogues: Sequence[Dialogue]) -> None:
+    if all(len(turn.references) == 1 for dialogue in dialogues for turn in dialogue.turns):
+        logger.warning(
+            "%s has one reference for each question, as Hugging Face's CoQA export has. The "
+            "official dev file has four, and the same answers score about 8 F1 higher on it; "
+            "`cat-bert download` fetches it.",
+            path,
+        )
 
 
 def _read(path: Path) -> dict[tuple[str, str], str]:

@@ -20,7 +20,10 @@ def exact(prediction: str, reference: str) -> float:
 
 
 def f1(prediction: str, reference: str, both_empty: float = 1.0) -> float:
-    predicted, expected = words(prediction), words(reference)
+    return f1_of_words(words(prediction), words(reference), both_empty)
+
+
+def f1_of_words(predicted: list[str], expected: list[str], both_empty: float = 1.0) -> float:
     if not predicted and not expected:
         return both_empty
     shared = sum((Counter(predicted) & Counter(expected)).values())

@@ -1,7 +1,7 @@
-"""SQuAD 2.0's metric, which also scores users' own tasks. Predictions are `{id: text}`."""
+"""SQuAD 2.0's metric. Predictions are `{id: text}`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,9 @@ from cat_bert.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError
 from cat_bert.scoring import overlap
 from cat_bert.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
+
+# A prediction's exact match and F1.
+Compare = Callable[[Turn, str], tuple[float, float]]
 
 
 def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
@@ -21,7 +24,15 @@ def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     return json.dumps(texts, indent=1) + "\n"
 
 
-def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
+def _official(turn: Turn, text: str) -> tuple[float, float]:
+    references = [reference for reference in turn.references if overlap.words(reference)] or [""]
+    return (
+        max(overlap.exact(text, reference) for reference in references),
+        max(overlap.f1(text, reference) for reference in references),
+    )
+
+
+def grade(dialogues: Sequence[Dialogue], path: Path, compare: Compare = _official) -> Grades:
     (_, predictions), *rest = files.read_json_values(path)
     match predictions:
         case dict() if not rest and all(isinstance(text, str) for text in predictions.values()):
@@ -29,23 +40,22 @@ def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
         case _:
             raise InputError(f"{path}: expected SQuAD predictions, one object of id to answer text")
     check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
-    return [[_grade(turn, predictions.get(turn.id)) for turn in d.turns] for d in dialogues]
+    return [[_grade(t, predictions.get(t.id), compare) for t in d.turns] for d in dialogues]
 
 
-def _grade(turn: Turn, text: str | None) -> Grade:
-    references = [reference for reference in turn.references if overlap.words(reference)] or [""]
-    scores = {
-        key: 0.0 if text is None else max(metric(text, reference) for reference in references)
-        for key, metric in (("exact", overlap.exact), ("f1", overlap.f1))
-    }
+def _grade(turn: Turn, text: str | None, compare: Compare) -> Grade:
+    exact, f1 = (0.0, 0.0) if text is None else compare(turn, text)
+    scores = {"exact": exact, "f1": f1}
     unanswerable = turn.label is NoSpan.UNANSWERABLE
     prefix = "NoAns_" if unanswerable else "HasAns_"
     scores |= {prefix + key: value for key, value in scores.items()}
     return Grade(text, scores, unanswerable)
 
 
-def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
-    results = by_key(grade(dialogues, path))
+def score(
+    dialogues: Sequence[Dialogue], path: Path, compare: Compare = _official
+) -> dict[str, Any]:
+    results = by_key(grade(dialogues, path, compare))
     scores: dict[str, Any] = {}
     for prefix in ("", "HasAns_", "NoAns_"):
         if total := len(results[f"{prefix}f1"]):

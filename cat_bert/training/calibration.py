@@ -8,7 +8,7 @@ import numpy as np
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.inference.decoding import Candidates
-from cat_bert.scoring import overlap
+from cat_bert.scoring import overlap, own
 
 _BINS = 10
 # Nearest to "no change" first, so that a tie changes nothing.
@@ -35,6 +35,8 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
     if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
     best = candidates.rank(Calibration(null_threshold=None))[0].text
+    if turn.label in (NoSpan.YES, NoSpan.NO):
+        return Case(candidates, own.compare(turn, best)[1], 0.0)
     references = turn.references
     if isinstance(turn.label, Span):
         references += (candidates.passage[turn.label.start : turn.label.end],)

@@ -9,8 +9,8 @@ PASSAGE = (
 )
 
 
-def turn(**fields):
-    [dialogue] = own.parse({"passage": PASSAGE, "turns": [{"question": "Q?", **fields}]}, 1)
+def turn(passage=PASSAGE, **fields):
+    [dialogue] = own.parse({"passage": passage, "turns": [{"question": "Q?", **fields}]}, 1)
     return dialogue.turns[0]
 
 
@@ -23,7 +23,6 @@ def turn(**fields):
         ("the caf\u00e9", "the cafe\u0301"),
         ("(a lot)", "(a lot)"),
         (7, "7"),
-        ("catte", "catte"),
     ],
 )
 def test_an_answer_is_found_however_it_was_typed(typed, found):
@@ -38,11 +37,35 @@ def test_a_repeated_answer_takes_the_first_whole_word_in_the_same_case_and_is_co
     assert turn(answer="cat").ambiguous
 
 
-def test_an_offset_chooses_among_repeats_and_must_match():
+def test_an_offset_chooses_among_repeats():
     last = PASSAGE.rindex("cat")
     assert turn(answer="CAT", answer_start=last).label == Span(last, last + 3)
     assert not turn(answer="cat", answer_start=last).ambiguous
-    assert turn(answer="cat", answer_start=5).label is NoSpan.MISALIGNED
+    near = turn(answer="cat", answer_start=last - 2)
+    assert (near.label, near.moved) == (Span(last, last + 3), True)
+
+
+@pytest.mark.parametrize("start", [None, -1, 0, 3])
+@pytest.mark.parametrize(
+    ("answer", "label"),
+    [("Yes", NoSpan.YES), (" no.", NoSpan.NO), (True, NoSpan.YES), (False, NoSpan.NO)],
+)
+def test_yes_and_no_are_kinds_of_answer(answer, label, start):
+    found = turn("North said no yesterday.", answer=answer, answer_start=start)
+    assert (found.label, found.references) == (label, (label.value,))
+
+
+def test_an_offset_at_the_word_no_makes_it_a_span():
+    assert turn("She voted no.", answer="no", answer_start=10).label == Span(10, 12)
+
+
+def test_a_yes_or_no_may_give_its_evidence():
+    found = turn(answer="Yes", evidence="the cat SLEEPS")
+    assert (found.label, PASSAGE[slice(*found.evidence)]) == (NoSpan.YES, "The cat sleeps")
+    last = PASSAGE.rindex("cat")
+    assert turn(answer="no", evidence="cat", evidence_start=last).evidence == Span(last, last + 3)
+    assert turn(answer="no", evidence=None).evidence is None
+    assert turn(answer="no", evidence="the dog").label is NoSpan.MISALIGNED
 
 
 def test_an_offset_may_be_written_as_pandas_writes_it():

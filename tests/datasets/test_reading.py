@@ -4,6 +4,7 @@ import json
 import pytest
 
 from cat_bert import InputError
+from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.dialogue import NoSpan, Span
 from cat_bert.tasks import get_task
 from tests.miniature import SAMPLE
@@ -44,9 +45,61 @@ def test_squad_questions_on_one_paragraph_are_separate_dialogues(tmp_path):
 
 
 @pytest.mark.parametrize("start", [15, 17, -4, 999])
-def test_an_answer_that_is_not_at_its_offset_is_marked(tmp_path, start):
-    [dialogue] = read("squad2", tmp_path, squad(squad_question(start=start)))
-    assert dialogue.turns[0].label is NoSpan.MISALIGNED
+def test_an_answer_that_is_not_at_its_offset_is_moved_and_counted(tmp_path, caplog, start):
+    questions = squad_question(start=start), squad_question("b", "Bergen"), squad_question("c")
+    dialogues = read("squad2", tmp_path, squad(*questions))
+    assert [(d.turns[0].label, d.turns[0].moved) for d in dialogues] == [
+        (Span(16, 20), True),
+        (NoSpan.MISALIGNED, False),
+        (Span(16, 20), False),
+    ]
+    warn_of_misaligned(tmp_path, dialogues)
+    assert "1 answers were not at their offset" in caplog.text
+    assert "1 answers do not match the passage, first at id b" in caplog.text
+
+
+def test_an_answer_of_empty_text_means_unanswerable(tmp_path):
+    empty = squad_question(text=" ", start=-1)
+    row = {"id": "q", "context": PASSAGE, "question": "?"}
+    row["answers"] = {"text": [""], "answer_start": [0]}
+    quac = {"paragraphs": [{"id": "d", "context": PASSAGE, "qas": [empty]}]}
+    for task, value, references in [
+        ("squad2", squad(empty), ()),
+        ("squad2", row, ()),
+        ("quac", quac, ("CANNOTANSWER",)),
+        ("coqa", story([1], [coqa_answer(1, "")]), ("",)),
+    ]:
+        [turn] = read(task, tmp_path, value)[0].turns
+        assert (turn.label, turn.references) == (NoSpan.UNANSWERABLE, references)
+
+
+def test_a_list_of_paragraphs_equals_the_official_file(tmp_path):
+    data, expected = sample("squad2")
+    assert read("squad2", tmp_path, [p for entry in data for p in entry["paragraphs"]]) == expected
+
+
+def story(turn_ids, answers, **more):
+    questions = [{"input_text": f"Q{n}?", "turn_id": n} for n in turn_ids]
+    return {"id": "s", "story": PASSAGE, "questions": questions, "answers": answers, **more}
+
+
+def coqa_answer(turn_id, text):
+    start = PASSAGE.index(text)
+    span = {"span_start": start, "span_end": start + len(text)}
+    return {"turn_id": turn_id, "input_text": text, **span}
+
+
+@pytest.mark.parametrize("turn_ids", [[2, 10], [10, 2]])
+def test_coqa_pairs_and_orders_by_turn_id(tmp_path, turn_ids):
+    answers = [coqa_answer(10, "Oslo"), coqa_answer(2, "Zoë")]
+    others = {"0": [coqa_answer(2, "Zoë lives"), coqa_answer(10, "in Oslo")]}
+    [dialogue] = read("coqa", tmp_path, story(turn_ids, answers, additional_answers=others))
+    assert [(t.question, t.label, t.references) for t in dialogue.turns] == [
+        ("Q2?", Span(3, 6), ("Zoë", "Zoë lives")),
+        ("Q10?", Span(16, 20), ("Oslo", "in Oslo")),
+    ]
+    with pytest.raises(InputError, match="story s: no answer has the turn_id 3"):
+        read("coqa", tmp_path, story([2, 3], answers))
 
 
 def test_quac_trains_on_the_original_answer_and_scores_on_the_references(tmp_path):
@@ -69,8 +122,9 @@ def test_coqa_labels_are_rationales_without_their_stray_space(tmp_path):
     assert [t.label for t in dialogue.turns] == [
         Span(7, 12),
         NoSpan.UNANSWERABLE,
-        NoSpan.MISALIGNED,
+        Span(16, 20),
     ]
+    assert [t.moved for t in dialogue.turns] == [False, False, True]
 
 
 def columns(rows, **keys):
@@ -131,6 +185,7 @@ AS_SAVED = {
     "zipped.jsonl.gz": gzip.compress("\n".join(LINES).encode()),
     "extra.jsonl": "\n".join(json.dumps(row | {"title": "x"}) for row in ROWS).encode(),
     "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
+    "utf16.jsonl": "\r\n".join(LINES).encode("utf-16"),
     "array.json": json.dumps(ROWS).encode(),
 }
 
@@ -150,7 +205,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name):
         (b'{"data": 3}', '"data" must be a list'),
         (b"[1]", "expected a JSON object"),
         (b"a,b\n1,2", "line 1: not valid JSON"),
-        ("{}".encode("utf-16"), "not UTF-8"),
+        (b"PAR1\x15\x04\x15\x00PAR1", "a Parquet file; convert it"),
         (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3", "a PDF"),
         (b"%PDF-1.1\n1 0 obj", "a PDF"),
         (b"[" * 100_000, "nested too deeply"),
@@ -174,6 +229,14 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
         get_task("squad2").read(path)
     assert str(raised.value).startswith(str(path))
     assert cause in str(raised.value)
+
+
+def test_a_task_folder_of_parquet_is_named_as_such(tmp_path):
+    (tmp_path / "squad2").mkdir()
+    (tmp_path / "squad2/train-00000-of-00001.parquet").write_bytes(b"PAR1\x15\x04")
+    task = get_task("squad2")
+    with pytest.raises(InputError, match="a Parquet file"):
+        task.read(task.find_file(tmp_path, "train"))
 
 
 def test_a_cut_off_gzip_file_is_named(tmp_path):
@@ -207,3 +270,4 @@ def test_every_real_training_answer_is_found(reference_data, task, questions):
     labels = [turn.label for dialogue in dialogues for turn in dialogue.turns]
     assert len(labels) == questions
     assert not {NoSpan.MISALIGNED, NoSpan.UNLABELLED} & set(labels)
+    assert not any(turn.moved for dialogue in dialogues for turn in dialogue.turns)

@@ -78,3 +78,38 @@ def test_abstaining_scores_the_unanswerable_share_and_other_formats_are_refused(
             get_task(other).score(gold, tmp_path / "p")
     with pytest.raises(InputError, match="none of its ids"):
         task.score(task.read_gold(SAMPLE / name / "train.json"), tmp_path / "p")
+
+
+@pytest.mark.parametrize(
+    ("references", "text", "f1"),
+    [
+        (["A"], "", 0),
+        (["A"], "the", 0),
+        (["A"], "a.", 100),
+        (["A+"], "A", 0),
+        (["%"], "", 0),
+        ([], "A", 0),
+        ([], "", 100),
+        (["the red fox"], "Red fox!", 100),
+        (["no"], "No", 100),
+        (["no"], "", 0),
+        (["no"], "no parking", 0),
+        (["no parking"], "no", 0),
+    ],
+)
+def test_a_users_task_tells_short_answers_from_none(tmp_path, references, text, f1):
+    found = score("mine", tmp_path, [references], [text])
+    assert (found["exact"], found["f1"]) == (f1, f1)
+
+
+def test_squad_keeps_the_official_rule_that_an_article_is_no_answer(tmp_path):
+    assert score("squad2", tmp_path, [["A"]], [""])["f1"] == 100
+
+
+@pytest.mark.parametrize("others", [0, 3])
+def test_coqa_with_one_reference_says_that_it_scores_lower(tmp_path, caplog, others):
+    story = json.loads((SAMPLE / "coqa/dev.json").read_bytes())["data"][0]
+    story["additional_answers"] = {str(n): story["answers"] for n in range(others)}
+    (tmp_path / "gold").write_text(json.dumps(story))
+    get_task("coqa").read_gold(tmp_path / "gold")
+    assert ("has one reference" in caplog.text) == (others == 0)
