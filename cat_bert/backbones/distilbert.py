@@ -1,5 +1,7 @@
 """Hugging Face's DistilBERT: BERT under other names, with no segment embedding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cat_bert.backbones import bert
@@ -28,6 +30,8 @@ _SUBLAYERS = {
 
 def load(checkpoint: Checkpoint) -> Bundle:
     config = encoder_config(checkpoint, _SIZES, "activation")
+    # transformers never reads a DistilBERT's epsilon, even where its teacher's config left one.
+    config = replace(config, norm_epsilon=1e-12)
     vocabulary, lower_case = bert.read_wordpieces(checkpoint, config.vocab_size)
     weights = read_weights(checkpoint, config, _TABLES, _SUBLAYERS)
     weights["embeddings/type"] = np.zeros((config.type_vocab_size, config.hidden_size), np.float32)

@@ -7,7 +7,7 @@ import huggingface_hub
 import ml_dtypes  # noqa: F401  Lets NumPy hold checkpoints saved in bfloat16.
 import numpy as np
 import safetensors.numpy
-from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 
 from cat_bert import files
 from cat_bert.errors import InputError, first_line
@@ -28,9 +28,10 @@ class Checkpoint:
         # A name that can only be a path never goes to the network.
         if not self._is_folder and not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
             raise InputError(f"{name}: no such folder")
-        if not self._is_folder:
-            # Asking the hub for one file points the cache at the model's newest commit.
-            self._download("config.json")
+        # Asking the hub for one file points the cache at the model's newest commit.
+        if not self._is_folder and not self._download("config.json"):
+            at = f" at revision {revision}" if revision else ""
+            raise InputError(f"{name}: not a folder, and not a model that Hugging Face serves{at}")
         self.settings = files.read_json_object(self.require("config.json"))
 
     def require(self, *choices: str) -> Path:
@@ -93,10 +94,14 @@ class Checkpoint:
         except RemoteEntryNotFoundError:
             return None
         except LocalEntryNotFoundError as error:
+            failure = error.__cause__ or error
+            # A mirror's 404 lacks the header by which the client tells it from a failed connection.
+            if isinstance(failure, HfHubHTTPError) and failure.response.status_code == 404:
+                return None
             if huggingface_hub.constants.HF_HUB_OFFLINE:
                 cause = "HF_HUB_OFFLINE forbids downloading it"
             else:
-                cause = f"the hub cannot be reached ({first_line(error.__cause__ or error)})"
+                cause = f"asking the hub failed ({first_line(failure)})"
             raise _NotCachedError(
                 f"{self.name}: not a folder, its {file} is not in Hugging Face's cache, and "
                 f"{cause}; load it once while online, or give a folder that holds it"

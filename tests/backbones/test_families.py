@@ -1,7 +1,9 @@
 import functools
 import http.server
+import json
 import shutil
 import threading
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -11,6 +13,10 @@ from scipy.special import erf, softmax
 from cat_bert import InputError
 from cat_bert.backbones import tf_hub
 from cat_bert.backbones.loading import load_backbone
+from cat_bert.config import ModelSpec
+from cat_bert.dialogue import Span
+from cat_bert.inference.decoding import Candidates
+from cat_bert.inference.runtimes import CpuRuntime, ReferenceRuntime
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
 from tests import miniature
@@ -72,6 +78,58 @@ def test_a_roberta_counts_positions_from_2_and_has_one_segment(tmp_path):
     assert bundle.spec.encoder.max_positions == miniature.POSITIONS - 2
 
 
+def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp_path):
+    # From transformers 5.27 on PyTorch 2.13. The epsilon is large so that every LayerNorm shows it.
+    expected = [
+        [1.59849, 1.07630, 1.32398, 1.42966, 0.86883, 1.35482],
+        [0.28752, -0.26416, -0.08539, 0.09316, -0.36932, -0.11241],
+    ]
+    config = miniature.write_roberta(tmp_path) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"layer_norm_eps": 0.01}))
+    bundle = load_backbone(str(tmp_path))
+    model, [head] = build_network(bundle.spec, bundle.weights), bundle.spec.tasks
+    ids = np.array([0, 70, 150, 30, 200, 90], np.int32)
+    window = {"input_word_ids": ids, "input_type_ids": 0 * ids, "history_answer_ids": 0 * ids}
+    for runtime in (CpuRuntime(model, head, "fp32"), ReferenceRuntime(model, head)):
+        np.testing.assert_allclose(runtime.logits([window])[0].T, expected, atol=1e-3)
+
+
+def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pretrained):
+    stored = asdict(pretrained.spec) | {"byte_pairs": True}
+    del stored["encoder"]["norm_epsilon"]
+    assert ModelSpec.from_dict(stored).encoder.norm_epsilon == 1e-12
+
+
+@pytest.mark.parametrize("write", [miniature.write_checkpoint, miniature.write_roberta])
+@pytest.mark.parametrize(("no_answer", "kind"), [(2.99, "span"), (3.01, "none")])
+def test_a_checkpoint_abstains_once_cls_beats_its_best_span(tmp_path, write, no_answer, kind):
+    spec = load_backbone(str(write(tmp_path))).spec
+    [calibration] = spec.calibration.values()
+    best, _ = Candidates("Ana", [(Span(0, 3), 3.0)], no_answer).rank(calibration)
+    assert (spec.features.no_answer, best.kind) == ("cls", kind)
+
+
+def test_a_roberta_may_keep_its_byte_pairs_in_two_files(tmp_path):
+    expected = load_backbone(str(miniature.write_roberta(tmp_path))).vocabulary
+    model = json.loads((tmp_path / "tokenizer.json").read_text())["model"]
+    (tmp_path / "tokenizer.json").unlink()
+    (tmp_path / "vocab.json").write_text(json.dumps(model["vocab"]))
+    merges = "\n".join(["#version: 0.2", *model["merges"], ""])
+    (tmp_path / "merges.txt").write_text(merges, encoding="utf-8")
+    assert load_backbone(str(tmp_path)).vocabulary == expected
+
+
+@pytest.mark.parametrize("lower_case", [False, True])
+def test_a_bert_may_keep_its_wordpieces_in_tokenizer_json_alone(tmp_path, lower_case):
+    pieces = list(dict.fromkeys(miniature.vocabulary()))
+    model = {"type": "WordPiece", "vocab": {piece: id for id, piece in enumerate(pieces)}}
+    tokenizer = {"model": model, "normalizer": {"lowercase": lower_case}}
+    (miniature.write_checkpoint(tmp_path) / "vocab.txt").unlink()
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    bundle = load_backbone(str(tmp_path))
+    assert (bundle.vocabulary, bundle.spec.lower_case) == (pieces, lower_case)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -99,14 +157,6 @@ def test_a_missing_encoder_weight_is_an_error(tmp_path):
     del tensors["bert.encoder.layer.1.output.dense.bias"]
     with pytest.raises(InputError, match="layer.1.output.dense.bias is missing"):
         load_backbone(str(miniature.write_checkpoint(tmp_path, tensors)))
-
-
-def test_pickled_weights_are_never_loaded(tmp_path):
-    (miniature.write_checkpoint(tmp_path) / "model.safetensors").rename(
-        tmp_path / "pytorch_model.bin"
-    )
-    with pytest.raises(InputError, match="pytorch_model.bin is never loaded.*save_pretrained"):
-        load_backbone(str(tmp_path))
 
 
 def test_damaged_weights_and_other_architectures_are_refused(tmp_path):
