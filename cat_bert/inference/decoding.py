@@ -1,6 +1,8 @@
 """From the logits of a question's windows to ranked answers (section 3.3)."""
 
+import bisect
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +16,18 @@ from cat_bert.scoring.predictions import Prediction
 
 # A span, an answer in a word, or None for no answer.
 Choice = Span | Literal["yes", "no"] | None
+
+# A word, written in its characters' kinds: l is a letter or digit, m a combining mark, i an
+# invisible character such as a soft hyphen, and o anything else but white space. An o is a word by
+# itself, with the marks that sit on it. An i can be inside a word, but never at either end.
+_WORD = re.compile(r"[lm](?:[lmi]*[lm])?|o(?:[mi]*m)?")
+
+# Scripts that put no spaces between words, by how their letters' Unicode names begin. Chinese and
+# most of Japanese are told by their width instead.
+_UNSPACED = (
+    *("THAI ", "LAO ", "KHMER ", "MYANMAR ", "TIBETAN ", "TAI ", "NEW TAI ", "JAVANESE "),
+    *("BALINESE ", "HALFWIDTH KATAKANA"),
+)
 
 
 @dataclass(frozen=True)
@@ -83,15 +97,20 @@ class SpanCollector:
         """`starts` and `ends` are the character offsets of the passage's wordpieces."""
         found = np.concatenate(self._found or [np.empty((0, 3))])
         by_text: dict[str, tuple[Span, float]] = {}
+        words, seen = Words(passage), set()
         for logit, first, last in found[np.argsort(-found[:, 0], kind="stable")]:
-            span = widen_to_words(passage, Span(int(starts[int(first)]), int(ends[int(last)])))
+            span = words.widen(Span(int(starts[int(first)]), int(ends[int(last)])))
+            # Every span inside one very long word widens to it, and its text is copied only once.
+            if span is None or span in seen:
+                continue
+            seen.add(span)
             by_text.setdefault(passage[span.start : span.end], (span, float(logit)))
             if len(by_text) == self._spec.n_best_size:
                 break
         spans = list(by_text.values())
         if spans and self._spec.expected_f1:
             spans = by_expected_f1(spans)
-        # Windows far from the answer rightly see none, so the least sure of that decides.
+        # A window that does not hold the answer scores no answer highly, so the lowest is used.
         by_spans = Candidates(passage, spans, min(self._no_answer, default=None))
         if not (by_text and self._classes[0][1].size):
             return by_spans
@@ -100,9 +119,12 @@ class SpanCollector:
         return self._with_classifier(by_spans)
 
     def _with_classifier(self, found: Candidates) -> Candidates:
-        """The poster's: no answer beats the best span once the classifier's sigmoid passes 0.5."""
+        """The poster's: no answer if the span head says so, or the classifier's sigmoid passes 0.5.
+
+        The poster gives this rule for its ensemble, and none for its single classifier model.
+        """
         vote = found.answers[0][1] + float(min(classes[0] for _, classes in self._classes))
-        if self._spec.architecture == "ensemble" and found.no_answer is not None:
+        if found.no_answer is not None:
             vote = max(vote, found.no_answer)
         return replace(found, no_answer=vote)
 
@@ -141,30 +163,34 @@ def by_expected_f1(spans: Sequence[tuple[Span, float]]) -> list[tuple[Span, floa
     return ranked
 
 
-def widen_to_words(passage: str, span: Span) -> Span:
-    """Wordpieces can end inside a word, and an answer should not."""
-    start, end = span
-    while _joined(passage, start):
-        start -= 1
-    while _joined(passage, end):
-        end += 1
-    return Span(start, end)
+class Words:
+    """A passage's words. Wordpieces can end inside a word, and an answer should not."""
+
+    def __init__(self, passage: str) -> None:
+        kinds = passage.translate({ord(character): _kind(character) for character in set(passage)})
+        spans = [word.span() for word in _WORD.finditer(kinds)]
+        self._starts, self._ends = [start for start, _ in spans], [end for _, end in spans]
+
+    def widen(self, span: Span) -> Span | None:
+        """From the first word that `span` touches to the last. None if it touches none."""
+        first = bisect.bisect_right(self._ends, span.start)
+        last = bisect.bisect_left(self._starts, span.end) - 1
+        return Span(self._starts[first], self._ends[last]) if first <= last else None
 
 
-def _joined(passage: str, at: int) -> bool:
-    """Whether the characters before and after `at` belong together."""
-    if not 0 < at < len(passage):
-        return False
-    before, after = passage[at - 1], passage[at]
-    if _is_mark(after):
-        return not before.isspace()
-    return (_in_words(before) or _is_mark(before)) and _in_words(after)
+def _kind(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf":
+        return "i"
+    if category.startswith("M"):
+        return "m"
+    if character.isalnum() and not _is_unspaced(character):
+        return "l"
+    return " " if character.isspace() else "o"
 
 
-def _is_mark(character: str) -> bool:
-    return unicodedata.category(character).startswith("M")
-
-
-def _in_words(character: str) -> bool:
-    # Wide characters are CJK, where a run of letters can be a whole sentence.
-    return character.isalnum() and unicodedata.east_asian_width(character) != "W"
+def _is_unspaced(character: str) -> bool:
+    """Whether a run of such letters can be a whole sentence."""
+    if unicodedata.east_asian_width(character) == "W":
+        return True
+    return character.isalpha() and unicodedata.name(character, "").startswith(_UNSPACED)

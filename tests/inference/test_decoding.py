@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Span
-from cat_bert.inference.decoding import SpanCollector, by_expected_f1, widen_to_words
+from cat_bert.inference.decoding import SpanCollector, Words, by_expected_f1
 
 PASSAGE = " ".join(f"w{n:03}" for n in range(200))
 STARTS = 5 * np.arange(200)
@@ -93,9 +93,64 @@ def test_expected_f1_keeps_the_spans_and_their_total_probability(logits):
         ("le cafe\u0301 noir", "cafe", "cafe\u0301"),
         ("re\u0301sume\u0301 x", "sum", "re\u0301sume\u0301"),
         ("私は東京に住む", "東京", "東京"),
+        ("ฉันอยู่ที่กรุงเทพมานาน", "กรุงเทพ", "กรุงเทพ"),
+        ("ฉันอยู่ที่Bangkokมานาน", "ngk", "Bangkok"),
+        ("ฉันอยู่ที่นี่", "อย", "อยู่"),
+        ("ปี๒๕๖๐นี้", "๕", "๒๕๖๐"),
+        ("ຂ້ອຍຢູ່ວຽງຈັນມາດົນ", "ວຽງຈັນ", "ວຽງຈັນ"),
+        ("ខ្ញុំនៅភ្នំពេញយូរ", "ភ្នំពេញ", "ភ្នំពេញ"),
+        ("ကျွန်တော်ရန်ကုန်မှာ", "ရန်ကုန်", "ရန်ကုန်"),
+        ("ﾄｳｷｮｳﾀﾜｰ", "ﾀﾜ", "ﾀﾜ"),
+        ("वह दिल्ली में", "ल्", "दिल्ली"),
         ("a😀b", "😀", "😀"),
+        ("a ❤\ufe0f b", "❤", "❤\ufe0f"),
+        ("the har\xadbour\xad mas\u2060ter", "har", "har\xadbour"),
+        ("a \ufeffhar\u200b\u200dbour", "bour", "har\u200b\u200dbour"),
+        ("a \u200eharbour\u200b, b", "\u200eharbour\u200b", "harbour"),
+        ("東\u200b京", "東\u200b", "東"),
     ],
 )
 def test_spans_widen_to_runs_of_letters_and_digits(passage, part, widened):
-    start, end = widen_to_words(passage, Span(passage.index(part), passage.index(part) + len(part)))
+    start, end = Words(passage).widen(Span(passage.index(part), passage.index(part) + len(part)))
     assert passage[start:end] == widened
+
+
+@given(st.data(), st.text("ab1 .東ก\u0301", min_size=1, max_size=12))
+def test_invisible_characters_change_no_answer_and_never_end_one(data, clean):
+    gap = st.text("\xad\u200b\u2060\ufeff\u202c", max_size=2)
+    parts = [data.draw(gap) + character for character in clean]
+    passage, at = "".join(parts) + data.draw(gap), np.cumsum([len(part) for part in parts]) - 1
+    first = data.draw(st.integers(0, len(clean) - 1))
+    last = data.draw(st.integers(first, len(clean) - 1))
+    plain = Words(clean).widen(Span(first, last + 1))
+    expected = plain and Span(at[plain.start], at[plain.end - 1] + 1)
+    assert Words(passage).widen(Span(at[first], at[last] + 1)) == expected
+
+
+class CountedText(str):
+    """Counts the characters that are read from it by index."""
+
+    read = 0
+
+    def __getitem__(self, where):
+        found = super().__getitem__(where)
+        self.read += len(found)
+        return found
+
+
+@pytest.mark.parametrize("unit", ["GT", "\u0301\u0302", "e\u0301", "\xadx"])
+def test_a_passage_that_is_one_long_word_is_not_read_again_for_each_span(bundle, unit):
+    passage, starts = CountedText("x" + unit * 2000), 1 + 2 * np.arange(2000)
+    collector = SpanCollector(bundle.spec)
+    for first in range(0, 2000, 100):
+        collector.add(np.zeros((100, 2)), range(first, first + 100), 0, None)
+    found = collector.candidates(passage, starts, starts + 2)
+    assert found.answers == [(Span(0, len(passage)), 0.0)]
+    assert passage.read <= 2 * len(passage)
+
+
+def test_a_span_with_nothing_visible_is_no_answer(bundle):
+    collector = SpanCollector(bundle.spec)
+    collector.add(np.zeros((1, 2)), range(1), 0, None)
+    [answer] = collector.candidates("\u2060", np.array([0]), np.array([1])).rank(Calibration())
+    assert answer.kind == "none"

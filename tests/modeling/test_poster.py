@@ -69,12 +69,12 @@ def test_extension_2_has_the_posters_weighted_loss():
 @pytest.mark.parametrize("architecture", ["classifier", "ensemble"])
 @pytest.mark.parametrize("reader_abstains", [False, True])
 @pytest.mark.parametrize("vote", [-0.01, 0.0, 0.01])
-def test_who_decides_on_no_answer(pretrained, architecture, reader_abstains, vote):
+def test_either_vote_gives_no_answer(pretrained, architecture, reader_abstains, vote):
     collector = SpanCollector(replace(pretrained.spec, architecture=architecture))
     at_cls = 9 if reader_abstains else -9
     collector.add(np.array([[at_cls, at_cls, vote], [3, 3, 99]]), range(1), 1, (0, 0))
     [best, _] = collector.candidates("a", np.array([0]), np.array([1])).rank(Calibration())
-    assert (best.kind == "none") == (vote > 0 or (reader_abstains and architecture == "ensemble"))
+    assert (best.kind == "none") == (vote > 0 or reader_abstains)
 
 
 def test_each_stage_of_the_ensemble_trains_one_whole_member(pretrained):
