@@ -35,7 +35,7 @@ def define_reader(flags: Flags) -> None:
 
 
 def define_passage(flags: Flags) -> None:
-    flags.add("passage_file", Path, "The text to ask about, in UTF-8.", required=True)
+    flags.add("passage_file", Path, "The text to ask about.", required=True)
 
 
 def read_passage(args: SimpleNamespace) -> str:

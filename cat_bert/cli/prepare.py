@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from cat_bert import files
 from cat_bert.cli import recipe_flags
 from cat_bert.cli.parsing import Flags
+from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 
@@ -24,6 +25,7 @@ def run(args: SimpleNamespace) -> None:
     config = recipe_flags.config_from(args, (task.name,))
     writing.check_writable(args.records_dir / "records", "--records_dir")
     dialogues = task.read(args.input_file)
+    warn_of_misaligned(args.input_file, dialogues)
 
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.features.records import ensure_records, read_manifest

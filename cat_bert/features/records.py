@@ -128,6 +128,7 @@ def _write(
             "questions": len(turns),
             "windows": sum(shard["windows"] for shard in shards),
             "answers_found_more_than_once": sum(turn.ambiguous for turn in turns),
+            "answers_moved": sum(turn.moved for turn in turns),
         },
         "dropped": {"questions": +labeller.dropped_questions, "windows": +labeller.dropped_windows},
         "shards": shards,

@@ -20,7 +20,9 @@ class Target(NamedTuple):
 def target_of(passage: str, turn: Turn, free_form: bool) -> Target:
     """With `free_form`, the turn's label is a rationale and its first reference the answer."""
     span, as_history, kind = turn.label, turn.label, None
-    if free_form and turn.references:
+    if turn.evidence:  # A user's yes or no, whose evidence plays the part of CoQA's rationale.
+        span, as_history, kind = turn.evidence, NoSpan.UNANSWERABLE, turn.references[0]
+    elif free_form and turn.references:
         said = " ".join(overlap.words(turn.references[0]))
         if said in ("yes", "no"):
             # It learns to find the rationale, but in a conversation a yes marks no span.

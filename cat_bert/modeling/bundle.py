@@ -27,7 +27,7 @@ class Bundle:
 
 def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
     # Not `splitlines`: some pieces are characters that it takes for line ends.
-    vocabulary = files.read_text(path).removesuffix("\n").split("\n")
+    vocabulary = files.read_text(path, utf8_only=True).removesuffix("\n").split("\n")
     kind = "RoBERTa" if byte_pairs else "BERT"
     for piece in ("<s>", "</s>") if byte_pairs else ("[CLS]", "[SEP]", "[UNK]"):
         if piece not in vocabulary:

@@ -11,7 +11,7 @@ from cat_bert.files import read_json_object
 
 def read_versioned(path: Path, name: str, newest: int) -> dict[str, Any]:
     """A JSON file of one of our formats, refused if a later release wrote it."""
-    value = read_json_object(path)
+    value = read_json_object(path, utf8_only=True)
     version = value.get("format_version")
     if value.get("format") != name or not isinstance(version, int):
         raise InputError(f"{path}: does not describe a {name}")

@@ -34,11 +34,11 @@ def test_a_single_turn_model_says_so_and_how_to_train(cli, backbone, passage_fil
     ("content", "question", "cause"),
     [
         (b"\n", "Who?", "a.txt: the file is empty"),
-        ("café".encode("latin-1"), "Who?", "a.txt: not UTF-8"),
+        (bytes(100), "Who?", "a.txt: binary"),
         (b"x" * 1_000_001, "Who?", "a.txt: longer than the limit"),
         (b"text", " ", "--question: the question is empty"),
     ],
-    ids=["empty", "latin-1", "long", "blank question"],
+    ids=["empty", "binary", "long", "blank question"],
 )
 def test_bad_text_is_refused_before_a_model_is_loaded(cli, tmp_path, content, question, cause):
     (tmp_path / "a.txt").write_bytes(content)

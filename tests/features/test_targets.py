@@ -47,3 +47,9 @@ def test_perfect_targets_score_high_on_coqas_own_metric(reference_data):
             text = ("", "yes", "no", "unknown")[kind] or dialogue.passage[span.start : span.end]
             scores.append(f1(text, turn.references[0]))
     assert mean(scores) > 0.9
+
+
+def test_the_evidence_for_a_users_yes_teaches_what_coqas_rationale_does():
+    own = Turn("1", "Open?", NoSpan.YES, ("yes",), evidence=Span(0, 10))
+    coqa = Turn("1", "Open?", Span(0, 10), ("Yes",))
+    assert target_of("It is open.", own, False) == target_of("It is open.", coqa, True)
