@@ -25,7 +25,6 @@ import numpy as np
 
 from cat_bert import machine
 from cat_bert.config import FeatureConfig
-from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 from cat_bert.tasks import PUBLIC_TASKS
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ class RandomLogits:
 
 
 def reader_without_a_model() -> "Reader":
-    """It has BERT's vocabulary, and reads history as the paper does."""
+    """It reads history, and has byte pairs, which split a long word where BERT sees one [UNK]."""
     machine.prepare_tensorflow()
     from cat_bert import Reader
     from cat_bert.features.featurizer import Featurizer
@@ -98,7 +97,7 @@ def reader_without_a_model() -> "Reader":
     from cat_bert.inference.answerer import Answerer
     from cat_bert.inference.loading import load_bundle
 
-    bundle = load_bundle(DISTILBERT_SQUAD)
+    bundle = load_bundle("deepset/tinyroberta-squad2")
     spec = replace(bundle.spec, features=FeatureConfig())
     tokenizer = tokenizer_for(spec, bundle.vocabulary)
     featurizer = Featurizer(tokenizer, spec.features, PUBLIC_TASKS["quac"])
@@ -117,7 +116,7 @@ def time_conversation(title: str, reader: "Reader", passage: str, turns: int) ->
 
 def time_around_the_model(checks: list[str]) -> None:
     reader = reader_without_a_model()
-    for count in (10_000, 100_000, 1_000_000) if "word" in checks else ():
+    for count in (10_000, 100_000, 900_000) if "word" in checks else ():
         word = "".join(np.random.default_rng(0).choice(list("ACGT"), count))
         passage = f"The sequence of the gene is {word}. It was found in 1990."
         time_conversation(f"Widen answers around a word of {count:,} letters", reader, passage, 1)

@@ -82,7 +82,8 @@ class RunFolder:
             return
         writing.check_writable(self.path, "--output_dir")
         for path in sorted(self.path.glob("[!.]*")):
-            if path != self.records and path.suffix not in (".log", ".out", ".err"):
+            is_log = path.suffix in (".log", ".out", ".err")
+            if not is_log and path not in (self.records, self.path / "lost+found"):
                 raise InputError(
                     f"--output_dir={self.path}: holds {path.name} and is not a run; "
                     "choose a new or empty folder"

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from cat_bert import files
-from cat_bert.cli import recipe_flags
+from cat_bert.cli import outputs, recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.storage import writing
@@ -24,6 +24,7 @@ def run(args: SimpleNamespace) -> None:
     task = get_task(args.task)
     config = recipe_flags.config_from(args, (task.name,))
     writing.check_writable(args.records_dir / "records", "--records_dir")
+    outputs.check_records(args.records_dir, [args.input_file])
     dialogues = task.read(args.input_file)
     warn_of_misaligned(args.input_file, dialogues)
 

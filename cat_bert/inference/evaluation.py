@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cat_bert.config import Calibration
+from cat_bert.config import MAX_HISTORY_TURNS, Calibration
 from cat_bert.dialogue import Dialogue, Label, NoSpan, label_of
 from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.decoding import Candidates
@@ -53,9 +53,8 @@ def _predict_chunk(
         questions = []
         for i in going:
             passage, turns = dialogues[i].passage, dialogues[i].turns
-            history = [
-                (tokens[t.question], label) for t, label in zip(turns, labels[i], strict=False)
-            ]
+            recent = range(max(turn - MAX_HISTORY_TURNS, 0), turn)
+            history = [(tokens[turns[n].question], labels[i][n]) for n in recent]
             windows = featurizer.turn(tokens[passage], tokens[turns[turn].question], history)
             questions.append((passage, windows))
         found = answerer.candidates(questions, lambda _: may_stop())

@@ -9,7 +9,6 @@ from cat_bert.inference.reader import Reader, Reading
 
 # A longer passage takes a noticeable time to tokenise, so that too waits its turn.
 _LONG_PASSAGE_CHARACTERS = 50_000
-_BATCH_WINDOWS_PER_CORE = 2
 _SMALL_WINDOWS_PER_CORE = 8
 
 
@@ -17,7 +16,7 @@ class Scheduler:
     """Small requests run in order of arrival. Large ones take turns on one thread, a batch each.
 
     However many large requests there are, a small one finds at most one batch of theirs ahead of
-    it on the cores. A cancelled request starts no further batch.
+    it, which is a window on each core. A cancelled request starts no further batch.
     """
 
     def __init__(self, reader: Reader) -> None:
@@ -38,7 +37,7 @@ class Scheduler:
             return await self._read(reading, self._small)
 
     async def _read(self, reading: Reading, threads: ThreadPoolExecutor) -> list[Answer]:
-        answers, batch = None, _BATCH_WINDOWS_PER_CORE * self._cores
+        answers = None
         while answers is None:
-            answers = await asyncio.wrap_future(threads.submit(reading.advance, batch))
+            answers = await asyncio.wrap_future(threads.submit(reading.advance, self._cores))
         return answers

@@ -8,6 +8,7 @@ import pytest
 from cat_bert import Reader
 from cat_bert.cli import outputs
 from cat_bert.errors import InputError
+from cat_bert.run_folder import RunFolder
 from tests import miniature
 from tests.miniature import SAMPLE, snapshot
 
@@ -52,6 +53,20 @@ def test_a_report_never_replaces_a_run_or_its_data(cli, finished_run, data_dir, 
 def test_a_run_never_starts_from_what_it_will_replace(cli, finished_run):
     flags = miniature.train_flags(finished_run / "export/1", finished_run)
     cli("train", *flags).assert_refused("may write over", finished_run / "export")
+
+
+def test_records_are_never_rebuilt_over_their_source(cli, tmp_path):
+    source = shutil.copytree(SAMPLE / "quac", tmp_path / "quac-0123456789ab") / "train.json"
+    flags = ["--task=quac", f"--input_file={source}", f"--records_dir={tmp_path}"]
+    cli("prepare", *flags).assert_refused("may write over", source)
+
+
+def test_a_run_may_start_on_a_new_disk(tmp_path):
+    (tmp_path / "lost+found").mkdir()
+    RunFolder(tmp_path).check_usable()
+    (tmp_path / "notes").mkdir()
+    with pytest.raises(InputError, match="holds notes"):
+        RunFolder(tmp_path).check_usable()
 
 
 @pytest.fixture
