@@ -21,10 +21,10 @@ from typing import Any
 from cat_bert import machine
 from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import EncoderConfig, FeatureConfig
-from cat_bert.features.examples import Labeller
+from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import WordPieces
 from cat_bert.tasks import PUBLIC_TASKS
+from cat_bert.tokenizers.base import WordPieces
 
 ROOT = Path(__file__).parents[1]
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
@@ -85,8 +85,8 @@ def real_windows(data_dir: Path, tokenizer: WordPieces) -> list[list[dict]]:
     for task in PUBLIC_TASKS.values():
         dialogues = task.read(task.find_file(data_dir, "train"))
         random.Random(0).shuffle(dialogues)
-        labeller = Labeller(Featurizer(tokenizer, FeatureConfig(), task))
-        windows = [window for some in labeller.examples(dialogues[:1000]) for window in some]
+        builder = ExampleBuilder(Featurizer(tokenizer, FeatureConfig(), task))
+        windows = [window for some in builder.examples(dialogues[:1000]) for window in some]
         chosen = random.Random(0).choices(windows, k=1000)
         by_task.append([{name: ids.tolist() for name, ids in w.items()} for w in chosen])
     return by_task

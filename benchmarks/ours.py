@@ -18,20 +18,22 @@ import tensorflow as tf
 from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
 from cat_bert import files
 from cat_bert.config import FeatureConfig, RunConfig, Stage
+from cat_bert.exporting import int8
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.records import ensure_records
-from cat_bert.features.tokenizer import WordPieces
-from cat_bert.inference import int8
-from cat_bert.inference.runtimes import Runtime, runtime_for
-from cat_bert.modeling import fused
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.bundle import Bundle, write_vocabulary
+from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.network import WINDOW_INPUTS
 from cat_bert.modeling.precision import resolve_precision
+from cat_bert.runtimes.base import Runtime
+from cat_bert.runtimes.choosing import runtime_for
+from cat_bert.runtimes.litert import Int8Runtime
+from cat_bert.storage.bundle import Bundle, write_vocabulary
 from cat_bert.tasks import get_task
+from cat_bert.tokenizers.base import WordPieces
 from cat_bert.training.options import Options
+from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.start import starting_model
-from cat_bert.training.stepper import Stepper
 
 _STAGE = Stage(1000, 3e-5, ("encoder", "output"))
 
@@ -43,13 +45,13 @@ def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
 def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
     model = build_network(bundle.spec, bundle.weights, precision)
-    stepper = Stepper(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
+    trainer = StageTrainer(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
     steps = itertools.count()
 
     def work(windows: Sequence[Window]) -> None:
         for first in range(0, len(windows), BATCH):
             batch = [arrays(window, list(window)) for window in windows[first : first + BATCH]]
-            stepper.step(next(steps), "quac", batch)
+            trainer.step(next(steps), "quac", batch)
 
     return work
 
@@ -59,7 +61,7 @@ def inferrer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
     if precision == "int8":
         path = Path(job["scratch"], "model.tflite")
         path.write_bytes(int8.convert(bundle))
-        runtime = int8.Int8Runtime(path, "quac")
+        runtime = Int8Runtime(path, "quac")
     else:
         runtime = runtime_for(bundle, "quac", precision)
     return lambda windows: runtime.logits([arrays(window, WINDOW_INPUTS) for window in windows])

@@ -42,14 +42,14 @@ def main() -> None:
     for name, grades in graded_rules(QUAC, gold).items():
         print(f"{name}:", f1(grades))
     if args.model:
-        from cat_bert.inference.answerer import Answerer
         from cat_bert.inference.evaluation import predict
         from cat_bert.inference.loading import load_model
+        from cat_bert.inference.predictor import Predictor
 
-        answerer = Answerer.create(load_model(args.model), "quac", "auto")
+        predictor = Predictor.create(load_model(args.model), "quac", "auto")
         for title, dialogues in (("The model", gold), ("Questions shuffled", shuffled(gold))):
-            found = predict(answerer, dialogues)
-            answers = [[c.prediction(answerer.calibration) for c in d] for d in found]
+            found = predict(predictor, dialogues)
+            answers = [[c.prediction(predictor.calibration) for c in d] for d in found]
             print(f"{title}:", f1(grade_answers(QUAC, gold, answers)))
 
 

@@ -93,15 +93,15 @@ def reader_without_a_model() -> "Reader":
     machine.prepare_tensorflow()
     from cat_bert import Reader
     from cat_bert.features.featurizer import Featurizer
-    from cat_bert.features.tokenizer import tokenizer_for
-    from cat_bert.inference.answerer import Answerer
     from cat_bert.inference.loading import load_bundle
+    from cat_bert.inference.predictor import Predictor
+    from cat_bert.tokenizers.base import tokenizer_for
 
     bundle = load_bundle("deepset/tinyroberta-squad2")
     spec = replace(bundle.spec, features=FeatureConfig())
     tokenizer = tokenizer_for(spec, bundle.vocabulary)
     featurizer = Featurizer(tokenizer, spec.features, PUBLIC_TASKS["quac"])
-    reader = Reader(Answerer(spec, featurizer, RandomLogits(), "quac"))
+    reader = Reader(Predictor(spec, featurizer, RandomLogits(), "quac"))
     reader.conversation("Warm up.").ask("Why?")
     return reader
 

@@ -5,7 +5,7 @@ These classes are stored formats: a new field needs a default that keeps old fil
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from cat_bert.errors import InputError
 
@@ -24,11 +24,16 @@ def check_range(owner: object, name: str, low: float, high: float = math.inf) ->
     value = getattr(owner, name)
     if not (low <= value <= high and math.isfinite(value)):
         bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"--{name} must be {bounds}, not {value}")
+        raise InputError(f"`{name}` must be {bounds}, not {value}")
+
+
+class _Stored:
+    # A misspelt setting in a file is an error, and does not leave the default in force.
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
 
 @dataclass(frozen=True)
-class FeatureConfig:
+class FeatureConfig(_Stored):
     """How a turn becomes windows of ids (Eq. 2). The defaults are the paper's."""
 
     max_seq_length: int = 512
@@ -43,10 +48,15 @@ class FeatureConfig:
     full_labels: bool = False
     # Beyond the paper: a word in no earlier answer is marked with its distance from the last one.
     history_distances: bool = False
+    # Beyond the paper: the earlier questions stand before the current one, each with its answer.
+    answers_as_text: bool = False
+    # Beyond the paper: training windows are excerpts, and some are made not to hold the answer.
+    excerpts: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "max_seq_length", 32)
         check_range(self, "doc_stride", 1)
+        check_range(self, "max_query_length", 1)
         check_range(self, "history_questions", 0, MAX_HISTORY_TURNS)
         check_range(self, "history_turns", 0, MAX_HISTORY_TURNS)
 
@@ -56,7 +66,7 @@ class FeatureConfig:
 
 
 @dataclass(frozen=True)
-class EncoderConfig:
+class EncoderConfig(_Stored):
     """With no layers it is a table of word vectors, which is what BiDAF starts from."""
 
     vocab_size: int
@@ -68,18 +78,35 @@ class EncoderConfig:
     type_vocab_size: int
     approximate_gelu: bool
     norm_epsilon: float = 1e-12  # BERT's.
+    adapter_rank: int = 0  # Of the low-rank adapters beside the dense layers, until merged.
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(_Stored):
     """The model abstains when the no-answer logit beats the best span's by over the threshold."""
 
     temperature: float = 1.0
     null_threshold: float | None = 0.0  # None never abstains.
+    # Turn the class layer's lead of yes over no into the log odds of a yes. Where they were not
+    # fitted, the model cannot tell how sure it is, and always gives its best guess.
+    yes_no_scale: float | None = None
+    yes_no_shift: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range(self, "temperature", 1e-3)
 
 
 @dataclass(frozen=True)
-class ModelSpec:
+class OwnTask(_Stored):
+    """For a user's task, what the name of a public one would settle."""
+
+    no_answer_word: str
+    says_yes_or_no: bool
+    max_answer_length: int
+
+
+@dataclass(frozen=True)
+class ModelSpec(_Stored):
     """All that a model is, apart from its vocabulary and weights."""
 
     encoder: EncoderConfig
@@ -94,11 +121,15 @@ class ModelSpec:
     shared_head: bool = False
     expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
     byte_pairs: bool = False  # The vocabulary is RoBERTa's pieces and merges, not wordpieces.
+    own_tasks: dict[str, OwnTask] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        check_range(self, "attention_layers", 0, self.encoder.num_layers)
+        check_range(self, "n_best_size", 1)
+        check_range(self, "max_answer_length", 1)
         if self.features.max_seq_length > self.encoder.max_positions:
             raise InputError(
-                f"--max_seq_length={self.features.max_seq_length} is past the backbone's "
+                f"`max_seq_length`={self.features.max_seq_length} is past the backbone's "
                 f"{self.encoder.max_positions} positions"
             )
 
@@ -106,23 +137,17 @@ class ModelSpec:
         """The task under whose name this one's head is stored."""
         return self.tasks[0] if self.shared_head else task
 
+    def donor_for(self, task: str) -> str:
+        """The task whose head a new model's head for `task` starts from."""
+        return task if task in self.tasks else self.tasks[0]
+
     @property
     def heads(self) -> tuple[str, ...]:
         return self.tasks[:1] if self.shared_head else self.tasks
 
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {
-            "encoder": EncoderConfig(**stored["encoder"]),
-            "features": FeatureConfig(**stored["features"]),
-            "tasks": tuple(stored["tasks"]),
-            "calibration": {k: Calibration(**v) for k, v in stored["calibration"].items()},
-        }
-        return cls(**stored | nested)
-
 
 @dataclass(frozen=True)
-class TaskPolicy:
+class TaskPolicy(_Stored):
     """Section 3.4: each task's chance of being drawn. In the paper, and by default, equal."""
 
     task_weights: dict[str, float] | None = None  # A task that is left out is never drawn.
@@ -136,11 +161,11 @@ class TaskPolicy:
         if self.task_weights is not None:
             weights = self.task_weights.values()
             if not (all(0 <= weight <= 1e9 for weight in weights) and any(weights)):
-                raise InputError("--task_weights must be from 0 to 1e9, and not all 0")
+                raise InputError("`task_weights` must be from 0 to 1e9, and not all 0")
 
 
 @dataclass(frozen=True)
-class Stage:
+class Stage(_Stored):
     """One loop of Algorithm 1. Layer attention is on in a stage that trains it."""
 
     num_train_steps: int
@@ -150,24 +175,16 @@ class Stage:
     member: Literal["reader", "classifier"] = "reader"  # Which half of an ensemble it trains.
 
     def __post_init__(self) -> None:
-        check_range(self, "num_train_steps", 1, 100_000_000)
+        check_range(self, "num_train_steps", 0, 100_000_000)
         check_range(self, "learning_rate", 0)
 
     @property
     def attends(self) -> bool:
         return "attention" in self.trains
 
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {
-            "trains": tuple(stored["trains"]),
-            "policy": TaskPolicy(**stored.get("policy", {})),
-        }
-        return cls(**stored | nested)
-
 
 @dataclass(frozen=True)
-class RunConfig:
+class RunConfig(_Stored):
     """An experiment. The defaults are the paper's."""
 
     backbone: str
@@ -189,6 +206,7 @@ class RunConfig:
     epochs: int | None = None  # If set, the training files' size decides the first stage's steps.
     glove_file: str | None = None  # BiDAF's word vectors, in place of the backbone's.
     expected_f1: bool = False
+    adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)
@@ -197,8 +215,11 @@ class RunConfig:
         check_range(self, "attention_dropout", 0, 0.9)
         check_range(self, "calibration_share", 0, 0.5)
         check_range(self, "seed", 0, 2**31 - 1)
+        check_range(self, "adapter_rank", 0, 256)
+        if self.adapter_rank and self.architecture == "bidaf":
+            raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
         if self.features.full_labels and self.architecture != "cat_bert":
-            raise InputError("--full_labels is not for BiDAF or the poster's extensions")
+            raise InputError("`full_labels` is not for BiDAF or the poster's extensions")
 
     @property
     def total_steps(self) -> int:
@@ -208,9 +229,9 @@ class RunConfig:
         """With `steps` in the first stage. The others keep their proportion to it."""
         first, *rest = self.stages
         resized = [replace(first, num_train_steps=steps)]
-        ratio = steps / first.num_train_steps
+        ratio, least = steps / max(first.num_train_steps, 1), min(steps, 1)
         resized += [
-            replace(s, num_train_steps=max(round(s.num_train_steps * ratio), 1)) for s in rest
+            replace(s, num_train_steps=max(round(s.num_train_steps * ratio), least)) for s in rest
         ]
         return replace(self, stages=tuple(resized))
 
@@ -234,12 +255,3 @@ class RunConfig:
     def attends_after(self, step: int) -> bool:
         """Whether the weights after `step` steps were trained with layer attention on."""
         return next(stage.attends for stage, _, last in self.stage_bounds() if step <= last)
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {
-            "tasks": tuple(stored["tasks"]),
-            "stages": tuple(map(Stage.from_dict, stored["stages"])),
-            "features": FeatureConfig(**stored["features"]),
-        }
-        return cls(**stored | nested)

@@ -31,6 +31,10 @@ class Task:
     def is_public(self) -> bool:
         return self.name in PUBLIC_TASKS
 
+    @property
+    def predictions_name(self) -> str:
+        return self.name + self.predictions_suffix
+
     def read(self, path: Path) -> list[Dialogue]:
         try:
             return reading.read_dialogues(path, self.layout)

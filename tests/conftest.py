@@ -81,7 +81,7 @@ def bundle(pretrained):
 
 @pytest.fixture(scope="session")
 def export(bundle, tmp_path_factory):
-    from cat_bert.inference.export import write_export
+    from cat_bert.exporting.export import write_export
 
     path = tmp_path_factory.mktemp("export") / "model"
     write_export(bundle, path)

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import cat_bert
-from cat_bert.byte_pairs import ALPHABET
+from cat_bert.tokenizers.byte_pairs import ALPHABET
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = Path(cat_bert.__file__).parent / "sample"
@@ -101,7 +101,7 @@ def train_flags(backbone, output_dir, *more):
 def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
     """A trained-looking model: every head differs, and history and attention have an effect."""
     from cat_bert.config import FeatureConfig
-    from cat_bert.modeling.initial_weights import initial_weights
+    from cat_bert.training.initial_weights import initial_weights
 
     spec = replace(
         bundle.spec,

@@ -7,8 +7,8 @@ from cat_bert import files
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
 from cat_bert.backbones.fetching import Checkpoint
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Bundle, read_vocabulary
 from cat_bert.storage import formats
+from cat_bert.storage.bundle import Bundle, read_vocabulary
 
 SIZES = {
     "vocab_size": "vocab_size",

@@ -8,7 +8,7 @@ import numpy as np
 from cat_bert.backbones.fetching import Checkpoint
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration, EncoderConfig, FeatureConfig, ModelSpec
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Weights
+from cat_bert.storage.bundle import Weights
 
 # The name of a question-answering checkpoint's one head.
 HEAD = "pretrained"

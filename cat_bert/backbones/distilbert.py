@@ -7,7 +7,7 @@ import numpy as np
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
 from cat_bert.backbones.fetching import Checkpoint
-from cat_bert.modeling.bundle import Bundle
+from cat_bert.storage.bundle import Bundle
 
 _SIZES = bert.SIZES | {
     "hidden_size": "dim",

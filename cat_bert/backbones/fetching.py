@@ -56,7 +56,7 @@ class Checkpoint:
                 "save_pretrained(folder) on it and its tokenizer, and give that folder"
             )
         found = self.require(_WEIGHTS, _INDEX)
-        tensors = {}
+        tensors: dict[str, np.ndarray] = {}
         for path in self._shards(found) if found.name == _INDEX else [found]:
             try:
                 stored = safetensors.numpy.load_file(path)

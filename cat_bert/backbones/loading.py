@@ -5,7 +5,7 @@ from pathlib import Path
 from cat_bert.backbones import bert, distilbert, roberta
 from cat_bert.backbones.fetching import Checkpoint
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Bundle
+from cat_bert.storage.bundle import Bundle
 
 _FAMILIES = {"bert": bert.load, "distilbert": distilbert.load, "roberta": roberta.load}
 

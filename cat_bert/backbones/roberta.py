@@ -6,10 +6,10 @@ from cat_bert import files
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
 from cat_bert.backbones.fetching import Checkpoint
-from cat_bert.byte_pairs import ALPHABET
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Bundle
 from cat_bert.storage import formats
+from cat_bert.storage.bundle import Bundle
+from cat_bert.tokenizers.byte_pairs import ALPHABET
 
 
 def load(checkpoint: Checkpoint) -> Bundle:

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
 from cat_bert.errors import InputError, first_line
-from cat_bert.modeling.bundle import Bundle, Weights, read_vocabulary
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, by_our_names
 from cat_bert.modeling.model import CatBert
+from cat_bert.storage.bundle import Bundle, Weights, read_vocabulary
 
 _TOLERANCE = 1e-3
 

@@ -26,8 +26,9 @@ def run(args: SimpleNamespace) -> None:
         raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
     writing.check_writable(path, "--output_dir")
 
-    from cat_bert.inference.export import MANIFEST, write_export
+    from cat_bert.exporting.export import write_export
     from cat_bert.inference.loading import load_bundle
+    from cat_bert.storage.exports import MANIFEST
 
     bundle = load_bundle(args.model)
     with writing.filling(path, last=MANIFEST) if path.exists() else nullcontext(path) as folder:

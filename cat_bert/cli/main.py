@@ -57,9 +57,9 @@ def run_command(name: str, arguments: Sequence[str], program: str) -> int:
         command.run(flags.parse(arguments))
         sys.stdout.flush()
     except InputError as error:
-        return _fail(str(error), 2)
+        return _fail(flags.spell(str(error)), 2)
     except RunError as error:
-        return _fail(str(error), 1)
+        return _fail(flags.spell(str(error)), 1)
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE

@@ -1,6 +1,7 @@
 """absl flags, in a set for each command, with errors as `InputError`."""
 
 import difflib
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -72,6 +73,10 @@ class Flags:
             if self.values[name].value is None:
                 raise InputError(f"--{name} is required")
         return SimpleNamespace(**self.values.flag_values_dict())
+
+    def spell(self, message: str) -> str:
+        """Code below the command line names a setting as `name`. Here it becomes its flag."""
+        return re.sub(r"`(\w+)`", lambda m: f"--{m[1]}" if m[1] in self.values else m[0], message)
 
     def describe(self) -> str:
         entries = []

@@ -32,18 +32,18 @@ def run(args: SimpleNamespace) -> None:
     output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)
 
-    from cat_bert.inference.answerer import Answerer
     from cat_bert.inference.evaluation import predict, write_predictions
     from cat_bert.inference.loading import load_model
+    from cat_bert.inference.predictor import Predictor
 
     model, head = load_model(args.model), task.name
     if not task.is_public and head not in model.spec.tasks:
         head = model.spec.tasks[0]
         logger.warning("The model has no %s head; using its %s head", task.name, head)
-    answerer = Answerer.create(model, head, args.precision)
-    answerer.override_threshold(args.null_score_diff_threshold)
+    predictor = Predictor.create(model, head, args.precision)
+    predictor.override_threshold(args.null_score_diff_threshold)
     del model
     warn_of_misaligned(args.input_file, dialogues)
-    found = predict(answerer, dialogues, gold_history=args.history == "gold")
-    write_predictions(output, task, dialogues, found, answerer.calibration)
+    found = predict(predictor, dialogues, gold_history=args.history == "gold")
+    write_predictions(output, task, dialogues, found, predictor.calibration)
     logger.info("Wrote %d answers to %s", sum(map(len, found)), args.output_file)

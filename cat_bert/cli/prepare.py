@@ -30,7 +30,7 @@ def run(args: SimpleNamespace) -> None:
 
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.features.records import ensure_records, read_manifest
-    from cat_bert.features.tokenizer import tokenizer_for
+    from cat_bert.tokenizers.base import tokenizer_for
     from cat_bert.training.start import load_source
 
     backbone = load_source(config)

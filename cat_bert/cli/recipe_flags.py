@@ -14,7 +14,7 @@ from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.sizes import SIZES, at_size
 from cat_bert.recipes.superseded import SUPERSEDED
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.run_folder import RunFolder
 
 
 def define_backbone(flags: Flags) -> None:

@@ -9,8 +9,8 @@ from cat_bert.cli import outputs, recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
-from cat_bert.run_folder import RunFolder
 from cat_bert.storage import writing
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import get_task
 from cat_bert.training.data_files import DataFiles
 from cat_bert.training.options import DISTRIBUTION_STRATEGIES, Options

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
-from cat_bert.run_folder import DataHashes, RunFolder
+from cat_bert.storage.run_folder import DataHashes, RunFolder
 from cat_bert.training.data_files import DataFiles, count_epochs
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from cat_bert.dialogue import Dialogue, Label, NoSpan, Span, stable_hash
 from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
-from cat_bert.features.tokenizer import Tokens
+from cat_bert.tokenizers.base import Tokens
 
 Example = dict[str, np.ndarray]
 
 _DIALOGUES_AT_ONCE = 256
 
 
-class Labeller:
+class ExampleBuilder:
     def __init__(self, featurizer: Featurizer) -> None:
         self._featurizer = featurizer
         self.dropped_questions: Counter[str] = Counter()

@@ -8,8 +8,8 @@ import numpy as np
 from cat_bert.config import DISTANCE_BANDS, MAX_HISTORY_TURNS, FeatureConfig
 from cat_bert.dialogue import Label, NoSpan, Span, Turn
 from cat_bert.features.targets import Target, target_of
-from cat_bert.features.tokenizer import Tokenizer, Tokens
 from cat_bert.tasks import Task
+from cat_bert.tokenizers.base import Tokenizer, Tokens
 
 
 class Window(NamedTuple):

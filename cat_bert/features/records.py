@@ -16,13 +16,11 @@ from cat_bert import files
 from cat_bert.config import FeatureConfig
 from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.errors import InputError
-from cat_bert.features.examples import Example, Labeller
+from cat_bert.features.examples import Example, ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.progress import progress_bar
 from cat_bert.storage import formats, writing
 
-FORMAT = "cat-bert records"
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _WINDOWS_PER_SHARD = 20_000
 
@@ -69,7 +67,7 @@ def ensure_records(
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    return formats.read_versioned(folder / MANIFEST, FORMAT, FORMAT_VERSION)
+    return formats.RECORDS.read(folder / MANIFEST, dict)
 
 
 def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
@@ -110,17 +108,15 @@ def _write(
     identity: dict[str, Any],
 ) -> None:
     folder.mkdir()
-    labeller = Labeller(featurizer)
-    by_dialogue = labeller.examples(dialogues)
+    builder = ExampleBuilder(featurizer)
+    by_dialogue = builder.examples(dialogues)
     title = f"Preparing {identity['task']}"
     with progress_bar(logger, title, len(dialogues), "dialogue", iterable=by_dialogue) as bar:
         shards = list(_write_shards(folder, itertools.chain.from_iterable(bar)))
     if not shards:
-        raise InputError(f"{source}: no question to train on ({_list(labeller.dropped_questions)})")
+        raise InputError(f"{source}: no question to train on ({_list(builder.dropped_questions)})")
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     manifest = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
         "source": source.name,
         **identity,
         "counts": {
@@ -130,10 +126,10 @@ def _write(
             "answers_found_more_than_once": sum(turn.ambiguous for turn in turns),
             "answers_moved": sum(turn.moved for turn in turns),
         },
-        "dropped": {"questions": +labeller.dropped_questions, "windows": +labeller.dropped_windows},
+        "dropped": {"questions": +builder.dropped_questions, "windows": +builder.dropped_windows},
         "shards": shards,
     }
-    writing.write_json(folder / MANIFEST, manifest)
+    formats.RECORDS.write(folder / MANIFEST, manifest)
 
 
 def _write_shards(folder: Path, examples: Iterator[Example]) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Windows in, answers out; and the stored models that do it."""
+"""Questions in, answers out. Nothing here needs TensorFlow."""
 
 from cat_bert import machine
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration
 from cat_bert.dialogue import Dialogue, Label, NoSpan, label_of
-from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.decoding import Candidates
+from cat_bert.inference.predictor import Predictor
 from cat_bert.progress import progress_bar
 from cat_bert.storage import writing
 from cat_bert.tasks import Task
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def predict(
-    answerer: Answerer,
+    predictor: Predictor,
     dialogues: Sequence[Dialogue],
     gold_history: bool = True,
     may_stop: Callable[[], None] = lambda: None,
@@ -32,18 +32,18 @@ def predict(
     with progress_bar(logger, "Answering", total, "question") as bar:
         for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
             chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
-            results += _predict_chunk(answerer, chunk, gold_history, may_stop, bar.update)
+            results += _predict_chunk(predictor, chunk, gold_history, may_stop, bar.update)
     return results
 
 
 def _predict_chunk(
-    answerer: Answerer,
+    predictor: Predictor,
     dialogues: Sequence[Dialogue],
     gold_history: bool,
     may_stop: Callable[[], None],
     answered: Callable[[], object],
 ) -> list[list[Candidates]]:
-    featurizer = answerer.featurizer
+    featurizer = predictor.featurizer
     tokens = featurizer.tokenizer.tokenize(text for d in dialogues for text in d.texts())
     results: list[list[Candidates]] = [[] for _ in dialogues]
     labels: list[list[Label]] = [[] for _ in dialogues]
@@ -57,11 +57,11 @@ def _predict_chunk(
             history = [(tokens[turns[n].question], labels[i][n]) for n in recent]
             windows = featurizer.turn(tokens[passage], tokens[turns[turn].question], history)
             questions.append((passage, windows))
-        found = answerer.candidates(questions, lambda _: may_stop())
+        found = predictor.candidates(questions, lambda _: may_stop())
         for i, candidates in zip(going, found, strict=True):
             label = featurizer.target(dialogues[i].passage, dialogues[i].turns[turn]).as_history
             if not gold_history or label is NoSpan.UNLABELLED:
-                label = label_of(candidates.rank(answerer.calibration)[0])
+                label = label_of(candidates.rank(predictor.calibration)[0])
             labels[i].append(label)
             results[i].append(candidates)
             answered()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from cat_bert.backbones.loading import load_pretrained
 from cat_bert.errors import InputError
-from cat_bert.inference import export
-from cat_bert.modeling.bundle import Bundle, Weights, read_tensors, read_vocabulary
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.bundle import Bundle, Weights, read_vocabulary
+from cat_bert.storage.exports import MANIFEST, Int8Export, read_export
+from cat_bert.storage.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -21,30 +21,32 @@ class Checkpoint(NamedTuple):
     optimizer: Weights
 
 
-def load_model(model: str | os.PathLike[str]) -> Bundle | export.Int8Export:
+def load_model(model: str | os.PathLike[str]) -> Bundle | Int8Export:
     path = Path(model).expanduser()
     folder = RunFolder(path)
     if folder.holds_a_run():
         folder.read_record()  # Refuses a newer format.
-        return export.read_export(folder.export) if folder.export.is_dir() else _unfinished(folder)
+        return read_export(folder.export) if folder.export.is_dir() else _unfinished(folder)
     for candidate in (path, path / "1"):
-        if (candidate / export.MANIFEST).exists():
-            return export.read_export(candidate)
+        if (candidate / MANIFEST).exists():
+            return read_export(candidate)
     bundle = load_pretrained(str(path) if path.exists() else os.fspath(model))
     if not bundle.spec.tasks:
-        raise InputError(f"{model}: has no question-answering head; train it, as --backbone")
+        raise InputError(f"{model}: has no question-answering head; train it, as a run's backbone")
     return bundle
 
 
 def load_bundle(model: str | os.PathLike[str]) -> Bundle:
     """A model with its full weights, to train further or to export."""
     loaded = load_model(model)
-    if isinstance(loaded, export.Int8Export):
+    if isinstance(loaded, Int8Export):
         raise InputError(f"{model}: an int8 export has no full weights; use the model it came from")
     return loaded
 
 
 def newest_checkpoint(folder: RunFolder, with_optimizer: bool) -> Checkpoint | None:
+    from cat_bert.storage.tensors import read_tensors
+
     for step in folder.checkpoint_steps():
         path = folder.checkpoint(step)
         try:

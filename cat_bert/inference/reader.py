@@ -17,10 +17,10 @@ from cat_bert.dialogue import (
 )
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
-from cat_bert.features.tokenizer import Tokens
-from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.loading import load_model
+from cat_bert.inference.predictor import Predictor
 from cat_bert.progress import progress_bar
+from cat_bert.tokenizers.base import Tokens
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 class Reader:
     """A model that answers questions about passages. One reader may be shared between threads."""
 
-    def __init__(self, answerer: Answerer) -> None:
+    def __init__(self, predictor: Predictor) -> None:
         """Use `Reader.load`."""
-        self._answerer = answerer
+        self._predictor = predictor
 
     @classmethod
     def load(
@@ -50,14 +50,14 @@ class Reader:
             null_score_diff_threshold: Abstain when "no answer" beats the best span's logit by
                 more than this, in place of the model's own threshold.
         """
-        answerer = Answerer.create(load_model(model), task, precision)
-        answerer.override_threshold(null_score_diff_threshold)
-        return cls(answerer)
+        predictor = Predictor.create(load_model(model), task, precision)
+        predictor.override_threshold(null_score_diff_threshold)
+        return cls(predictor)
 
     @property
     def uses_history(self) -> bool:
         """False for a model that reads each question on its own."""
-        features = self._answerer.spec.features
+        features = self._predictor.spec.features
         return bool(features.history_questions or features.history_turns)
 
     def conversation(self, passage: str, history: Iterable[Exchange] = ()) -> "Conversation":
@@ -68,7 +68,7 @@ class Reader:
         return self._answer(list(queries), top_k, {})
 
     def _tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
-        return self._answerer.featurizer.tokenizer.tokenize(texts)
+        return self._predictor.featurizer.tokenizer.tokenize(texts)
 
     def _answer(
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
@@ -76,16 +76,16 @@ class Reader:
         questions = self._windows(queries, top_k, known)
         total = sum(len(windows) for _, windows in questions)
         with progress_bar(logger, "Reading", total, "window", leave=False) as bar:
-            found = self._answerer.candidates(questions, bar.update)
-            return [candidates.rank(self._answerer.calibration)[:top_k] for candidates in found]
+            found = self._predictor.candidates(questions, bar.update)
+            return [candidates.rank(self._predictor.calibration)[:top_k] for candidates in found]
 
     def _windows(
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
     ) -> list[tuple[str, TurnWindows]]:
         """Checks the queries, and gives each one's passage and windows."""
-        answerer = self._answerer
-        if not 1 <= top_k <= answerer.spec.n_best_size:
-            raise InputError(f"top_k must be from 1 to {answerer.spec.n_best_size}, not {top_k}")
+        predictor = self._predictor
+        if not 1 <= top_k <= predictor.spec.n_best_size:
+            raise InputError(f"top_k must be from 1 to {predictor.spec.n_best_size}, not {top_k}")
         texts, histories = [], []
         for query in queries:
             check_passage(query.passage)
@@ -99,7 +99,7 @@ class Reader:
         questions = []
         for query, recent in zip(queries, histories, strict=True):
             history = [(tokens[e.question], label_of(e)) for e in recent]
-            windows = answerer.featurizer.turn(
+            windows = predictor.featurizer.turn(
                 tokens[query.passage], tokens[query.question], history
             )
             questions.append((query.passage, windows))
@@ -107,7 +107,7 @@ class Reader:
 
     def _recent(self, history: list[Exchange]) -> list[Exchange]:
         """The last turns, as many as the model reads."""
-        features = self._answerer.spec.features
+        features = self._predictor.spec.features
         count = max(features.history_questions, features.history_turns)
         return history[max(len(history) - count, 0) :]
 
@@ -117,16 +117,16 @@ class Reading:
 
     def __init__(self, reader: Reader, query: Query, top_k: int) -> None:
         [(self._passage, self._turn)] = reader._windows([query], top_k, {})
-        self._answerer = reader._answerer
+        self._predictor = reader._predictor
         self._top_k = top_k
-        self._collector = self._answerer.collector()
+        self._collector = self._predictor.collector()
         self._windows = iter(self._turn)
         self.windows_left = len(self._turn)
 
     def advance(self, count: int) -> list[Answer] | None:
         """Reads up to `count` more windows. After the last, gives what `Reader.answer` would."""
         batch = list(itertools.islice(self._windows, count))
-        scores = self._answerer.runtime.logits([window.inputs for window in batch])
+        scores = self._predictor.runtime.logits([window.inputs for window in batch])
         for window, logits in zip(batch, scores, strict=True):
             self._collector.add(logits, window.pieces, window.offset, window.no_answer)
         self.windows_left -= len(batch)
@@ -134,7 +134,7 @@ class Reading:
             return None
         tokens = self._turn.passage
         candidates = self._collector.candidates(self._passage, tokens.starts, tokens.ends)
-        return candidates.rank(self._answerer.calibration)[: self._top_k]
+        return candidates.rank(self._predictor.calibration)[: self._top_k]
 
 
 class Conversation:

@@ -1,4 +1,4 @@
-"""The network, and the pretrained weights it starts from. It knows no dataset."""
+"""The paper's model. It knows no dataset."""
 
 from cat_bert import machine
 

@@ -1,14 +1,14 @@
 """Builds the network that a `ModelSpec` describes."""
 
 from cat_bert.config import ModelSpec
-from cat_bert.modeling.bidaf import Bidaf
-from cat_bert.modeling.bundle import Weights
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.full_labels import FullLabelHead
 from cat_bert.modeling.heads import Head, SpanHead
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network
-from cat_bert.modeling.poster import ClassifierHead, Ensemble, HighwayLstmHead, VoteHead
+from cat_bert.modeling.poster.bidaf import Bidaf
+from cat_bert.modeling.poster.extensions import ClassifierHead, Ensemble, HighwayLstmHead, VoteHead
+from cat_bert.storage.bundle import Weights
 
 _HEADS: dict[str, type[Head]] = {
     "cat_bert": SpanHead,

@@ -9,7 +9,7 @@ import tf_keras
 from cat_bert.config import ModelSpec, Part
 from cat_bert.dialogue import CLASSES
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Weights
+from cat_bert.storage.bundle import Weights
 
 Tensors = Mapping[str, tf.Tensor]
 Variables = dict[str, tf.Variable]

@@ -17,7 +17,7 @@ def _for_epochs(tasks: Tasks, epochs: int, batch_size: int, learning_rate: float
 
 
 def bidaf(tasks: Tasks = ("squad2",)) -> RunConfig:
-    """The poster's baseline: BiDAF, on BERT's word embeddings or on --glove_file."""
+    """The poster's baseline: BiDAF, on BERT's word embeddings or on GloVe's."""
     return replace(
         _for_epochs(tasks, 12, 60, 1e-3),  # Seo et al.'s epochs, batch and dropout.
         architecture="bidaf",

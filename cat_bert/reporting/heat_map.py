@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cat_bert import byte_pairs
 from cat_bert.dialogue import Answer, Query, Span, label_of
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Window, pieces_of
-from cat_bert.inference.answerer import Answerer
 from cat_bert.inference.loading import load_bundle
+from cat_bert.inference.predictor import Predictor
 from cat_bert.inference.reader import Reader
 from cat_bert.modeling.architectures import heads_for
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import pad_batch
+from cat_bert.tokenizers import byte_pairs
 
 
 class HeatMap(NamedTuple):
@@ -31,8 +31,8 @@ class HeatMapper:
         self._bundle = bundle = load_bundle(model)
         if not bundle.spec.attention_layers:
             raise InputError(f"{model}: has no trained layer attention to draw")
-        self._answerer = Answerer.create(bundle, None, "auto")
-        self.reader = Reader(self._answerer)
+        self._predictor = Predictor.create(bundle, None, "auto")
+        self.reader = Reader(self._predictor)
         self._model = CatBert(bundle.spec, heads_for(bundle.spec))
         self._model.load(bundle.weights)
 
@@ -53,7 +53,7 @@ class HeatMapper:
         return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)
 
     def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
-        featurizer = self._answerer.featurizer
+        featurizer = self._predictor.featurizer
         texts = [query.passage, query.question, *(e.question for e in query.history)]
         tokens = featurizer.tokenizer.tokenize(texts)
         history = [(tokens[e.question], label_of(e)) for e in query.history]

@@ -23,7 +23,7 @@ def build_report(
     best_first = sorted(runs, key=lambda run: -run.f1)
     attending = [run for run in best_first if run.record.model.attention_layers]
     if example is not None and not attending:
-        raise InputError("--example: none of the runs has layer attention to draw")
+        raise InputError("`example`: none of the runs has layer attention to draw")
     drawn = max(attending, key=lambda run: len(run.record.model.heads), default=None)
     heat_map = None
     if drawn:
@@ -56,7 +56,7 @@ def _example(dev: DevSet, id: str | None, seed: int) -> Query:
     elif found := [(d, i) for d, i in turns if id.strip() in (d.id, d.turns[i].id)]:
         dialogue, index = found[-1]
     else:
-        raise InputError(f"--example={id}: no question or dialogue of {dev.path} has that id")
+        raise InputError(f"`example`={id}: no question or dialogue of {dev.path} has that id")
     history = [
         Exchange(turn.question, *(turn.label if isinstance(turn.label, Span) else ()))
         for turn in dialogue.turns[:index]

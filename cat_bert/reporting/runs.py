@@ -11,9 +11,9 @@ from cat_bert.errors import InputError
 from cat_bert.experiments.protocols import Protocol, identify
 from cat_bert.reporting.bootstrap import Resampler
 from cat_bert.reporting.rules import graded_rules
-from cat_bert.run_folder import RunFolder, RunRecord
 from cat_bert.scoring.overlap import mean
 from cat_bert.scoring.predictions import Grades, by_key
+from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import get_task
 
 _MAX_DEPTH = 4
@@ -61,17 +61,17 @@ def find_runs(roots: Sequence[Path]) -> list[Path]:
     finished: dict[Path, Path] = {}
     for root in roots:
         if not root.is_dir():
-            raise InputError(f"--runs={root}: no such folder")
+            raise InputError(f"`runs`={root}: no such folder")
         found = list(_walk(root, _MAX_DEPTH))
         if not found:
-            raise InputError(f"--runs={root}: holds no run folder")
+            raise InputError(f"`runs`={root}: holds no run folder")
         for folder in found:
             if folder.metrics.exists():
                 finished.setdefault(folder.path.resolve(), folder.path)
             else:
                 logger.warning("%s has not finished, and is left out", folder.path)
     if not finished:
-        raise InputError("--runs: no run has finished")
+        raise InputError("`runs`: no run has finished")
     return list(finished.values())
 
 
@@ -85,7 +85,7 @@ def _walk(path: Path, depth: int) -> Iterator[RunFolder]:
 
 def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
     if not data_dir.is_dir():
-        raise InputError(f"--data_dir={data_dir}: no such folder")
+        raise InputError(f"`data_dir`={data_dir}: no such folder")
     dev_set = functools.cache(lambda task: DevSet(task, data_dir))
     runs = []
     for path, name in zip(paths, _short_names(paths), strict=True):
@@ -98,7 +98,9 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
         for task, gold in dev.items():
             if gold.sha256 != record.data[task]["dev"]:
                 raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
-            grades[task] = gold.task.grade(gold.dialogues, folder.predictions_file(gold.task))
+            grades[task] = gold.task.grade(
+                gold.dialogues, folder.predictions_file(gold.task.predictions_name)
+            )
         runs.append(Run(name, folder, record, rows, dev, grades))
     return runs
 

@@ -23,7 +23,7 @@ _COLUMNS = {
 
 def table_1(data_dir: Path) -> Sheet:
     if not data_dir.is_dir():
-        raise InputError(f"--data_dir={data_dir}: no such folder")
+        raise InputError(f"`data_dir`={data_dir}: no such folder")
     rows, measured = [], False
     for task in _tasks_in(data_dir):
         for split in ("train", "dev", "test"):
@@ -34,7 +34,7 @@ def table_1(data_dir: Path) -> Sheet:
             if published := TABLE_1.get((task.name, split)):
                 rows.append([name, "the paper", *_cells(published)])
     if not measured:
-        raise InputError(f"--data_dir={data_dir}: holds no TASK/train.json or TASK/dev.json")
+        raise InputError(f"`data_dir`={data_dir}: holds no TASK/train.json or TASK/dev.json")
     note = (
         "Words are split at white space. An answer is the span that is trained on, which for CoQA "
         "is the rationale. For SQuAD a dialogue is a passage. No reading that we tried gives the "

@@ -1,36 +1,71 @@
-"""Reads our own JSON files, each of which names its format and version."""
+"""Our stored formats and their versions. Each JSON file of ours names both.
+
+No version has yet needed a migration: a setting that is added gets a default in `config.py` that
+keeps the meaning of the files without it. `tests/stored` holds an example of every version.
+"""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
+
+import pydantic
 
 from cat_bert.errors import InputError, first_line
 from cat_bert.files import read_json_object
+from cat_bert.storage import writing
 
-
-def read_versioned(path: Path, name: str, newest: int) -> dict[str, Any]:
-    """A JSON file of one of our formats, refused if a later release wrote it."""
-    value = read_json_object(path, utf8_only=True)
-    version = value.get("format_version")
-    if value.get("format") != name or not isinstance(version, int):
-        raise InputError(f"{path}: does not describe a {name}")
-    if version > newest:
-        raise NewerFormatError(
-            f"{path}: {name} format version {version} is newer than this release reads "
-            f"({newest}); upgrade cat-bert"
-        )
-    return value
-
-
-@contextlib.contextmanager
-def parsing(path: Path) -> Iterator[None]:
-    """For building objects from one of our own files, which someone may have edited."""
-    try:
-        yield
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: damaged ({type(error).__name__}: {first_line(error)})") from None
+T = TypeVar("T")
 
 
 class NewerFormatError(InputError):
     """Unlike damage, this is never repaired by writing over it."""
+
+
+class Format(NamedTuple):
+    name: str
+    version: int
+
+    def read(self, path: Path, kind: type[T]) -> T:
+        """Refuses a file that a later release wrote."""
+        stored = read_json_object(path, utf8_only=True)
+        name, version = stored.pop("format", None), stored.pop("format_version", None)
+        if name != self.name or not isinstance(version, int):
+            raise InputError(f"{path}: does not describe a {self.name}")
+        if version > self.version:
+            raise NewerFormatError(
+                f"{path}: {name} format version {version} is newer than this release reads "
+                f"({self.version}); upgrade cat-bert"
+            )
+        return parse(stored, kind, f"{path}: damaged")
+
+    def write(self, path: Path, value: object) -> None:
+        fields = pydantic.TypeAdapter(type(value)).dump_python(value)
+        writing.write_json(path, {"format": self.name, "format_version": self.version} | fields)
+
+
+RECORDS = Format("cat-bert records", 1)
+RUN = Format("cat-bert run", 5)
+EXPORT = Format("cat-bert export", 5)
+
+
+def parse(stored: Any, kind: type[T], place: str) -> T:
+    """Dataclasses from JSON's values. An error names the field."""
+    try:
+        return pydantic.TypeAdapter(kind).validate_json(json.dumps(stored), strict=True)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        if first["type"] == "unexpected_keyword_argument":
+            cause = "no such setting"
+        raise InputError(": ".join(filter(None, (place, field, cause.replace("`", ""))))) from None
+
+
+@contextlib.contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """For picking values out of another program's JSON file."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged ({type(error).__name__}: {first_line(error)})") from None

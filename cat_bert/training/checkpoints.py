@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 import tensorflow as tf
 
 from cat_bert.errors import RunError
-from cat_bert.modeling.bundle import nested
-from cat_bert.run_folder import RunFolder
 from cat_bert.storage import writing
+from cat_bert.storage.run_folder import RunFolder
+from cat_bert.storage.tensors import nested
 
 # One to resume from, and one to fall back to.
 _KEEP = 2
@@ -23,7 +23,7 @@ def save_checkpoint(
     if not all(tf.reduce_all(tf.math.is_finite(variable)) for variable in model.values()):
         raise RunError(
             f"the weights are not finite after step {step}, and were not saved. "
-            "Try a lower --learning_rate"
+            "Try a lower `learning_rate`"
         )
     path = folder.checkpoint(step)
     checkpoint = tf.train.Checkpoint(model=nested(model), optimizer=nested(optimizer))

@@ -9,7 +9,7 @@ from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.errors import InputError
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import Task
 
 
@@ -34,7 +34,7 @@ class DataFiles:
         held_out = sum(is_held_out(dialogue, calibration_share) for dialogue in labelled)
         if calibration_share and held_out in (0, len(labelled)):
             raise InputError(
-                f"--calibration_share={calibration_share} holds out {held_out} of the "
+                f"`calibration_share`={calibration_share} holds out {held_out} of the "
                 f"{len(labelled)} dialogues in {self.train}; both sides need some"
             )
         warn_of_misaligned(self.train, dialogues)

@@ -17,15 +17,15 @@ from tqdm import tqdm
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import Stopped
 from cat_bert.features.record_reader import RecordReader
-from cat_bert.modeling.bundle import Weights
 from cat_bert.modeling.network import Network
 from cat_bert.progress import progress_bar
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.bundle import Weights
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.checkpoints import save_checkpoint
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.options import Options
 from cat_bert.training.sampling import Sampler
-from cat_bert.training.stepper import Stepper
+from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.stopping import DeferredStop
 from cat_bert.training.summaries import Summaries
 
@@ -74,42 +74,42 @@ class Loop:
                 "Stage %d, steps %d to %d: training the %s weights",
                 *(number, first + 1, last, _trained(stage)),
             )
-            stepper = Stepper(
+            trainer = StageTrainer(
                 self.model, self.config, stage, first, self.options, self.cluster.strategy
             )
             if self.step > first:
-                stepper.restore(optimizer_state)
+                trainer.restore(optimizer_state)
             optimizer_state.clear()
             bar = progress_bar(
                 logger, f"Stage {number}", last - first, "step", initial=self.step - first
             )
             with self._stop, bar:
-                self._run_stage(stepper, last, bar)
+                self._run_stage(trainer, last, bar)
 
-    def _run_stage(self, stepper: Stepper, last: int, bar: tqdm) -> None:
+    def _run_stage(self, trainer: StageTrainer, last: int, bar: tqdm) -> None:
         intervals = (_LOG_EVERY_STEPS, self._save_every, self.options.eval_every_steps or last)
         controller = orbit.Controller(
             global_step=self._global_step,
-            trainer=_Trainer(lambda count: self._steps(stepper, count, bar)),
+            trainer=_Trainer(lambda count: self._steps(trainer, count, bar)),
             steps_per_loop=lambda step: int(min(n - step % n for n in intervals)),
-            train_actions=[lambda output: output.update(self._between_loops(stepper))],
+            train_actions=[lambda output: output.update(self._between_loops(trainer))],
             summary_manager=self.summaries,
         )
         # orbit prints each loop to stdout, which is for results.
         with contextlib.redirect_stdout(io.StringIO()):
             controller.train(last)
 
-    def _steps(self, stepper: Stepper, count: int, bar: tqdm) -> dict[str, float]:
+    def _steps(self, trainer: StageTrainer, count: int, bar: tqdm) -> dict[str, float]:
         losses = defaultdict(list)
         for _ in range(count):
             task = self._sampler.task(self.step)
             examples = [self.records[task][index] for index in self._sampler.indices(self.step)]
-            losses[task].append(stepper.step(self.step, task, examples))
+            losses[task].append(trainer.step(self.step, task, examples))
             self.step += 1
             bar.set_postfix_str(f"{task} loss {losses[task][-1]:.2f}", refresh=False)
             bar.update()
             if self.cluster.anyone(self._stop.signal_number is not None):
-                self._save(stepper)
+                self._save(trainer)
                 self.cluster.wait_for_all()
                 raise Stopped(
                     self._stop.signal_number or signal.SIGTERM,
@@ -117,22 +117,22 @@ class Loop:
                 )
         self._global_step.assign(self.step)
         output = {f"loss/{task}": float(np.mean(values)) for task, values in losses.items()}
-        return output | {"learning_rate": stepper.rate(self.step - 1)}
+        return output | {"learning_rate": trainer.rate(self.step - 1)}
 
-    def _between_loops(self, stepper: Stepper) -> dict[str, Any]:
+    def _between_loops(self, trainer: StageTrainer) -> dict[str, Any]:
         every = self.options.eval_every_steps
         evaluating = every and self.step % every == 0 and self.step < self.config.total_steps
         if evaluating or self.step % self._save_every == 0 or self.step in self._stage_ends:
-            self._save(stepper)
+            self._save(trainer)
         if not (evaluating and self.cluster.is_chief):
             return {}
         scores = self.evaluate(self.step, self._stop.raise_if_requested)
         return {f"dev_f1/{task}": f1 for task, f1 in scores.items()}
 
-    def _save(self, stepper: Stepper) -> None:
+    def _save(self, trainer: StageTrainer) -> None:
         if self.cluster.is_chief:
             # The next stage starts a new optimiser, so a stage's end needs only the weights.
-            state = {} if self.step in self._stage_ends else stepper.state()
+            state = {} if self.step in self._stage_ends else trainer.state()
             variables = self.model.named_variables()
             save_checkpoint(self.folder, self.step, variables, state, self._stage_ends)
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from cat_bert.config import Calibration, RunConfig
 from cat_bert.dialogue import Dialogue
-from cat_bert.inference.answerer import Answerer
+from cat_bert.exporting.export import write_export
 from cat_bert.inference.evaluation import predict, write_predictions
-from cat_bert.inference.export import write_export
-from cat_bert.modeling.bundle import Bundle
-from cat_bert.run_folder import RunFolder
+from cat_bert.inference.predictor import Predictor
 from cat_bert.storage import writing
+from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import headline_f1
 from cat_bert.training import calibration
 from cat_bert.training.data_files import DataFiles
@@ -31,11 +31,11 @@ class Results:
         scores = {}
         for source, dev in self._dev:
             task = source.task
-            answerer = Answerer.create(bundle, task.name, self._config.precision)
+            predictor = Predictor.create(bundle, task.name, self._config.precision)
             with tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, "predictions")
-                found = predict(answerer, dev, may_stop=may_stop)
-                write_predictions(path, task, dev, found, answerer.calibration)
+                found = predict(predictor, dev, may_stop=may_stop)
+                write_predictions(path, task, dev, found, predictor.calibration)
                 scores[task.name] = headline_f1(task.score(dev, path))
             logger.info("Step %d: %s dev F1 %.1f", step, task.name, scores[task.name])
         return scores
@@ -46,12 +46,14 @@ class Results:
         for source, dev in self._dev:
             task = source.task
             logger.info("Scoring %s", source.dev)
-            answerer = Answerer.create(bundle, task.name, self._config.precision)
-            found = predict(answerer, dev)
+            predictor = Predictor.create(bundle, task.name, self._config.precision)
+            found = predict(predictor, dev)
             if self._config.calibration_share:
                 dev_cases = calibration.cases_of(dev, found)
-                fitted[task.name], reports[task.name] = self._calibrate(answerer, source, dev_cases)
-            path = self._folder.predictions_file(task)
+                fitted[task.name], reports[task.name] = self._calibrate(
+                    predictor, source, dev_cases
+                )
+            path = self._folder.predictions_file(task.predictions_name)
             write_predictions(path, task, dev, found, fitted.get(task.name, Calibration()))
             metrics[task.name] = task.score(dev, path)
         if reports:
@@ -63,10 +65,10 @@ class Results:
         return metrics
 
     def _calibrate(
-        self, answerer: Answerer, source: DataFiles, dev_cases: list[calibration.Case]
+        self, predictor: Predictor, source: DataFiles, dev_cases: list[calibration.Case]
     ) -> tuple[Calibration, dict[str, Any]]:
         held_out = source.read_held_out(self._config.calibration_share)
-        cases = calibration.cases_of(held_out, predict(answerer, held_out))
+        cases = calibration.cases_of(held_out, predict(predictor, held_out))
         fitted = calibration.fit(cases)
         report = asdict(fitted)
         for split, split_cases in (("held_out", cases), ("dev", dev_cases)):

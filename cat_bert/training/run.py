@@ -14,16 +14,16 @@ from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.record_reader import RecordReader
 from cat_bert.features.records import ensure_records
-from cat_bert.features.tokenizer import tokenizer_for
 from cat_bert.inference.loading import Checkpoint, bundle_at, newest_checkpoint
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.bundle import read_vocabulary, write_vocabulary
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import Network
 from cat_bert.modeling.precision import resolve_precision
-from cat_bert.run_folder import RunFolder, RunRecord
 from cat_bert.storage import writing
+from cat_bert.storage.bundle import read_vocabulary, write_vocabulary
+from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import headline_f1
+from cat_bert.tokenizers.base import tokenizer_for
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.data_files import DataFiles, count_epochs
@@ -87,8 +87,8 @@ def _check_batch(config: RunConfig, options: Options, cluster: Cluster) -> None:
     replicas, steps = cluster.strategy.num_replicas_in_sync, options.gradient_accumulation_steps
     if config.train_batch_size < replicas * steps:
         raise InputError(
-            f"--train_batch_size={config.train_batch_size} cannot be split among {replicas} "
-            f"replicas and --gradient_accumulation_steps={steps}"
+            f"`train_batch_size`={config.train_batch_size} cannot be split among {replicas} "
+            f"replicas and `gradient_accumulation_steps`={steps}"
         )
 
 
@@ -113,7 +113,7 @@ def _resume_or_begin(
         for source in data:
             source.check_train(config.calibration_share)
     else:
-        raise InputError(f"--output_dir={folder.path}: every worker must see the chief's folder")
+        raise InputError(f"`output_dir`={folder.path}: every worker must see the chief's folder")
     bundle = starting_model(config)
     if is_chief:
         folder.write_record(RunRecord(config, hashes, bundle.spec))

@@ -4,15 +4,16 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from cat_bert.backbones import glove
 from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
 from cat_bert.inference.loading import Checkpoint, load_bundle
-from cat_bert.modeling import word_vectors
-from cat_bert.modeling.bundle import Bundle, read_tensors
-from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.modeling.network import part_of
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.run_folder import RunFolder
+from cat_bert.storage.tensors import read_tensors
+from cat_bert.training.initial_weights import initial_weights
 from cat_bert.training.summaries import copy_summaries
 
 logger = logging.getLogger(__name__)
@@ -24,14 +25,14 @@ def load_source(config: RunConfig) -> Bundle:
     if config.init_from:
         source = load_bundle(config.init_from)
         if is_bidaf != (source.spec.architecture == "bidaf"):
-            raise InputError(f"--init_from={config.init_from}: BiDAF and BERT share no weights")
+            raise InputError(f"`init_from`={config.init_from}: BiDAF and BERT share no weights")
         return source
     if config.glove_file:
-        return word_vectors.read_glove(Path(config.glove_file))
+        return glove.read_glove(Path(config.glove_file))
     bert = load_backbone(config.backbone)
     if is_bidaf and bert.spec.byte_pairs:
-        raise InputError(f"--backbone={config.backbone}: BiDAF needs a BERT's words, not RoBERTa's")
-    return word_vectors.from_bert(bert) if is_bidaf else bert
+        raise InputError(f"`backbone`={config.backbone}: BiDAF needs a BERT's words, not RoBERTa's")
+    return glove.from_bert(bert) if is_bidaf else bert
 
 
 def starting_model(config: RunConfig) -> Bundle:

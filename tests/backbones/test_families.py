@@ -16,9 +16,11 @@ from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import ModelSpec
 from cat_bert.dialogue import Span
 from cat_bert.inference.decoding import Candidates
-from cat_bert.inference.runtimes import CpuRuntime, ReferenceRuntime
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
+from cat_bert.runtimes.cpu import CpuRuntime
+from cat_bert.runtimes.reference import ReferenceRuntime
+from cat_bert.storage.formats import parse
 from tests import miniature
 
 BATCH = pad_batch(miniature.examples([20, 13]))
@@ -97,7 +99,7 @@ def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp
 def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pretrained):
     stored = asdict(pretrained.spec) | {"byte_pairs": True}
     del stored["encoder"]["norm_epsilon"]
-    assert ModelSpec.from_dict(stored).encoder.norm_epsilon == 1e-12
+    assert parse(stored, ModelSpec, "spec").encoder.norm_epsilon == 1e-12
 
 
 @pytest.mark.parametrize("write", [miniature.write_checkpoint, miniature.write_roberta])

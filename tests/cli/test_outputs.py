@@ -8,7 +8,7 @@ import pytest
 from cat_bert import Reader
 from cat_bert.cli import outputs
 from cat_bert.errors import InputError
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.run_folder import RunFolder
 from tests import miniature
 from tests.miniature import SAMPLE, snapshot
 

@@ -15,7 +15,7 @@ from cat_bert.experiments.tables import TABLES
 from cat_bert.inference.loading import load_bundle
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.sizes import at_size
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.options import Options
 from cat_bert.training.run import train
 from cat_bert.training.summaries import read_events

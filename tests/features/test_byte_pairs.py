@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cat_bert.byte_pairs import readable
 from cat_bert.config import FeatureConfig
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import BytePairs
 from cat_bert.tasks import get_task
+from cat_bert.tokenizers.base import BytePairs
+from cat_bert.tokenizers.byte_pairs import readable
 from tests.miniature import BYTE_PAIRS, MERGES
 
 TOKENIZER = BytePairs(BYTE_PAIRS + MERGES)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from cat_bert.config import FeatureConfig
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
-from cat_bert.features.examples import Labeller
+from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import WordPieces
 from cat_bert.tasks import get_task
+from cat_bert.tokenizers.base import WordPieces
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()
@@ -127,8 +127,8 @@ def test_a_labelled_span_slices_back_to_its_answer(tokenizer, before, answer, af
     config = replace(config, doc_stride=min(config.doc_stride, 10))
     start = len(space.join([*before, ""]))
     passage, span = space.join([*before, answer, *after]), Span(start, start + len(answer))
-    labeller = Labeller(Featurizer(tokenizer, config, get_task("quac")))
-    [examples] = labeller.examples([Dialogue("d", passage, (Turn("t", "who", span),))])
+    builder = ExampleBuilder(Featurizer(tokenizer, config, get_task("quac")))
+    [examples] = builder.examples([Dialogue("d", passage, (Turn("t", "who", span),))])
     windows = windows_of(tokenizer, config, passage)
     holding = [
         w for w in windows
@@ -153,12 +153,12 @@ labels = st.one_of(
 
 @given(st.lists(labels, max_size=4), st.lists(labels, min_size=4, max_size=4))
 def test_neither_a_turns_own_answer_nor_a_later_one_reaches_its_input(tokenizer, earlier, others):
-    labeller = Labeller(Featurizer(tokenizer, FeatureConfig(), get_task("quac")))
+    builder = ExampleBuilder(Featurizer(tokenizer, FeatureConfig(), get_task("quac")))
     dialogues = [
         Dialogue("d", "x " * 12, tuple(Turn("t", "who", label) for label in [*earlier, *rest]))
         for rest in (others[:2], others[2:])
     ]
-    one, other = (examples[len(earlier)] for examples in labeller.examples(dialogues))
+    one, other = (examples[len(earlier)] for examples in builder.examples(dialogues))
     for name in set(one) - {"answer_positions"}:
         assert one[name].tolist() == other[name].tolist()
 
@@ -167,13 +167,13 @@ def test_what_is_left_out_of_training_is_counted(tokenizer):
     answers = [Span(0, 1), Span(0, 190), NoSpan.MISALIGNED, NoSpan.UNLABELLED, NoSpan.UNANSWERABLE]
     dialogue = Dialogue("d", "x " * 100, tuple(Turn("t", "a", label) for label in answers))
     config = FeatureConfig(64, 32, history_questions=0)
-    labeller = Labeller(Featurizer(tokenizer, config, get_task("quac")))
-    [[first, last]] = labeller.examples([dialogue])
+    builder = ExampleBuilder(Featurizer(tokenizer, config, get_task("quac")))
+    [[first, last]] = builder.examples([dialogue])
     start, end = last["answer_positions"]
     assert first["answer_positions"].tolist() == [3, 3]
     assert pieces(last["input_word_ids"][start : end + 1]) == "cannot ##answer"
-    assert labeller.dropped_windows == {"answer not in the window": 4}
-    assert labeller.dropped_questions == {
+    assert builder.dropped_windows == {"answer not in the window": 4}
+    assert builder.dropped_questions == {
         "answer fits in no window": 1,
         "answer does not match the passage": 1,
         "no answer given": 1,

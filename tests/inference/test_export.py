@@ -9,10 +9,10 @@ import pytest
 import tensorflow as tf
 
 from cat_bert import InputError, Reader
-from cat_bert.inference.int8 import Int8Runtime
-from cat_bert.inference.runtimes import ReferenceRuntime
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
+from cat_bert.runtimes.litert import Int8Runtime
+from cat_bert.runtimes.reference import ReferenceRuntime
 from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, inputs_of, snapshot
 
 

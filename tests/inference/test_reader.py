@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cat_bert import Exchange, InputError, Query, Reader
 from cat_bert.config import MAX_HISTORY_TURNS
-from cat_bert.features.tokenizer import WordPieces
 from cat_bert.inference.reader import Reading
+from cat_bert.tokenizers.base import WordPieces
 from tests import miniature
 from tests.miniature import PASSAGE
 
@@ -77,7 +77,7 @@ def test_only_the_turns_that_the_model_reads_are_tokenised(reader, monkeypatch):
     read, seen = history[-MAX_HISTORY_TURNS:], set()
     expected = reader.conversation(PASSAGE, read).ask("Who?")
     assert expected != reader.conversation(PASSAGE, read[1:]).ask("Who?")
-    tokenizer = reader._answerer.featurizer.tokenizer
+    tokenizer = reader._predictor.featurizer.tokenizer
     tokenize = tokenizer.tokenize
 
     def spy(texts):

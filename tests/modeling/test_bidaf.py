@@ -7,18 +7,18 @@ import tensorflow as tf
 from scipy.special import softmax
 
 from cat_bert import InputError
+from cat_bert.backbones.glove import read_glove
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.tokenizer import tokenizer_for
-from cat_bert.modeling import word_vectors
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.bidaf import AttentionFlow
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import pad_batch
+from cat_bert.modeling.poster.bidaf import AttentionFlow
 from cat_bert.recipes import RECIPES
 from cat_bert.tasks import get_task
+from cat_bert.tokenizers.base import tokenizer_for
 from cat_bert.training.options import Options
+from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.start import starting_model
-from cat_bert.training.stepper import Stepper
 from tests.miniature import randomised, train_flags
 
 GLOVE = "the 0.1 0.2 0.3\ncafé -1 0 1e-2\n. . . 4 5 6\nthe 9 9 9\n"
@@ -55,7 +55,7 @@ def window(bundle, passage, question):
 )
 def test_a_glove_file_is_read_however_it_was_saved(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    bundle = word_vectors.read_glove(tmp_path / name)
+    bundle = read_glove(tmp_path / name)
     assert bundle.vocabulary[4:] == ["the", "café", ". . ."]
     expected = [[0.1, 0.2, 0.3], [-1, 0, 0.01], [4, 5, 6]]
     np.testing.assert_allclose(bundle.weights["embeddings/word"][4:], expected, rtol=1e-6)
@@ -65,7 +65,7 @@ def test_a_glove_file_is_read_however_it_was_saved(tmp_path, name, content):
 def test_a_bad_line_of_vectors_is_named(glove, line):
     glove.write_text(GLOVE + line, encoding="utf-8")
     with pytest.raises(InputError, match="line 5: expected a word and its 3 numbers"):
-        word_vectors.read_glove(glove)
+        read_glove(glove)
 
 
 def test_a_missing_or_misplaced_glove_file_is_refused(cli, backbone, glove, tmp_path):
@@ -109,12 +109,14 @@ def test_only_passage_words_and_no_answer_can_be_chosen_and_spelling_counts(star
 def test_its_dropout_is_a_function_of_the_step_and_its_word_vectors_stay(start):
     config, bundle = start
     model = build_network(bundle.spec, bundle.weights, dropout=Dropout(config.hidden_dropout))
-    stepper = Stepper(model, config, config.stages[0], 0, Options(), tf.distribute.get_strategy())
+    trainer = StageTrainer(
+        model, config, config.stages[0], 0, Options(), tf.distribute.get_strategy()
+    )
     batch = [window(bundle, "the mill", "what") | {"answer_positions": np.int32([3, 4])}] * 11
     losses = []
     for step in (1, 2, 1):
         model.load(bundle.weights)
-        losses.append(stepper.step(step, "squad2", batch))
+        losses.append(trainer.step(step, "squad2", batch))
     assert losses[0] == losses[2] != losses[1]
     still = {n for n, value in model.dump().items() if np.array_equal(value, bundle.weights[n])}
     # A softmax ignores a shift, so the output biases have no gradient beyond rounding.
@@ -128,7 +130,7 @@ def test_the_gpu_set_up_compiles_it_and_gives_the_plain_steps_update(start):
     updates = []
     for xla in (False, True):
         model, strategy = build_network(bundle.spec, bundle.weights), tf.distribute.get_strategy()
-        Stepper(model, config, config.stages[0], 0, Options(xla=xla), strategy).step(
+        StageTrainer(model, config, config.stages[0], 0, Options(xla=xla), strategy).step(
             0, "squad2", batch
         )
         changes = [(value - bundle.weights[name]).ravel() for name, value in model.dump().items()]

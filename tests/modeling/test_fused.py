@@ -6,14 +6,15 @@ import tensorflow as tf
 import tf_keras
 
 from cat_bert import machine
-from cat_bert.inference.runtimes import CpuRuntime, ReferenceRuntime
-from cat_bert.modeling import kernels
 from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.cpu import kernels
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.heads import span_loss
 from cat_bert.modeling.network import pad_batch
-from cat_bert.training.cpu_gradients import CpuGradients
-from cat_bert.training.reference_gradients import ReferenceGradients
+from cat_bert.runtimes.cpu import CpuRuntime
+from cat_bert.runtimes.reference import ReferenceRuntime
+from cat_bert.training.gradients.cpu import CpuGradients
+from cat_bert.training.gradients.reference import ReferenceGradients
 from tests.miniature import HEADS, HIDDEN, LAYERS, examples, inputs_of, with_heads
 
 EXAMPLES = examples([9, 40, 17, 128])

@@ -4,8 +4,8 @@ from scipy.special import log_softmax, softmax
 
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.modeling.network import pad_batch
+from cat_bert.training.initial_weights import initial_weights
 from tests.miniature import examples
 
 BATCH = pad_batch(examples([9, 14]))

@@ -9,12 +9,12 @@ from scipy.special import expit, log_softmax
 from cat_bert.config import Calibration, FeatureConfig
 from cat_bert.inference.decoding import SpanCollector
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.initial_weights import initial_weights
-from cat_bert.modeling.layers import BiLstm, Highway
-from cat_bert.modeling.poster import ClassifierHead, HighwayLstmHead
+from cat_bert.modeling.poster.extensions import ClassifierHead, HighwayLstmHead
+from cat_bert.modeling.poster.layers import BiLstm, Highway
 from cat_bert.recipes import RECIPES
+from cat_bert.training.initial_weights import initial_weights
 from cat_bert.training.options import Options
-from cat_bert.training.stepper import Stepper
+from cat_bert.training.stage_trainer import StageTrainer
 from tests.miniature import examples, randomised
 
 X = np.random.default_rng(0).normal(size=(2, 7, 6)).astype(np.float32)
@@ -85,9 +85,9 @@ def test_each_stage_of_the_ensemble_trains_one_whole_member(pretrained):
     model = build_network(spec, initial_weights(pretrained, spec, 0))
     for stage, prefix in zip(config.stages, ("", "classifier/"), strict=True):
         before = model.dump()
-        stepper = Stepper(model, config, stage, 0, Options(), tf.distribute.get_strategy())
+        trainer = StageTrainer(model, config, stage, 0, Options(), tf.distribute.get_strategy())
         for step in range(2):
-            stepper.step(step, "squad2", examples([9]))
+            trainer.step(step, "squad2", examples([9]))
         moved = {n for n, value in model.dump().items() if not np.array_equal(value, before[n])}
         assert f"{prefix}layer_0/query/kernel" in moved
         assert {name.startswith("classifier/") for name in moved} == {bool(prefix)}

@@ -9,8 +9,8 @@ import tensorflow as tf
 from cat_bert import Query, Reader
 from cat_bert.inference.loading import load_bundle
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.bundle import read_tensors
 from cat_bert.modeling.network import pad_batch
+from cat_bert.storage.tensors import read_tensors
 from tests.miniature import train_flags
 
 SHORT, LONG = "Ada was born in London.", "The mill was built in 1843 and it shut in 1852."
@@ -64,13 +64,13 @@ def test_it_fits_a_few_examples_and_answers_alike_batched_alone_saved_and_loaded
     assert together == [reader.answer([query], top_k=3)[0] for query in queries]
 
     # The checkpoint's weights on a padded batch, the SavedModel's own graph, and one window a core.
-    featurizer, windows = reader._answerer.featurizer, []
+    featurizer, windows = reader._predictor.featurizer, []
     for passage, question, _ in CASES:
         tokens = featurizer.tokenizer.tokenize([passage, question])
         windows.append(featurizer.turn(tokens[passage], tokens[question], [])[0].inputs)
     batch, weights = pad_batch(windows), read_tensors(newest_checkpoint(run), "model")
     padded = build_network(load_bundle(run).spec, weights)(batch, "squad2").numpy()
-    alone = np.concatenate(reader._answerer.runtime.logits(windows))
+    alone = np.concatenate(reader._predictor.runtime.logits(windows))
     np.testing.assert_allclose(padded[batch["input_mask"] > 0], alone, atol=1e-3)
     served = tf.saved_model.load(run / "export/1").signatures["squad2"](**batch)
     np.testing.assert_allclose(served["end_logits"], padded[..., 1], atol=1e-3)

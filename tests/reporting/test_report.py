@@ -17,9 +17,9 @@ from cat_bert.reporting.bootstrap import Resampler
 from cat_bert.reporting.charts import f1_by_turn
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
-from cat_bert.run_folder import RunFolder, RunRecord
 from cat_bert.scoring.predictions import Grade, Prediction
 from cat_bert.storage import writing
+from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import get_task
 from tests.miniature import PASSAGE, SAMPLE, cells
 
@@ -51,7 +51,9 @@ def fake_run(tmp_path, quac_dir, pretrained):
         hashes = {"quac": {"train": "0", "dev": files.sha256(dev)}}
         folder.write_record(RunRecord(config, hashes, pretrained.spec))
         answers = [[Prediction("red" if n < right else MARKUP)] for n in range(60)]
-        writing.write_text(folder.predictions_file(QUAC), QUAC.render(QUAC.read(dev), answers))
+        writing.write_text(
+            folder.predictions_file(QUAC.predictions_name), QUAC.render(QUAC.read(dev), answers)
+        )
         writing.write_json(folder.metrics, {})
         return folder
 

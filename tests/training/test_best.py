@@ -10,13 +10,13 @@ from cat_bert import Exchange, Query, Reader
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.bundle import read_tensors
-from cat_bert.modeling.initial_weights import initial_weights
 from cat_bert.modeling.network import task_of
 from cat_bert.recipes import RECIPES
 from cat_bert.recipes.superseded import SUPERSEDED
 from cat_bert.reporting.heat_map import HeatMapper
-from cat_bert.run_folder import RunFolder
+from cat_bert.storage.run_folder import RunFolder
+from cat_bert.storage.tensors import read_tensors
+from cat_bert.training.initial_weights import initial_weights
 from cat_bert.training.start import starting_model
 from tests.miniature import PASSAGE, train_flags, write_roberta
 

@@ -12,10 +12,10 @@ import pytest
 
 from cat_bert.cli.main import main
 from cat_bert.inference.loading import load_bundle
-from cat_bert.run_folder import RunFolder
 from cat_bert.storage import writing
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training import results
-from cat_bert.training.stepper import Stepper
+from cat_bert.training.stage_trainer import StageTrainer
 from tests.miniature import ROOT, SAMPLE, snapshot, train_flags
 
 SETTINGS = ("--tasks=quac", "--dropout=0.1", "--num_train_steps=20")
@@ -23,7 +23,7 @@ SETTINGS = ("--tasks=quac", "--dropout=0.1", "--num_train_steps=20")
 
 @contextlib.contextmanager
 def before_step(number, action):
-    step = Stepper.step
+    step = StageTrainer.step
 
     def acting(self, done, task, examples):
         if done + 1 == number:
@@ -31,7 +31,7 @@ def before_step(number, action):
         return step(self, done, task, examples)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Stepper, "step", acting)
+        patch.setattr(StageTrainer, "step", acting)
         yield
 
 
@@ -147,7 +147,7 @@ def test_a_run_that_diverges_stops_and_saves_only_finite_weights(cli, backbone, 
 
 def test_a_live_run_refuses_a_second_process_and_a_killed_one_leaves_no_lock(resume, run):
     hold = (
-        "import pathlib, sys; from cat_bert.run_folder import RunFolder\n"
+        "import pathlib, sys; from cat_bert.storage.run_folder import RunFolder\n"
         "with RunFolder(pathlib.Path(sys.argv[1])).locked(): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

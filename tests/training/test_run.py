@@ -8,8 +8,8 @@ import tensorflow as tf
 from cat_bert import Reader
 from cat_bert.cli.main import run_command
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.bundle import read_tensors
 from cat_bert.modeling.network import part_of
+from cat_bert.storage.tensors import read_tensors
 from tests.miniature import PASSAGE, SAMPLE, snapshot, train_flags
 
 

@@ -4,21 +4,24 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from cat_bert.modeling import fused
+from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network, Tensors
-from cat_bert.modeling.poster import Ensemble
+from cat_bert.modeling.poster.extensions import Ensemble
 
 Forward = Callable[[Tensors], dict[str, tf.Tensor]]
 
 
-def one_window(
+def window_function(
     model: Network, tasks: Sequence[str], precision: str, aligned: bool = True
 ) -> Forward:
     """The function gives [length, columns] for each of `tasks`."""
     if isinstance(model, Ensemble):
         return _joined(
-            *(one_window(m, tasks, precision, aligned) for m in (model.reader, model.classifier))
+            *(
+                window_function(m, tasks, precision, aligned)
+                for m in (model.reader, model.classifier)
+            )
         )
     if isinstance(model, CatBert):
         return _fused(model, tasks, precision, aligned)

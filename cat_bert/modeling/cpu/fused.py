@@ -10,7 +10,7 @@ import itertools
 import tensorflow as tf
 
 from cat_bert.config import EncoderConfig
-from cat_bert.modeling import kernels
+from cat_bert.modeling.cpu import kernels
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
 from cat_bert.modeling.network import Tensors
 

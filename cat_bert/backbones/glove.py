@@ -9,8 +9,8 @@ import numpy as np
 from cat_bert import files
 from cat_bert.config import EncoderConfig, ModelSpec
 from cat_bert.errors import InputError
-from cat_bert.modeling.bundle import Bundle
 from cat_bert.modeling.encoder import WORD_EMBEDDING
+from cat_bert.storage.bundle import Bundle
 
 # All of glove.6B. Larger files list their commonest words first.
 MAX_WORDS = 400_000

@@ -4,11 +4,11 @@ import numpy as np
 
 from cat_bert.config import ModelSpec
 from cat_bert.modeling.architectures import heads_for
-from cat_bert.modeling.bidaf import BidafHead, BidafLayers
-from cat_bert.modeling.bundle import Bundle, Weights
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING
 from cat_bert.modeling.network import Variables, task_of, under
-from cat_bert.modeling.poster import VoteHead
+from cat_bert.modeling.poster.bidaf import BidafHead, BidafLayers
+from cat_bert.modeling.poster.extensions import VoteHead
+from cat_bert.storage.bundle import Bundle, Weights
 
 # Gives the last layer over 90% of the attention among six, so stage 2 starts near stage 1's end.
 _LAST_LAYER_BIAS = 4.0

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from cat_bert import machine
 from cat_bert.features.examples import Example
-from cat_bert.modeling import fused
+from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Tensors, part_of

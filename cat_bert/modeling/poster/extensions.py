@@ -3,9 +3,10 @@
 import tensorflow as tf
 
 from cat_bert.modeling.heads import Head, SpanAndClassHead, SpanHead, span_loss
-from cat_bert.modeling.layers import BiLstm, Highway, Linear
+from cat_bert.modeling.layers import Linear
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network, Tensors, Variables, under
+from cat_bert.modeling.poster.layers import BiLstm, Highway
 
 # The poster does not give its loss weights.
 _ALPHA = _BETA = 1.0

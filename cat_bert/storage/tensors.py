@@ -1,42 +1,15 @@
-"""A model as plain data. Backbones, checkpoints and exports all load into this one form."""
+"""Weights in TensorFlow's files, under our own names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from cat_bert import files
-from cat_bert.config import ModelSpec
 from cat_bert.errors import InputError
-from cat_bert.storage import writing
-
-Weights = dict[str, np.ndarray]
+from cat_bert.storage.bundle import Weights
 
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
-
-
-@dataclass(frozen=True)
-class Bundle:
-    spec: ModelSpec
-    vocabulary: list[str]
-    weights: Weights  # Under the names that docs/formats.md lists.
-
-
-def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
-    # Not `splitlines`: some pieces are characters that it takes for line ends.
-    vocabulary = files.read_text(path, utf8_only=True).removesuffix("\n").split("\n")
-    kind = "RoBERTa" if byte_pairs else "BERT"
-    for piece in ("<s>", "</s>") if byte_pairs else ("[CLS]", "[SEP]", "[UNK]"):
-        if piece not in vocabulary:
-            raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
-    return vocabulary
-
-
-def write_vocabulary(path: Path, vocabulary: list[str]) -> None:
-    writing.write_text(path, "\n".join(vocabulary) + "\n")
 
 
 def nested(variables: Mapping[str, tf.Variable]) -> dict[str, Any]:

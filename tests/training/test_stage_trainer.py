@@ -13,7 +13,7 @@ from cat_bert.modeling.network import part_of
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.optimizer import AdamW, learning_rate
 from cat_bert.training.options import Options
-from cat_bert.training.stepper import Stepper
+from cat_bert.training.stage_trainer import StageTrainer
 from tests.miniature import examples
 
 EXAMPLES = examples([9, 40, 17, 30, 12])
@@ -30,7 +30,9 @@ def setup(bundle, stage=STAGE_1, precision="fp32", dropout=0.0, settings=None, *
     strategy = Cluster(options.distribution_strategy).strategy
     with strategy.scope():
         model = build_network(bundle.spec, bundle.weights, precision, Dropout(dropout, dropout))
-    return model, Stepper(model, replace(config, **settings or {}), stage, 0, options, strategy)
+    return model, StageTrainer(
+        model, replace(config, **settings or {}), stage, 0, options, strategy
+    )
 
 
 def moved(before, model):
@@ -40,10 +42,10 @@ def moved(before, model):
 @pytest.mark.parametrize("options", [{}, MIRRORED], ids=["fused", "reference"])
 @pytest.mark.parametrize("stage", [STAGE_1, STAGE_2], ids=["stage 1", "stage 2"])
 def test_a_step_moves_only_its_stages_parts_and_its_own_tasks_head(bundle, stage, options):
-    model, stepper = setup(bundle, stage, **options)
-    stepper.step(0, "coqa", EXAMPLES)  # Leaves that head with momentum.
+    model, trainer = setup(bundle, stage, **options)
+    trainer.step(0, "coqa", EXAMPLES)  # Leaves that head with momentum.
     before = model.dump()
-    stepper.step(1, "quac", EXAMPLES)
+    trainer.step(1, "quac", EXAMPLES)
     allowed = {n for n in before if part_of(n) in stage.trains and not n.startswith("heads/coqa/")}
     # A softmax ignores a shift, so these biases have no gradient beyond rounding.
     idle = {n for n in before if n.endswith(("key/bias", "quac/output/bias", "2/output_norm/beta"))}
@@ -61,8 +63,8 @@ def test_dropout_is_on_while_the_encoder_trains_and_off_while_it_is_frozen(bundl
 
 def test_the_history_rate_and_frozen_word_embeddings_are_heeded(bundle):
     settings = {"history_rate_multiplier": 10.0, "train_word_embeddings": False}
-    model, stepper = setup(bundle, settings=settings)
-    stepper.step(0, "quac", EXAMPLES)
+    model, trainer = setup(bundle, settings=settings)
+    trainer.step(0, "quac", EXAMPLES)
     change = {
         name: np.abs(value - bundle.weights[name]).max() for name, value in model.dump().items()
     }
@@ -71,10 +73,10 @@ def test_the_history_rate_and_frozen_word_embeddings_are_heeded(bundle):
 
 
 def two_steps(bundle, **options):
-    model, stepper = setup(bundle, **options)
+    model, trainer = setup(bundle, **options)
     if options.get("precision") == "fp16":
-        stepper.state()["loss_scale/value"].assign(256)
-    losses = [stepper.step(step, "quac", EXAMPLES[step:]) for step in range(2)]
+        trainer.state()["loss_scale/value"].assign(256)
+    losses = [trainer.step(step, "quac", EXAMPLES[step:]) for step in range(2)]
     for variable in model.named_variables().values():
         for copy in getattr(variable, "values", ()):
             np.testing.assert_array_equal(copy, variable.values[0])
@@ -108,20 +110,20 @@ def test_mirroring_uses_both_devices():
 
 
 def test_an_fp16_overflow_skips_the_step_and_halves_the_scale(bundle):
-    model, stepper = setup(bundle, precision="fp16")
-    scale = stepper.state()["loss_scale/value"]
+    model, trainer = setup(bundle, precision="fp16")
+    scale = trainer.state()["loss_scale/value"]
     scale.assign(2.0**40)
-    assert np.isfinite(stepper.step(0, "quac", EXAMPLES))
+    assert np.isfinite(trainer.step(0, "quac", EXAMPLES))
     assert (moved(bundle.weights, model), float(scale)) == (set(), 2.0**39)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_a_loss_that_is_not_finite_names_the_step_and_task_and_is_not_applied(bundle, precision):
-    model, stepper = setup(bundle, precision=precision)
+    model, trainer = setup(bundle, precision=precision)
     model.heads["coqa"].span.bias.assign([np.inf, 0])
     before = model.dump()
     with pytest.raises(RunError, match="loss is not finite at step 4, on task coqa"):
-        stepper.step(3, "coqa", EXAMPLES)
+        trainer.step(3, "coqa", EXAMPLES)
     assert not moved(before, model)
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
@@ -11,10 +11,6 @@ from cat_bert import files
 from cat_bert.config import ModelSpec, RunConfig
 from cat_bert.errors import InputError
 from cat_bert.storage import formats, writing
-from cat_bert.tasks import Task
-
-FORMAT = "cat-bert run"
-FORMAT_VERSION = 5
 
 # The SHA-256 of each task's "train" and "dev" file.
 DataHashes = dict[str, dict[str, str]]
@@ -44,25 +40,18 @@ class RunFolder:
 
     def holds_a_run(self) -> bool:
         try:
-            return files.read_json_object(self.config).get("format") == FORMAT
+            return files.read_json_object(self.config).get("format") == formats.RUN.name
         except InputError:
             return self.checkpoints.is_dir() and self.vocabulary.is_file()
 
     def read_record(self) -> RunRecord:
-        stored = formats.read_versioned(self.config, FORMAT, FORMAT_VERSION)
-        with formats.parsing(self.config):
-            config, model = (
-                RunConfig.from_dict(stored["config"]),
-                ModelSpec.from_dict(stored["model"]),
-            )
-            return RunRecord(config, stored["data"], model)
+        return formats.RUN.read(self.config, RunRecord)
 
     def write_record(self, record: RunRecord) -> None:
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        writing.write_json(self.config, header | asdict(record))
+        formats.RUN.write(self.config, record)
 
-    def predictions_file(self, task: Task) -> Path:
-        return self.predictions / f"{task.name}{task.predictions_suffix}"
+    def predictions_file(self, name: str) -> Path:
+        return self.predictions / name
 
     def checkpoint(self, step: int) -> Path:
         return self.checkpoints / f"ckpt-{step}"
@@ -77,15 +66,15 @@ class RunFolder:
     def check_usable(self) -> None:
         """Refuses a folder that holds anything but a run, logs and prepared records."""
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"--output_dir={self.path}: a file, not a folder")
+            raise InputError(f"`output_dir`={self.path}: a file, not a folder")
         if self.holds_a_run():
             return
-        writing.check_writable(self.path, "--output_dir")
+        writing.check_writable(self.path, "`output_dir`")
         for path in sorted(self.path.glob("[!.]*")):
             is_log = path.suffix in (".log", ".out", ".err")
             if not is_log and path not in (self.records, self.path / "lost+found"):
                 raise InputError(
-                    f"--output_dir={self.path}: holds {path.name} and is not a run; "
+                    f"`output_dir`={self.path}: holds {path.name} and is not a run; "
                     "choose a new or empty folder"
                 )
 
@@ -106,7 +95,7 @@ class RunFolder:
         ]
         if differences:
             raise InputError(
-                f"--output_dir={self.path} holds another run: {'; '.join(differences)}. "
+                f"`output_dir`={self.path} holds another run: {'; '.join(differences)}. "
                 "Repeat its command, or choose a new folder"
             )
 
@@ -122,7 +111,7 @@ class RunFolder:
                 lock.acquire()
             except filelock.Timeout:
                 raise InputError(
-                    f"--output_dir={self.path}: another process is running in it"
+                    f"`output_dir`={self.path}: another process is running in it"
                 ) from None
         try:
             for folder in (self.path, self.checkpoints, self.predictions, self.export.parent):

@@ -9,18 +9,18 @@ import tensorflow as tf
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
 from cat_bert.features.examples import Example
-from cat_bert.modeling import fused
-from cat_bert.modeling.bidaf import Bidaf
-from cat_bert.modeling.bundle import Weights
+from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network, part_of, task_of
+from cat_bert.modeling.poster.bidaf import Bidaf
 from cat_bert.modeling.precision import has_gpu
-from cat_bert.training.cpu_gradients import CpuGradients
+from cat_bert.storage.bundle import Weights
+from cat_bert.training.gradients.cpu import CpuGradients
+from cat_bert.training.gradients.recurrent import RecurrentGradients
+from cat_bert.training.gradients.reference import ReferenceGradients, on_replicas
 from cat_bert.training.optimizer import AdamW, LossScale, learning_rate
 from cat_bert.training.options import Options
-from cat_bert.training.recurrent_gradients import RecurrentGradients
-from cat_bert.training.reference_gradients import ReferenceGradients, on_replicas
 
 
 def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
@@ -28,7 +28,7 @@ def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Stra
     return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
 
 
-class Stepper:
+class StageTrainer:
     """Trains one stage, with an optimiser of its own."""
 
     def __init__(
@@ -85,7 +85,7 @@ class Stepper:
                 loss, gradients = self._gradients(task, examples, step)
         except tf.errors.ResourceExhaustedError as error:
             raise RunError(
-                f"out of memory at step {step + 1}; a higher --gradient_accumulation_steps needs "
+                f"out of memory at step {step + 1}; a higher `gradient_accumulation_steps` needs "
                 "less and keeps the batch"
             ) from error
         norm = self._norm(gradients)
@@ -95,7 +95,7 @@ class Stepper:
         if not math.isfinite(loss) or not (is_finite or may_skip):
             raise RunError(
                 f"the {'gradient' if math.isfinite(loss) else 'loss'} is not finite at step "
-                f"{step + 1}, on task {task}; that step was not saved. Try a lower --learning_rate"
+                f"{step + 1}, on task {task}; that step was not saved. Try a lower `learning_rate`"
             )
         if is_finite:
             done = tf.constant(float(step - self._first_step))

@@ -10,19 +10,19 @@ from cat_bert.backbones.conversion import HEAD as PRETRAINED_HEAD
 from cat_bert.config import Calibration, ModelSpec
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer, TurnWindows
-from cat_bert.features.tokenizer import tokenizer_for
 from cat_bert.inference.decoding import Candidates, SpanCollector
-from cat_bert.inference.export import Int8Export
-from cat_bert.inference.int8 import Int8Runtime
-from cat_bert.inference.runtimes import Runtime, runtime_for
-from cat_bert.modeling.bundle import Bundle
+from cat_bert.runtimes.base import Runtime
+from cat_bert.runtimes.choosing import runtime_for
+from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.exports import Int8Export
 from cat_bert.tasks import get_task
+from cat_bert.tokenizers.base import tokenizer_for
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
 _WINDOWS_AT_ONCE = 64
 
 
-class Answerer:
+class Predictor:
     def __init__(
         self, spec: ModelSpec, featurizer: Featurizer, runtime: Runtime, head: str
     ) -> None:
@@ -35,13 +35,7 @@ class Answerer:
     @classmethod
     def create(cls, model: Bundle | Int8Export, task: str | None, precision: str) -> Self:
         head = _choose_head(model.spec, task)
-        runtime: Runtime
-        if isinstance(model, Bundle):
-            runtime = runtime_for(model, head, precision)
-        elif precision == "auto":
-            runtime = Int8Runtime(model.path, head)
-        else:
-            raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
+        runtime = runtime_for(model, head, precision)
         tokenizer = tokenizer_for(model.spec, model.vocabulary)
         featurizer = Featurizer(tokenizer, model.spec.features, get_task(head))
         return cls(model.spec, featurizer, runtime, head)

@@ -13,8 +13,9 @@ import tensorflow as tf
 from cat_bert.config import WORD_BYTES, ModelSpec
 from cat_bert.modeling.encoder import WORD_EMBEDDING
 from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.layers import BiLstm, Block, Highway, Linear
+from cat_bert.modeling.layers import Block, Linear
 from cat_bert.modeling.network import NEVER, Network, Tensors, Variables, under
+from cat_bert.modeling.poster.layers import BiLstm, Highway
 
 _CHARACTER_SIZE, _CHARACTER_WIDTH = 8, 5
 

@@ -10,10 +10,10 @@ import tensorflow as tf
 
 from cat_bert import machine
 from cat_bert.features.examples import Example
-from cat_bert.modeling import fused
-from cat_bert.modeling.bidaf import Bidaf
+from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.network import Tensors, pad_batch
-from cat_bert.training.cpu_gradients import Gradients
+from cat_bert.modeling.poster.bidaf import Bidaf
+from cat_bert.training.gradients.cpu import Gradients
 
 _WINDOWS_TOGETHER = 10
 

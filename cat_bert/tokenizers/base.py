@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-from cat_bert.byte_pairs import BytePairEncoder
 from cat_bert.config import WORD_BYTES, ModelSpec
+from cat_bert.tokenizers.byte_pairs import BytePairEncoder
 
 # Combining accents stay with their letter.
 _WORD = re.compile(r"\w[\w\u0300-\u036f]*|\S")

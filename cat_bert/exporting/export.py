@@ -1,0 +1,44 @@
+"""Writes an export, and the SavedModel in it."""
+
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from cat_bert.exporting import int8
+from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.network import Network
+from cat_bert.storage import exports, writing
+from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.tensors import nested
+
+
+def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
+    """`path` must be new or an empty folder. It appears whole or not at all."""
+    with writing.staged(path, tf.errors.OpError) as folder:
+        folder.mkdir()
+        if as_int8:
+            (folder / exports.LITERT).write_bytes(int8.convert(bundle))
+        else:
+            _save_model(build_network(bundle.spec, bundle.weights), folder)
+        exports.describe(folder, bundle, "int8" if as_int8 else "saved_model")
+
+
+def _save_model(model: Network, folder: Path) -> None:
+    def signature(task: str) -> Any:
+        @tf.function
+        def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
+            columns = model(batch, task)
+            classes = {"class_logits": columns[:, 0, 2:]} if columns.shape[-1] > 2 else {}
+            return {"start_logits": columns[..., 0], "end_logits": columns[..., 1]} | classes
+
+        return logits.get_concrete_function(**model.batch_signature())
+
+    module = tf.Module()
+    module.model = nested(model.named_variables())
+    named = {variable.ref() for variable in model.named_variables().values()}
+    module.unused = [v for v in model.weights if v.ref() not in named]  # BERT's pooler.
+    signatures = {task: signature(task) for task in model.spec.tasks}
+    signatures["serving_default"] = signatures[model.spec.tasks[0]]
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signatures, options)

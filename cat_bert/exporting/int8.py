@@ -1,0 +1,24 @@
+"""The int8 form of a model: the fused encoder, converted for LiteRT."""
+
+import contextlib
+import io
+
+import tensorflow as tf
+
+from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.cpu.window_function import window_function
+from cat_bert.runtimes.litert import muted
+from cat_bert.storage.bundle import Bundle
+
+
+def convert(bundle: Bundle) -> bytes:
+    """Weights become int8. Activations are quantised as they come, so no sample data is needed."""
+    model = build_network(bundle.spec, bundle.weights)
+    forward = window_function(model, bundle.spec.tasks, "fp32", aligned=False)
+    module = tf.Module()
+    module.weights = list(model.named_variables().values())
+    function = tf.function(forward, autograph=False).get_concrete_function(model.window_signature())
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    with muted(), contextlib.redirect_stdout(io.StringIO()):
+        return converter.convert()

@@ -1,0 +1,32 @@
+"""TensorFlow on a GPU, or in fp16."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from cat_bert.modeling.network import Network, pad_batch
+from cat_bert.runtimes.base import Inputs, longest_first
+
+_BATCH_SIZE = 16
+
+
+class ReferenceRuntime:
+    """Model Garden's encoder on padded batches of similar length, for a GPU."""
+
+    def __init__(self, model: Network, task: str) -> None:
+        self._model = model
+        forward = tf.function(lambda batch: model(batch, task))
+        self._forward = forward.get_concrete_function(model.batch_signature())
+        self._lock = threading.Lock()  # One batch at a time bounds the GPU's memory.
+
+    def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
+        order, by_index = longest_first(windows), {}
+        for first in range(0, len(order), _BATCH_SIZE):
+            indices = order[first : first + _BATCH_SIZE]
+            with self._lock:
+                batch = self._forward(pad_batch([windows[i] for i in indices])).numpy()
+            for index, logits in zip(indices, batch, strict=True):
+                by_index[index] = logits[: len(windows[index]["input_word_ids"])]
+        return [by_index[index] for index in range(len(windows))]

@@ -1,0 +1,34 @@
+"""A model as plain data. Backbones, checkpoints and exports all load into this one form."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cat_bert import files
+from cat_bert.config import ModelSpec
+from cat_bert.errors import InputError
+from cat_bert.storage import writing
+
+Weights = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    spec: ModelSpec
+    vocabulary: list[str]
+    weights: Weights  # Under the names that docs/formats.md lists.
+
+
+def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
+    # Not `splitlines`: some pieces are characters that it takes for line ends.
+    vocabulary = files.read_text(path, utf8_only=True).removesuffix("\n").split("\n")
+    kind = "RoBERTa" if byte_pairs else "BERT"
+    for piece in ("<s>", "</s>") if byte_pairs else ("[CLS]", "[SEP]", "[UNK]"):
+        if piece not in vocabulary:
+            raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
+    return vocabulary
+
+
+def write_vocabulary(path: Path, vocabulary: list[str]) -> None:
+    writing.write_text(path, "\n".join(vocabulary) + "\n")
