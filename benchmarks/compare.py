@@ -24,7 +24,7 @@ from cat_bert.config import EncoderConfig, FeatureConfig
 from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.tasks import PUBLIC_TASKS
-from cat_bert.tokenizers.base import WordPieces
+from cat_bert.tokenizers.word_pieces import WordPieces
 
 ROOT = Path(__file__).parents[1]
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"

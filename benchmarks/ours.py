@@ -30,7 +30,7 @@ from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.runtimes.litert import Int8Runtime
 from cat_bert.storage.bundle import Bundle, write_vocabulary
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.base import WordPieces
+from cat_bert.tokenizers.word_pieces import WordPieces
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.start import starting_model

@@ -95,7 +95,7 @@ def reader_without_a_model() -> "Reader":
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.inference.loading import load_bundle
     from cat_bert.inference.predictor import Predictor
-    from cat_bert.tokenizers.base import tokenizer_for
+    from cat_bert.tokenizers.choosing import tokenizer_for
 
     bundle = load_bundle("deepset/tinyroberta-squad2")
     spec = replace(bundle.spec, features=FeatureConfig())

@@ -1,10 +1,25 @@
 """What this processor can do, and how TensorFlow is set up to use it."""
 
+import contextlib
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from cat_bert.errors import InputError
+
+# What requirements.txt brings and requirements-light.txt leaves out, by the names we import.
+_FULL_INSTALL_ONLY = {
+    "matplotlib",
+    "official",
+    "orbit",
+    "tensorflow",
+    "tensorflow_hub",
+    "tensorflow_text",
+    "tf_keras",
+}
 
 
 def prepare_tensorflow() -> None:
@@ -17,6 +32,21 @@ def prepare_tensorflow() -> None:
     if "TF_CONFIG" not in os.environ:
         # A window to each core beats splitting each operation among the cores.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+@contextlib.contextmanager
+def needing_tensorflow() -> Iterator[None]:
+    """Turns the failed import of what the light install leaves out into one line."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        if module not in _FULL_INSTALL_ONLY:
+            raise
+        raise InputError(
+            f"this needs the full install, with TensorFlow ({module} is missing): run "
+            "`pip install -r requirements.txt`; without it, only an int8 export can answer"
+        ) from None
 
 
 @functools.cache

@@ -30,12 +30,12 @@ def run(args: SimpleNamespace) -> None:
 
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.features.records import ensure_records, read_manifest
-    from cat_bert.tokenizers.base import tokenizer_for
+    from cat_bert.tokenizers.choosing import tokenizer_for
     from cat_bert.training.start import load_source
 
     backbone = load_source(config)
     spec = replace(backbone.spec, features=config.features)  # Checks the length.
-    tokenizer = tokenizer_for(spec, backbone.vocabulary)
+    tokenizer = tokenizer_for(spec, backbone.vocabulary, for_records=True)
     del backbone
     folder = ensure_records(
         args.records_dir,

@@ -16,7 +16,7 @@ from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.exports import Int8Export
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.base import tokenizer_for
+from cat_bert.tokenizers.choosing import tokenizer_for
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
 _WINDOWS_AT_ONCE = 64

@@ -5,7 +5,11 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from cat_bert.tokenizers.base import Tokenizer, Tokens
 
 # A vocabulary writes each byte as a printable character: itself, or else one from U+0100 on.
 _UNPRINTABLE = [*range(33), *range(127, 161), 173]
@@ -54,6 +58,23 @@ class BytePairEncoder:
             (self._ids[piece], spelt[stop - len(piece)][0], spelt[stop - 1][0] + 1)
             for piece, stop in zip(pieces, stops, strict=True)
         ]
+
+
+class BytePairs(Tokenizer):
+    """For RoBERTa."""
+
+    seps_before_passage = 2
+
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        super().__init__(vocabulary, lower_case=False)
+        self.cls, self.sep = (np.array([vocabulary.index(mark)]) for mark in ("<s>", "</s>"))
+        self._encoder = BytePairEncoder(vocabulary)
+
+    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        return {
+            text: Tokens(*np.array(list(self._encoder.encode(text)), np.int32).reshape(-1, 3).T)
+            for text in dict.fromkeys(texts)
+        }
 
 
 def readable(piece: str) -> str:

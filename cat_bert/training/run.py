@@ -23,7 +23,7 @@ from cat_bert.storage import writing
 from cat_bert.storage.bundle import read_vocabulary, write_vocabulary
 from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import headline_f1
-from cat_bert.tokenizers.base import tokenizer_for
+from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.data_files import DataFiles, count_epochs
@@ -126,7 +126,7 @@ def _prepare(
 ) -> dict[str, RecordReader]:
     record = folder.read_record()
     vocabulary = read_vocabulary(folder.vocabulary, record.model.byte_pairs)
-    tokenizer = tokenizer_for(record.model, vocabulary)
+    tokenizer = tokenizer_for(record.model, vocabulary, for_records=True)
     readers = {}
     for source in data:
         task = source.task

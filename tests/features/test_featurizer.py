@@ -10,7 +10,7 @@ from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.base import WordPieces
+from cat_bert.tokenizers.word_pieces import WordPieces
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()

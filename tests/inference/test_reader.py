@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cat_bert import Exchange, InputError, Query, Reader
 from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.inference.reader import Reading
-from cat_bert.tokenizers.base import WordPieces
+from cat_bert.tokenizers.word_pieces import WordPieces
 from tests import miniature
 from tests.miniature import PASSAGE
 

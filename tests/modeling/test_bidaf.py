@@ -15,7 +15,7 @@ from cat_bert.modeling.network import pad_batch
 from cat_bert.modeling.poster.bidaf import AttentionFlow
 from cat_bert.recipes import RECIPES
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.base import tokenizer_for
+from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.start import starting_model

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from cat_bert.config import FeatureConfig
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.base import BytePairs
-from cat_bert.tokenizers.byte_pairs import readable
+from cat_bert.tokenizers.byte_pairs import BytePairs, readable
 from tests.miniature import BYTE_PAIRS, MERGES
 
 TOKENIZER = BytePairs(BYTE_PAIRS + MERGES)

@@ -1,0 +1,19 @@
+"""Picks the tokenizer that a model was trained with."""
+
+from collections.abc import Sequence
+
+from cat_bert.config import ModelSpec
+from cat_bert.tokenizers.base import Tokenizer
+from cat_bert.tokenizers.byte_pairs import BytePairs
+from cat_bert.tokenizers.word_pieces import WordPieces
+from cat_bert.tokenizers.words import Words
+
+
+def tokenizer_for(
+    spec: ModelSpec, vocabulary: Sequence[str], for_records: bool = False
+) -> Tokenizer:
+    """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
+    if spec.byte_pairs:
+        return BytePairs(vocabulary)
+    kind = Words if spec.architecture == "bidaf" else WordPieces
+    return kind(vocabulary, spec.lower_case)
