@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from cat_bert.exporting import int8
+from cat_bert.modeling.adapter import merged
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import Network
 from cat_bert.storage import exports, writing
@@ -15,6 +16,7 @@ from cat_bert.storage.tensors import nested
 
 def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
     """`path` must be new or an empty folder. It appears whole or not at all."""
+    bundle = merged(bundle)
     with writing.staged(path, tf.errors.OpError) as folder:
         folder.mkdir()
         if as_int8:

@@ -9,6 +9,7 @@ import tf_keras
 from official.nlp.modeling.networks import BertEncoderV2
 
 from cat_bert.config import EncoderConfig
+from cat_bert.modeling.adapter import AdaptedDense, dense_sizes
 
 HISTORY_EMBEDDING = "embeddings/history"
 WORD_EMBEDDING = "embeddings/word"
@@ -73,6 +74,23 @@ class ContextEncoder(tf_keras.layers.Layer):
             block._norm_epsilon = config.norm_epsilon
         shape = (history_id_count, config.hidden_size)
         self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
+        self.adapters: dict[str, AdaptedDense] = {}
+
+    def add_adapters(self, config: EncoderConfig) -> None:
+        """Model Garden makes its dense layers on the first call, so this must come after one."""
+        sizes = dense_sizes(config)
+        for i, block in enumerate(self.bert.transformer_layers):
+            for name, owner, attribute in (
+                ("query", block._attention_layer, "_query_dense"),
+                ("key", block._attention_layer, "_key_dense"),
+                ("value", block._attention_layer, "_value_dense"),
+                ("attention_output", block._attention_layer, "_output_dense"),
+                ("intermediate", block, "_intermediate_dense"),
+                ("output", block, "_output_dense"),
+            ):
+                layer, dense = f"layer_{i}/{name}", getattr(owner, attribute)
+                self.adapters[layer] = AdaptedDense(dense, *sizes[layer], config.adapter_rank)
+                setattr(owner, attribute, self.adapters[layer])
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> list[tf.Tensor]:
         words = self.bert.get_embedding_layer()(inputs["input_word_ids"])
@@ -82,4 +100,7 @@ class ContextEncoder(tf_keras.layers.Layer):
         return self.bert(inputs | summed, training=training)["encoder_outputs"]
 
     def named_variables(self) -> dict[str, tf.Variable]:
-        return by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history_embedding}
+        named = by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history_embedding}
+        for layer, adapter in self.adapters.items():
+            named |= {f"{layer}/down": adapter.down, f"{layer}/up": adapter.up}
+        return named

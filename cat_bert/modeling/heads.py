@@ -79,7 +79,11 @@ class SpanAndClassHead(SpanHead):
 
 
 def span_loss(logits: tf.Tensor, answer_positions: tf.Tensor) -> tf.Tensor:
-    """Eq. 8 and 9 for each window: the mean negative log likelihood of its start and end."""
+    """Eq. 8 and 9 for each window: the mean negative log likelihood of its start and end.
+
+    It is 0 where the positions are -1, as for a yes or no that has no evidence to point at.
+    """
     by_position = tf.linalg.matrix_transpose(logits[..., :2])  # [..., start and end, length]
-    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(answer_positions, by_position)
-    return tf.reduce_mean(losses, axis=-1)
+    positions = tf.maximum(answer_positions, 0)
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(positions, by_position)
+    return tf.reduce_mean(tf.where(positions == answer_positions, losses, 0), axis=-1)

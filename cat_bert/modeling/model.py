@@ -24,6 +24,8 @@ class CatBert(Network):
         with global_policy(precision):
             self.encoder = ContextEncoder(spec.encoder, spec.features.history_id_count, dropout)
             self.encoder({name: tf.ones((1, 1), tf.int32) for name in self.batch_signature()})
+        if spec.encoder.adapter_rank:
+            self.encoder.add_adapters(spec.encoder)
         self.heads = heads
 
     def head(self, task: str) -> Head:

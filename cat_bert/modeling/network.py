@@ -17,6 +17,8 @@ Variables = dict[str, tf.Variable]
 WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
 # The logit of a position that cannot be chosen.
 NEVER = -1e9
+# An ensemble stores its second member's weights under this.
+CLASSIFIER = "classifier/"
 
 
 class Network(tf_keras.layers.Layer):

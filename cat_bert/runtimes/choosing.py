@@ -14,12 +14,13 @@ def runtime_for(model: Bundle | Int8Export, task: str, precision: str) -> Runtim
 
         return Int8Runtime(model.path, task)
 
+    from cat_bert.modeling.adapter import merged
     from cat_bert.modeling.architectures import build_network
     from cat_bert.modeling.precision import has_gpu, resolve_precision
     from cat_bert.runtimes.cpu import CpuRuntime
     from cat_bert.runtimes.reference import ReferenceRuntime
 
-    precision = resolve_precision(precision)
+    model, precision = merged(model), resolve_precision(precision)
     if has_gpu() or precision == "fp16":
         return ReferenceRuntime(build_network(model.spec, model.weights, precision), task)
     return CpuRuntime(build_network(model.spec, model.weights), task, precision)

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import Stopped
 from cat_bert.features.record_reader import RecordReader
-from cat_bert.modeling.network import Network
+from cat_bert.modeling.network import Network, Variables
 from cat_bert.progress import progress_bar
 from cat_bert.storage.bundle import Weights
 from cat_bert.storage.run_folder import RunFolder
@@ -67,6 +67,10 @@ class Loop:
 
     def run(self, optimizer_state: Weights) -> None:
         """Trains to the end. `optimizer_state` is from the checkpoint at `step`, and is emptied."""
+        if (
+            self.step == 0 and 0 in self._stage_ends
+        ):  # A stage of no steps still ends in a checkpoint.
+            self._save({})
         for number, (stage, first, last) in enumerate(self.config.stage_bounds(), start=1):
             if self.step >= last:
                 continue
@@ -109,7 +113,7 @@ class Loop:
             bar.set_postfix_str(f"{task} loss {losses[task][-1]:.2f}", refresh=False)
             bar.update()
             if self.cluster.anyone(self._stop.signal_number is not None):
-                self._save(trainer)
+                self._save(trainer.state())
                 self.cluster.wait_for_all()
                 raise Stopped(
                     self._stop.signal_number or signal.SIGTERM,
@@ -123,16 +127,16 @@ class Loop:
         every = self.options.eval_every_steps
         evaluating = every and self.step % every == 0 and self.step < self.config.total_steps
         if evaluating or self.step % self._save_every == 0 or self.step in self._stage_ends:
-            self._save(trainer)
+            self._save(trainer.state())
         if not (evaluating and self.cluster.is_chief):
             return {}
         scores = self.evaluate(self.step, self._stop.raise_if_requested)
         return {f"dev_f1/{task}": f1 for task, f1 in scores.items()}
 
-    def _save(self, trainer: StageTrainer) -> None:
+    def _save(self, optimizer_state: Variables) -> None:
         if self.cluster.is_chief:
             # The next stage starts a new optimiser, so a stage's end needs only the weights.
-            state = {} if self.step in self._stage_ends else trainer.state()
+            state = {} if self.step in self._stage_ends else optimizer_state
             variables = self.model.named_variables()
             save_checkpoint(self.folder, self.step, variables, state, self._stage_ends)
 

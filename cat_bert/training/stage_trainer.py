@@ -28,6 +28,10 @@ def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Stra
     return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
 
 
+def _is_pretrained(name: str) -> bool:
+    return part_of(name) == "encoder" and not name.endswith(("/down", "/up", HISTORY_EMBEDDING))
+
+
 class StageTrainer:
     """Trains one stage, with an optimiser of its own."""
 
@@ -47,6 +51,7 @@ class StageTrainer:
             for name, variable in model.named_variables().items()
             if part_of(name) in stage.trains
             and (config.train_word_embeddings or name != WORD_EMBEDDING)
+            and not (model.spec.encoder.adapter_rank and _is_pretrained(name))
         }
         trained = {
             task: [n for n in variables if task_of(n) in (None, model.spec.head_of(task))]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
@@ -64,3 +66,13 @@ def test_a_trained_span_head_seeds_every_task_and_attention_starts_on_the_last_l
         np.testing.assert_array_equal(kernel, pretrained.weights["heads/pretrained/output/kernel"])
         assert softmax(weights[f"heads/{task}/attention/bias"])[-1] > 0.9
         assert not weights[f"heads/{task}/attention/kernel"].any()
+
+
+def test_layer_attention_is_kept_on_request_if_it_covers_as_many_layers(bundle):
+    def kernel(layers, keep):
+        spec = replace(bundle.spec, tasks=("mine",), attention_layers=layers)
+        return initial_weights(bundle, spec, 0, keep)["heads/mine/attention/kernel"]
+
+    np.testing.assert_array_equal(kernel(2, True), bundle.weights["heads/quac/attention/kernel"])
+    assert not kernel(2, False).any()
+    assert not kernel(3, True).any()

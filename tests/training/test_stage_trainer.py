@@ -7,14 +7,16 @@ from official.nlp.optimization import create_optimizer
 
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
+from cat_bert.inference.loading import load_bundle, newest_checkpoint
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import part_of
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.optimizer import AdamW, learning_rate
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
-from tests.miniature import examples
+from tests.miniature import examples, train_flags
 
 EXAMPLES = examples([9, 40, 17, 30, 12])
 STAGE_1 = Stage(5, 1e-2, ("encoder", "output"))
@@ -142,3 +144,22 @@ def test_the_optimiser_and_schedule_are_model_gardens():
             dict(zip(ours, gradients, strict=True)), norm, rate, tf.constant(float(step))
         )
     np.testing.assert_allclose(list(ours.values()), theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"xla": True}], ids=["fused", "xla"])
+def test_a_window_with_no_positions_has_no_span_loss(bundle, options):
+    _, trainer = setup(bundle, replace(STAGE_1, learning_rate=0), **options)
+    no_span = EXAMPLES[1] | {"answer_positions": np.array([-1, -1], np.int32)}
+    assert trainer.step(0, "quac", [no_span]) == 0
+    alone = trainer.step(0, "quac", EXAMPLES[:1])
+    assert trainer.step(0, "quac", [EXAMPLES[0], no_span]) == pytest.approx(alone / 2, rel=1e-5)
+
+
+def test_a_run_of_no_steps_leaves_a_checkpoint_of_its_start(cli, backbone, pretrained, tmp_path):
+    run = tmp_path / "run"
+    assert cli("train", *train_flags(backbone, run, "--num_train_steps=0")).json()
+    saved = newest_checkpoint(RunFolder(run), with_optimizer=True)
+    assert saved.step == 0
+    for weights in (saved.weights, load_bundle(run).weights):
+        name = "layer_0/query/kernel"
+        np.testing.assert_array_equal(weights[name], pretrained.weights[name])

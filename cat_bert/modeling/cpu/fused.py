@@ -10,6 +10,7 @@ import itertools
 import tensorflow as tf
 
 from cat_bert.config import EncoderConfig
+from cat_bert.modeling import adapter
 from cat_bert.modeling.cpu import kernels
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
 from cat_bert.modeling.network import Tensors
@@ -18,6 +19,7 @@ DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
 # oneDNN compiles each matrix product anew for each length, and its cache holds too few for all
 # of them. Masked rows up to a multiple of 16 cost far less than that compiling does.
 ALIGNMENT = 16
+_KINDS = ("kernel", "bias", "down", "up")
 
 
 def on_this_thread() -> contextlib.AbstractContextManager[None]:
@@ -30,7 +32,7 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
 
 def is_packed(name: str) -> bool:
     """Whether `pack` stands in for this variable."""
-    return name.startswith("layer_") and name.endswith(("kernel", "bias"))
+    return name.startswith("layer_") and name.endswith(("kernel", "bias", "down", "up"))
 
 
 def pack(
@@ -39,22 +41,32 @@ def pack(
     """The blocks' dense layers as matrices, with query, key and value side by side.
 
     The scaling of the scores, and of what dropout keeps, is done here, once for all windows.
+    `variables` may hold the kernels and biases, or the adapter, or both; what it holds is packed.
     """
-    hidden = config.hidden_size
+    sizes, kept = adapter.dense_sizes(config), 1 / (1 - dropout.hidden)
+    query, value = (config.hidden_size // config.num_heads) ** -0.5, 1 / (1 - dropout.attention)
+    groups = {
+        "qkv": {"query": query, "key": 1.0, "value": value},
+        "merge": {"attention_output": kept},
+        "widen": {"intermediate": 1.0},
+        "narrow": {"output": kept},
+    }
     packed = {}
-    for i, kind in itertools.product(range(config.num_layers), ("kernel", "bias")):
-        shape = [hidden, hidden] if kind == "kernel" else [hidden]
-        query, key, value, merge = (
-            tf.reshape(variables[f"layer_{i}/{name}/{kind}"], shape)
-            for name in ("query", "key", "value", "attention_output")
-        )
-        query *= (hidden // config.num_heads) ** -0.5
-        value *= 1 / (1 - dropout.attention)
-        kept = 1 / (1 - dropout.hidden)
-        packed[f"layer_{i}/qkv/{kind}"] = tf.concat([query, key, value], axis=-1)
-        packed[f"layer_{i}/merge/{kind}"] = merge * kept
-        packed[f"layer_{i}/widen/{kind}"] = tf.identity(variables[f"layer_{i}/intermediate/{kind}"])
-        packed[f"layer_{i}/narrow/{kind}"] = variables[f"layer_{i}/output/{kind}"] * kept
+    for i, kind, group in itertools.product(range(config.num_layers), _KINDS, groups):
+        scales = {f"layer_{i}/{name}": scale for name, scale in groups[group].items()}
+        if any(f"{layer}/{kind}" not in variables for layer in scales):
+            continue
+        parts = []
+        for place, (layer, scale) in enumerate(scales.items()):
+            part, rank = variables[f"{layer}/{kind}"], config.adapter_rank
+            if kind in ("kernel", "bias"):
+                part = tf.reshape(part, sizes[layer] if kind == "kernel" else [-1])
+            elif kind == "up":
+                # Block diagonal, so that each `up` reads only the columns of its own `down`.
+                before, after = place * rank, (len(scales) - 1 - place) * rank
+                part = tf.pad(part * adapter.SCALE, [[before, after], [0, 0]])
+            parts.append(part if kind == "down" or scale == 1 else part * scale)
+        packed[f"layer_{i}/{group}/{kind}"] = tf.concat(parts, axis=-1)
     return packed
 
 
@@ -102,7 +114,10 @@ class FusedEncoder:
         return self._norm(x, f"{layer}/output_norm")
 
     def _dense(self, x: tf.Tensor, name: str) -> tf.Tensor:
-        return kernels.dense(x, self._weights[f"{name}/kernel"], self._weights[f"{name}/bias"])
+        y = kernels.dense(x, self._weights[f"{name}/kernel"], self._weights[f"{name}/bias"])
+        if self._config.adapter_rank:
+            y += (x @ self._weights[f"{name}/down"]) @ self._weights[f"{name}/up"]
+        return y
 
     def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
         gamma, beta = (tf.identity(self._weights[f"{name}/{part}"]) for part in ("gamma", "beta"))

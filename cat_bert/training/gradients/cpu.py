@@ -34,13 +34,13 @@ class CpuGradients:
         self._trains_encoder = any(part_of(name) == "encoder" for name in names)
         self._dropout = dropout if self._trains_encoder else NO_DROPOUT
 
-        self._packed = {name: tf.Variable(value) for name, value in self._pack().items()}
+        dense = {n: v for n, v in self._variables.items() if fused.is_packed(n)}
+        self._trained_dense = {n: v for n, v in dense.items() if n in names}
+        self._frozen = self._pack({n: v for n, v in dense.items() if n not in names})
+        self._packed = {n: tf.Variable(v) for n, v in self._pack(self._trained_dense).items()}
         # Gradients are summed in the packed layout, and unpacked once a step.
-        self._sources = {
-            n: v for n, v in self._variables.items() if n in names and not fused.is_packed(n)
-        }
-        if self._trains_encoder:
-            self._sources |= self._packed
+        self._sources = {n: v for n, v in self._variables.items() if n in names and n not in dense}
+        self._sources |= self._packed
         self._sums = {name: tf.Variable(tf.zeros(v.shape)) for name, v in self._sources.items()}
         self._functions = cache(self._trace)
         self._repack = tf.function(self._assign_packed, autograph=False)
@@ -49,7 +49,7 @@ class CpuGradients:
         self, task: str, examples: Sequence[Example], step: int
     ) -> tuple[float, Gradients]:
         differentiate, add, finish = self._functions(task)
-        if self._trains_encoder:
+        if self._packed:
             self._repack()
 
         def work(index: int) -> tuple[tf.Tensor, Gradients]:
@@ -65,12 +65,12 @@ class CpuGradients:
                 add(gradients)
         return total / len(examples), finish(tf.constant(1 / len(examples)))
 
-    def _pack(self) -> dict[str, tf.Tensor]:
-        packed = fused.pack(self._variables, self._model.spec.encoder, self._dropout)
+    def _pack(self, variables: Tensors) -> dict[str, tf.Tensor]:
+        packed = fused.pack(variables, self._model.spec.encoder, self._dropout)
         return {n: tf.cast(v, fused.DTYPES[self._model.precision]) for n, v in packed.items()}
 
     def _assign_packed(self) -> None:
-        for name, value in self._pack().items():
+        for name, value in self._pack(self._trained_dense).items():
             self._packed[name].assign(value)
 
     def _trace(self, task: str) -> tuple[Callable, Callable, Callable]:
@@ -79,7 +79,7 @@ class CpuGradients:
 
         @tf.function(autograph=False)
         def differentiate(example: Tensors, seed: tf.Tensor) -> tuple[tf.Tensor, Gradients]:
-            weights = self._variables | self._packed
+            weights = self._variables | self._frozen | self._packed
             if self._trains_encoder:
                 encoder: fused.FusedEncoder = fused.TrainingFusedEncoder(
                     config, weights, self._dropout, seed
@@ -88,7 +88,7 @@ class CpuGradients:
                 encoder = fused.FusedEncoder(config, weights)
             logits = self._model.head(task)(encoder(example), self._attend)
             loss = self._model.loss(logits, example, task)
-            # Only paths to these sources are differentiated, so a frozen encoder is skipped.
+            # Only paths to these sources are differentiated, so frozen weights are skipped.
             sources = [self._sources[name] for name in names]
             return loss, dict(zip(names, tf.gradients(loss, sources), strict=True))
 
@@ -105,8 +105,8 @@ class CpuGradients:
             means = {name: self._sums[name] * scale for name in names}
             for name in names:
                 self._sums[name].assign(tf.zeros(self._sums[name].shape))
-            if self._trains_encoder:
-                plain = {n: v.value() for n, v in self._variables.items() if fused.is_packed(n)}
+            if self._packed:
+                plain = {n: v.value() for n, v in self._trained_dense.items()}
                 packed = fused.pack(plain, config, self._dropout)
                 unpacked = tf.gradients(
                     list(packed.values()), list(plain.values()), [means[n] for n in packed]

@@ -1,0 +1,64 @@
+"""Beyond the paper: a low-rank adapter (Hu et al. 2021) on each dense layer of the encoder.
+
+The layer then gives `x @ kernel + bias + SCALE * x @ down @ up`, and only `down` and `up` train.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import tensorflow as tf
+import tf_keras
+
+from cat_bert.config import EncoderConfig
+from cat_bert.modeling.network import CLASSIFIER
+from cat_bert.storage.bundle import Bundle, Weights
+
+SCALE = 2.0  # Stored adapters were trained with it, so it cannot change.
+
+
+def dense_sizes(config: EncoderConfig) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each dense layer of the encoder, by its stored name."""
+    hidden, inner = config.hidden_size, config.inner_size
+    sizes = dict.fromkeys(("query", "key", "value", "attention_output"), (hidden, hidden))
+    sizes |= {"intermediate": (hidden, inner), "output": (inner, hidden)}
+    return {f"layer_{i}/{n}": size for i in range(config.num_layers) for n, size in sizes.items()}
+
+
+class AdaptedDense(tf_keras.layers.Layer):
+    """Takes the place of a dense layer, whose inputs or outputs may be split by attention head."""
+
+    def __init__(self, dense: tf_keras.layers.Layer, inputs: int, outputs: int, rank: int) -> None:
+        super().__init__(dtype=dense.dtype_policy)
+        self.dense = dense
+        self.down = self.add_weight("down", (inputs, rank), initializer="zeros")
+        self.up = self.add_weight("up", (rank, outputs), initializer="zeros")
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        y = self.dense(x)
+        low_rank = tf.reshape(x, [-1, self.down.shape[0]]) @ self.down  # [batch * length, rank]
+        return y + tf.reshape((SCALE * low_rank) @ self.up, tf.shape(y))
+
+
+def fresh_adapter(config: EncoderConfig, random: np.random.Generator) -> Weights:
+    """`up` starts at zero, so the adapter changes nothing until it is trained."""
+    rank, weights = config.adapter_rank, {}
+    for layer, (inputs, outputs) in dense_sizes(config).items() if rank else ():
+        down = random.uniform(-1, 1, (inputs, rank)) / np.sqrt(inputs)
+        weights[f"{layer}/down"] = down.astype(np.float32)
+        weights[f"{layer}/up"] = np.zeros((rank, outputs), np.float32)
+    return weights
+
+
+def merged(bundle: Bundle) -> Bundle:
+    """The same model with its adapter added into the kernels, where it costs nothing to run."""
+    spec = bundle.spec
+    if not spec.encoder.adapter_rank:
+        return bundle
+    weights = dict(bundle.weights)
+    for member in ("", CLASSIFIER) if spec.architecture == "ensemble" else ("",):
+        for layer in dense_sizes(spec.encoder):
+            down, up = (weights.pop(f"{member}{layer}/{name}") for name in ("down", "up"))
+            kernel = weights[f"{member}{layer}/kernel"]
+            weights[f"{member}{layer}/kernel"] = kernel + (SCALE * down @ up).reshape(kernel.shape)
+    encoder = replace(spec.encoder, adapter_rank=0)
+    return replace(bundle, spec=replace(spec, encoder=encoder), weights=weights)
