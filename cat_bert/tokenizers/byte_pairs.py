@@ -2,37 +2,47 @@
 
 import functools
 import itertools
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from tokenizers import models
 
-from cat_bert.tokenizers.base import Tokenizer, Tokens
+from cat_bert.tokenizers.base import Piece, Tokenizer, Tokens, tokens_of
 
 # A vocabulary writes each byte as a printable character: itself, or else one from U+0100 on.
 _UNPRINTABLE = [*range(33), *range(127, 161), 173]
 ALPHABET = [chr(256 + _UNPRINTABLE.index(b) if b in _UNPRINTABLE else b) for b in range(256)]
 
-_INVISIBLE = r"\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\ufeff"
-# Merging takes time quadratic in a word's length, so a run of over 100 characters is cut.
+# The library's own splitting makes pieces of line ends, doubled spaces and loose accents, so the
+# way that a text was saved would change its answers. Here any white space reads as one space.
+# A run of over 100 characters is cut, which bounds the work and the memory for a word.
+# Stored models were trained on exactly these words.
 _WORD = re.compile(
     r"(?<!\s)'(?:s|t|re|ve|m|ll|d)|(?:[^\W\d_][\u0300-\u036f]{0,4}){1,100}|\d{1,100}"
-    rf"|(?:[^\w\s{_INVISIBLE}]|_){{1,100}}"
+    r"|(?:[^\w\s\x00-\x1f\x7f-\x9f]|_){1,100}"
 )
 
 
-class BytePairEncoder:
-    """Any run of white space reads as one space, so a text's layout does not change its pieces."""
+class BytePairs(Tokenizer):
+    seps_before_passage = 2
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
         """`vocabulary` is the pieces, then the merges in order: two pieces with a space between."""
-        self._ids = {piece: id for id, piece in enumerate(vocabulary)}
+        super().__init__(vocabulary, lower_case=False)
+        self.cls, self.sep = (np.array([vocabulary.index(mark)]) for mark in ("<s>", "</s>"))
+        ids = {piece: id for id, piece in enumerate(vocabulary) if " " not in piece}
+        pairs = (entry.partition(" ") for entry in vocabulary)
+        # A piece that was added to the model may hold a space too, and is no merge.
+        merges = [(a, b) for a, _, b in pairs if a in ids and b in ids and a + b in ids]
+        self._model = models.BPE(ids, merges, cache_capacity=0)
         self._pieces = functools.lru_cache(2**16)(self._merge)
 
-    def encode(self, text: str) -> Iterator[tuple[int, int, int]]:
-        """Each piece's id, start and end."""
+    def _split(self, texts: Sequence[str]) -> Iterable[Tokens]:
+        return (tokens_of(self._encode(text)) for text in texts)
+
+    def _encode(self, text: str) -> Iterator[Piece]:
         previous = 0
         for found in _WORD.finditer(text):
             start, end = found.span()
@@ -43,38 +53,16 @@ class BytePairEncoder:
                 yield (id, start + first, start + stop) if word == found[0] else (id, start, end)
             previous = end
 
-    def _merge(self, word: str, spaced: bool) -> list[tuple[int, int, int]]:
+    def _merge(self, word: str, spaced: bool) -> list[Piece]:
         # A lone surrogate, which JSON allows, becomes "?".
         spelt = [(at, byte) for at, c in enumerate(word) for byte in c.encode("utf-8", "replace")]
         spelt = [(0, ord(" "))] * spaced + spelt
-        pieces = [ALPHABET[byte] for _, byte in spelt]
-        while ranks := [self._ids.get(f"{a} {b}", math.inf) for a, b in itertools.pairwise(pieces)]:
-            if min(ranks) == math.inf:
-                break
-            at = ranks.index(min(ranks))
-            pieces[at : at + 2] = [pieces[at] + pieces[at + 1]]
-        stops = itertools.accumulate(map(len, pieces))
+        pieces = self._model.tokenize("".join(ALPHABET[byte] for _, byte in spelt))
+        bounds = itertools.accumulate((len(piece.value) for piece in pieces), initial=0)
         return [
-            (self._ids[piece], spelt[stop - len(piece)][0], spelt[stop - 1][0] + 1)
-            for piece, stop in zip(pieces, stops, strict=True)
+            (piece.id, spelt[first][0], spelt[stop - 1][0] + 1)
+            for piece, (first, stop) in zip(pieces, itertools.pairwise(bounds), strict=True)
         ]
-
-
-class BytePairs(Tokenizer):
-    """For RoBERTa."""
-
-    seps_before_passage = 2
-
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        super().__init__(vocabulary, lower_case=False)
-        self.cls, self.sep = (np.array([vocabulary.index(mark)]) for mark in ("<s>", "</s>"))
-        self._encoder = BytePairEncoder(vocabulary)
-
-    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
-        return {
-            text: Tokens(*np.array(list(self._encoder.encode(text)), np.int32).reshape(-1, 3).T)
-            for text in dict.fromkeys(texts)
-        }
 
 
 def readable(piece: str) -> str:

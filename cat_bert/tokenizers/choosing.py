@@ -15,5 +15,10 @@ def tokenizer_for(
     """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
     if spec.byte_pairs:
         return BytePairs(vocabulary)
-    kind = Words if spec.architecture == "bidaf" else WordPieces
-    return kind(vocabulary, spec.lower_case)
+    if spec.architecture == "bidaf":
+        return Words(vocabulary, spec.lower_case)
+    if for_records:
+        from cat_bert.tokenizers.tf_word_pieces import TfWordPieces  # It needs TensorFlow.
+
+        return TfWordPieces(vocabulary, spec.lower_case)
+    return WordPieces(vocabulary, spec.lower_case)

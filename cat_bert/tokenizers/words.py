@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from cat_bert.tokenizers.base import Tokenizer, Tokens
 
 # Combining accents stay with their letter.
 _WORD = re.compile(r"\w[\w\u0300-\u036f]*|\S")
+# Normalising takes time quadratic in a run of accents. No word of GloVe's is this long.
+_LONGEST_WORD = 1024
 
 
 class Words(Tokenizer):
@@ -22,14 +24,12 @@ class Words(Tokenizer):
         self._ids = {word: id for id, word in enumerate(vocabulary)}
         self.cls, self.sep = self._rows(["[CLS]"]), self._rows(["[SEP]"])
 
-    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
-        tokens = {}
-        for text in dict.fromkeys(texts):
+    def _split(self, texts: Sequence[str]) -> Iterator[Tokens]:
+        for text in texts:
             found = list(_WORD.finditer(text))
-            words = [unicodedata.normalize("NFC", word[0]) for word in found]
+            words = [unicodedata.normalize("NFC", word[0][:_LONGEST_WORD]) for word in found]
             starts, ends = np.array([word.span() for word in found], int).reshape(-1, 2).T
-            tokens[text] = Tokens(self._rows(words), starts, ends)
-        return tokens
+            yield Tokens(self._rows(words), starts, ends)
 
     def inputs(self, ids: np.ndarray) -> dict[str, np.ndarray]:
         return {"input_word_ids": ids[:, 0].copy(), "input_character_ids": ids[:, 1:].copy()}
