@@ -141,8 +141,8 @@ def snapshot(folder):
 
 def randomised(block):
     random = np.random.default_rng(0)
-    for variable in block.named_variables().values():
-        variable.assign(random.normal(0, 0.5, variable.shape))
+    for weight in block.named_weights().values():
+        weight.variable.assign(random.normal(0, 0.5, weight.variable.shape))
     return block
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tf_keras
 
 from cat_bert.config import EncoderConfig
-from cat_bert.modeling.network import CLASSIFIER
+from cat_bert.modeling.weights import member_prefixes
 from cat_bert.storage.bundle import Bundle, Weights
 
 SCALE = 2.0  # Stored adapters were trained with it, so it cannot change.
@@ -55,7 +55,7 @@ def merged(bundle: Bundle) -> Bundle:
     if not spec.encoder.adapter_rank:
         return bundle
     weights = dict(bundle.weights)
-    for member in ("", CLASSIFIER) if spec.architecture == "ensemble" else ("",):
+    for member in member_prefixes(spec):
         for layer in dense_sizes(spec.encoder):
             down, up = (weights.pop(f"{member}{layer}/{name}") for name in ("down", "up"))
             kernel = weights[f"{member}{layer}/kernel"]

@@ -4,10 +4,12 @@ from cat_bert.config import ModelSpec
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.full_labels import FullLabelHead
 from cat_bert.modeling.heads import Head, SpanHead
+from cat_bert.modeling.layers import head_weights
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network
-from cat_bert.modeling.poster.bidaf import Bidaf
+from cat_bert.modeling.poster.bidaf import Bidaf, BidafHead, BidafLayers
 from cat_bert.modeling.poster.extensions import ClassifierHead, Ensemble, HighwayLstmHead, VoteHead
+from cat_bert.modeling.weights import CLASSIFIER, NamedWeights, under
 from cat_bert.storage.bundle import Weights
 
 _HEADS: dict[str, type[Head]] = {
@@ -30,6 +32,17 @@ def build_network(
             network = Ensemble(reader, CatBert(spec, heads_for(spec, VoteHead), precision, dropout))
     network.load(weights)
     return network
+
+
+def added_weights(spec: ModelSpec) -> NamedWeights:
+    """The heads, and BiDAF's own layers: what a model adds to its pretrained encoder."""
+    if spec.architecture == "bidaf":
+        heads = {task: BidafHead(spec) for task in spec.heads}
+        return BidafLayers(spec).named_weights() | head_weights(heads)
+    weights = head_weights(heads_for(spec))
+    if spec.architecture == "ensemble":
+        weights |= under(CLASSIFIER, head_weights(heads_for(spec, VoteHead)))
+    return weights
 
 
 def heads_for(spec: ModelSpec, kind: type[Head] | None = None) -> dict[str, Head]:

@@ -10,6 +10,7 @@ from official.nlp.modeling.networks import BertEncoderV2
 
 from cat_bert.config import EncoderConfig
 from cat_bert.modeling.adapter import AdaptedDense, dense_sizes
+from cat_bert.modeling.weights import NamedWeights, Role, Weight
 
 HISTORY_EMBEDDING = "embeddings/history"
 WORD_EMBEDDING = "embeddings/word"
@@ -35,6 +36,22 @@ class Dropout(NamedTuple):
 NO_DROPOUT = Dropout()
 
 
+def encoder_roles(config: EncoderConfig) -> dict[str, Role]:
+    """What each of the encoder's weights is for, by its stored name."""
+    roles: dict[str, Role] = {WORD_EMBEDDING: "words", HISTORY_EMBEDDING: "history"}
+    roles |= {"embeddings/position": "embedding", "embeddings/type": "embedding"}
+    norms = ["embeddings/norm"]
+    for i in range(config.num_layers):
+        norms += [f"layer_{i}/attention_norm", f"layer_{i}/output_norm"]
+    for norm in norms:
+        roles |= {f"{norm}/gamma": "norm", f"{norm}/beta": "norm"}
+    for dense in dense_sizes(config):
+        roles |= {f"{dense}/kernel": "kernel", f"{dense}/bias": "bias"}
+        if config.adapter_rank:
+            roles |= {f"{dense}/down": "adapter", f"{dense}/up": "adapter"}
+    return roles
+
+
 def by_our_names(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
     """The variables of a Model Garden or TF Hub BERT. The pooler is left out: nothing reads it."""
     named = {}
@@ -50,6 +67,7 @@ class ContextEncoder(tf_keras.layers.Layer):
 
     def __init__(self, config: EncoderConfig, history_id_count: int, dropout: Dropout) -> None:
         super().__init__(name="encoder")
+        self._config = config
 
         def gelu(x: tf.Tensor) -> tf.Tensor:
             return tf.nn.gelu(x, approximate=config.approximate_gelu)
@@ -76,9 +94,9 @@ class ContextEncoder(tf_keras.layers.Layer):
         self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
         self.adapters: dict[str, AdaptedDense] = {}
 
-    def add_adapters(self, config: EncoderConfig) -> None:
+    def add_adapters(self) -> None:
         """Model Garden makes its dense layers on the first call, so this must come after one."""
-        sizes = dense_sizes(config)
+        sizes, rank = dense_sizes(self._config), self._config.adapter_rank
         for i, block in enumerate(self.bert.transformer_layers):
             for name, owner, attribute in (
                 ("query", block._attention_layer, "_query_dense"),
@@ -89,7 +107,7 @@ class ContextEncoder(tf_keras.layers.Layer):
                 ("output", block, "_output_dense"),
             ):
                 layer, dense = f"layer_{i}/{name}", getattr(owner, attribute)
-                self.adapters[layer] = AdaptedDense(dense, *sizes[layer], config.adapter_rank)
+                self.adapters[layer] = AdaptedDense(dense, *sizes[layer], rank)
                 setattr(owner, attribute, self.adapters[layer])
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> list[tf.Tensor]:
@@ -99,8 +117,9 @@ class ContextEncoder(tf_keras.layers.Layer):
         summed: dict[str, Any] = {"input_word_embeddings": words + tf.cast(history, words.dtype)}
         return self.bert(inputs | summed, training=training)["encoder_outputs"]
 
-    def named_variables(self) -> dict[str, tf.Variable]:
+    def named_weights(self) -> NamedWeights:
         named = by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history_embedding}
         for layer, adapter in self.adapters.items():
             named |= {f"{layer}/down": adapter.down, f"{layer}/up": adapter.up}
-        return named
+        roles = encoder_roles(self._config)
+        return {name: Weight(variable, roles[name]) for name, variable in named.items()}

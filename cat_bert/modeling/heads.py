@@ -2,20 +2,28 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
-from cat_bert.modeling.layers import Block, Linear
+from cat_bert.modeling.layers import Block, Linear, normal, zeros
 from cat_bert.modeling.network import Tensors
+
+
+def _favour_last_layer(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """Gives it over 90% of the attention among six layers, so stage 2 starts near stage 1's end."""
+    return 4.0 * np.eye(shape[0])[-1]
 
 
 class LayerAttention(Block):
     """Eq. 3 to 5: each token mixes its representations from the last few layers."""
 
+    part = "attention"
+
     def __init__(self, num_layers: int, hidden_size: int) -> None:
         super().__init__()
         self.num_layers = num_layers
-        self.kernel = self.weight("kernel", hidden_size)
-        self.bias = self.weight("bias", num_layers)
+        self.kernel = self.weight("kernel", (hidden_size,), "kernel", zeros)
+        self.bias = self.weight("bias", (num_layers,), "bias", _favour_last_layer)
 
     def states(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
         attended = [tf.cast(x, tf.float32) for x in layers[-self.num_layers :]]
@@ -37,7 +45,7 @@ class Head(Block):
         super().__init__()
         self.attention = None
         if attention_layers:
-            self.attention = self.part("attention", LayerAttention(attention_layers, hidden_size))
+            self.attention = self.child("attention", LayerAttention(attention_layers, hidden_size))
 
     def call(
         self, layers: Sequence[tf.Tensor], attend: bool, real: tf.Tensor | None = None
@@ -59,7 +67,7 @@ class SpanHead(Head):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        self.span = self.part("output", Linear(hidden_size, 2))
+        self.span = self.child("output", Linear(hidden_size, 2, normal(0.02)))  # As BERT's.
 
     def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
         return self.span(states)
@@ -72,7 +80,8 @@ class SpanAndClassHead(SpanHead):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        self.classes = self.part("classes", Linear(hidden_size, self.class_count))
+        # With zeros, the class layer has no say until it has been trained.
+        self.classes = self.child("classes", Linear(hidden_size, self.class_count, zeros))
 
     def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
         return tf.concat([self.span(states), self.classes(states)], axis=-1)

@@ -5,8 +5,10 @@ import tensorflow as tf
 from cat_bert.config import ModelSpec
 from cat_bert.modeling.encoder import NO_DROPOUT, ContextEncoder, Dropout
 from cat_bert.modeling.heads import Head
-from cat_bert.modeling.network import NEVER, Network, Tensors, Variables, under
+from cat_bert.modeling.layers import head_weights
+from cat_bert.modeling.network import NEVER, Network, Tensors
 from cat_bert.modeling.precision import global_policy
+from cat_bert.modeling.weights import NamedWeights
 
 
 class CatBert(Network):
@@ -25,7 +27,7 @@ class CatBert(Network):
             self.encoder = ContextEncoder(spec.encoder, spec.features.history_id_count, dropout)
             self.encoder({name: tf.ones((1, 1), tf.int32) for name in self.batch_signature()})
         if spec.encoder.adapter_rank:
-            self.encoder.add_adapters(spec.encoder)
+            self.encoder.add_adapters()
         self.heads = heads
 
     def head(self, task: str) -> Head:
@@ -41,8 +43,5 @@ class CatBert(Network):
     def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
         return self.head(task).loss(logits, labels)
 
-    def named_variables(self) -> Variables:
-        named = self.encoder.named_variables()
-        for task, head in self.heads.items():
-            named |= under(f"heads/{task}", head.named_variables())
-        return named
+    def named_weights(self) -> NamedWeights:
+        return self.encoder.named_weights() | head_weights(self.heads)

@@ -6,9 +6,10 @@ import numpy as np
 import tensorflow as tf
 import tf_keras
 
-from cat_bert.config import ModelSpec, Part
+from cat_bert.config import ModelSpec
 from cat_bert.dialogue import CLASSES
 from cat_bert.errors import InputError
+from cat_bert.modeling.weights import NamedWeights
 from cat_bert.storage.bundle import Weights
 
 Tensors = Mapping[str, tf.Tensor]
@@ -17,8 +18,6 @@ Variables = dict[str, tf.Variable]
 WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
 # The logit of a position that cannot be chosen.
 NEVER = -1e9
-# An ensemble stores its second member's weights under this.
-CLASSIFIER = "classifier/"
 
 
 class Network(tf_keras.layers.Layer):
@@ -33,8 +32,11 @@ class Network(tf_keras.layers.Layer):
         self.spec = spec
         self.precision = precision
 
-    def named_variables(self) -> Variables:
+    def named_weights(self) -> NamedWeights:
         raise NotImplementedError
+
+    def named_variables(self) -> Variables:
+        return {name: weight.variable for name, weight in self.named_weights().items()}
 
     def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
         """One value for each window."""
@@ -70,21 +72,6 @@ class Network(tf_keras.layers.Layer):
 
     def dump(self) -> Weights:
         return {name: variable.numpy() for name, variable in self.named_variables().items()}
-
-
-def under(prefix: str, named: Mapping[str, tf.Variable]) -> Variables:
-    return {f"{prefix}/{name}": value for name, value in named.items()}
-
-
-def part_of(name: str) -> Part:
-    if not name.startswith("heads/"):
-        return "encoder"
-    return "attention" if name.split("/")[2] == "attention" else "output"
-
-
-def task_of(name: str) -> str | None:
-    """The task that owns a variable; None if it is shared."""
-    return name.split("/")[1] if name.startswith("heads/") else None
 
 
 def pad_batch(

@@ -4,15 +4,10 @@ import numpy as np
 
 from cat_bert.config import ModelSpec
 from cat_bert.modeling.adapter import fresh_adapter, merged
-from cat_bert.modeling.architectures import heads_for
-from cat_bert.modeling.encoder import HISTORY_EMBEDDING
-from cat_bert.modeling.network import CLASSIFIER, Variables, task_of, under
-from cat_bert.modeling.poster.bidaf import BidafHead, BidafLayers
-from cat_bert.modeling.poster.extensions import VoteHead
+from cat_bert.modeling.architectures import added_weights
+from cat_bert.modeling.encoder import encoder_roles
+from cat_bert.modeling.weights import member_prefixes
 from cat_bert.storage.bundle import Bundle, Weights
-
-# Gives the last layer over 90% of the attention among six, so stage 2 starts near stage 1's end.
-_LAST_LAYER_BIAS = 4.0
 
 
 def initial_weights(
@@ -27,57 +22,35 @@ def initial_weights(
     if source.spec.encoder.adapter_rank != spec.encoder.adapter_rank:
         source = merged(source)
     keep_attention &= source.spec.attention_layers == spec.attention_layers
-    shared = {n: v for n, v in source.weights.items() if not task_of(n.removeprefix(CLASSIFIER))}
-    for name in [name for name in shared if name.endswith(HISTORY_EMBEDDING)]:
-        # A new id starts as "in no answer", which is what the source saw in its place.
-        ids = np.arange(spec.features.history_id_count)
-        shared[name] = shared[name][np.where(ids < len(shared[name]), ids, 0)]
-    weights = {name: value for name, value in shared.items() if not name.startswith(CLASSIFIER)}
-    if spec.architecture == "ensemble":
-        weights = weights | {CLASSIFIER + name: value for name, value in weights.items()} | shared
-    random = np.random.default_rng(seed)
-    for name, variable in _new_variables(spec).items():
-        shape = tuple(variable.shape)
-        fresh = _fresh(name, shape, random).astype(np.float32)
-        inherited = source.weights.get(_name_in(source.spec, name), fresh)
-        is_attention = name.endswith(("attention/kernel", "attention/bias"))
-        fits = inherited.shape == shape and (keep_attention or not is_attention)
+    weights, random = _encoder_weights(source, spec), np.random.default_rng(seed)
+    for name, weight in added_weights(spec).items():
+        assert weight.initializer
+        fresh = weight.initializer(tuple(weight.variable.shape), random).astype(np.float32)
+        inherited = source.weights.get(_name_in(source.spec, name, weight.task), fresh)
+        fits = inherited.shape == fresh.shape and (keep_attention or weight.part != "attention")
         weights[name] = inherited if fits else fresh
-    for member in ("", CLASSIFIER) if spec.architecture == "ensemble" else ("",):
+    for member in member_prefixes(spec):
         for name, value in fresh_adapter(spec.encoder, random).items():
             weights.setdefault(member + name, value)
     return weights
 
 
-def _new_variables(spec: ModelSpec) -> Variables:
-    """All that no pretrained encoder has."""
-    if spec.architecture == "bidaf":
-        blocks = {"bidaf": BidafLayers(spec)} | {f"heads/{t}": BidafHead(spec) for t in spec.heads}
-    else:
-        blocks = {f"heads/{task}": head for task, head in heads_for(spec).items()}
-    if spec.architecture == "ensemble":
-        blocks |= {f"{CLASSIFIER}heads/{t}": h for t, h in heads_for(spec, VoteHead).items()}
-    return {
-        n: v for p, block in blocks.items() for n, v in under(p, block.named_variables()).items()
-    }
+def _encoder_weights(source: Bundle, spec: ModelSpec) -> Weights:
+    """Both members of an ensemble start from the source's encoder, unless it has one for each."""
+    roles = {n: role for n, role in encoder_roles(spec.encoder).items() if n in source.weights}
+    weights = {}
+    for member in member_prefixes(spec):
+        for name, role in roles.items():
+            value = source.weights.get(member + name, source.weights[name])
+            if role == "history":
+                # A new id starts as "in no answer", which is what the source saw in its place.
+                ids = np.arange(spec.features.history_id_count)
+                value = value[np.where(ids < len(value), ids, 0)]
+            weights[member + name] = value
+    return weights
 
 
-def _name_in(source: ModelSpec, name: str) -> str:
-    task = task_of(name.removeprefix(CLASSIFIER))
+def _name_in(source: ModelSpec, name: str, task: str | None) -> str:
     if task is None or not source.tasks:
         return name
-    donor = source.head_of(source.donor_for(task))
-    return name.replace(f"heads/{task}/", f"heads/{donor}/", 1)
-
-
-def _fresh(name: str, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
-    if name.endswith("attention/bias"):
-        return _LAST_LAYER_BIAS * np.eye(shape[0])[-1]
-    # With zeros, a class layer has no say until it has been trained.
-    if name.endswith(("bias", "attention/kernel", "classes/kernel")):
-        return np.zeros(shape)
-    if name.endswith("output/kernel"):
-        return random.normal(0, 0.02, shape)  # BERT's.
-    if name.endswith("embedding"):
-        return random.normal(0, 1, shape)
-    return random.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape[-2:]))  # Glorot's.
+    return name.replace(f"heads/{task}/", f"heads/{source.head_of(source.donor_for(task))}/", 1)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
+from cat_bert.modeling.weights import NamedWeights
+
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-6
 _WEIGHT_DECAY = 0.01
 _CLIP_NORM = 1.0
@@ -17,17 +19,15 @@ def learning_rate(peak: float, step: int, steps: int) -> float:
 
 
 class AdamW:
-    """Gives Model Garden's update, with a rate for each variable and moments saved by name."""
+    """Gives Model Garden's update, and keeps its moments by name so that they can be saved."""
 
-    def __init__(
-        self, variables: Mapping[str, tf.Variable], rate_multipliers: Mapping[str, float]
-    ) -> None:
-        self._variables = variables
-        self._multipliers = rate_multipliers
+    def __init__(self, weights: NamedWeights, history_rate_multiplier: float = 1.0) -> None:
+        self._weights = weights
+        self._history_multiplier = history_rate_multiplier
         self.moments = {
-            f"{moment}/{name}": tf.Variable(tf.zeros(variable.shape), trainable=False)
+            f"{moment}/{name}": tf.Variable(tf.zeros(weight.variable.shape), trainable=False)
             for moment in ("first", "second")
-            for name, variable in variables.items()
+            for name, weight in weights.items()
         }
 
     def apply(
@@ -40,9 +40,9 @@ class AdamW:
         """
         clip = _CLIP_NORM / tf.maximum(norm, _CLIP_NORM)
         for name, gradient in gradients.items():
-            handle = self._variables[name].handle
-            own_rate = rate * self._multipliers.get(name, 1.0)
-            if not name.endswith(("bias", "gamma", "beta")):
+            handle, role = self._weights[name].variable.handle, self._weights[name].role
+            own_rate = rate * (self._history_multiplier if role == "history" else 1.0)
+            if role not in ("bias", "norm"):
                 value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
                 tf.raw_ops.AssignVariableOp(
                     resource=handle, value=value * (1 - own_rate * _WEIGHT_DECAY)

@@ -10,11 +10,12 @@ from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
 from cat_bert.features.examples import Example
 from cat_bert.modeling.cpu import fused
-from cat_bert.modeling.encoder import HISTORY_EMBEDDING, WORD_EMBEDDING, Dropout
+from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Network, part_of, task_of
+from cat_bert.modeling.network import Network
 from cat_bert.modeling.poster.bidaf import Bidaf
 from cat_bert.modeling.precision import has_gpu
+from cat_bert.modeling.weights import Weight
 from cat_bert.storage.bundle import Weights
 from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.gradients.recurrent import RecurrentGradients
@@ -28,8 +29,11 @@ def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Stra
     return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
 
 
-def _is_pretrained(name: str) -> bool:
-    return part_of(name) == "encoder" and not name.endswith(("/down", "/up", HISTORY_EMBEDDING))
+def _is_frozen(weight: Weight, config: RunConfig, has_adapter: bool) -> bool:
+    """Whether it stays as it is even in a stage that trains its part."""
+    if has_adapter and weight.part == "encoder":
+        return weight.role not in ("adapter", "history")
+    return weight.role == "words" and not config.train_word_embeddings
 
 
 class StageTrainer:
@@ -46,19 +50,18 @@ class StageTrainer:
     ) -> None:
         self._stage, self._first_step, self._strategy = stage, first_step, strategy
         model = model.member(stage.member)
-        variables = {
-            name: variable
-            for name, variable in model.named_variables().items()
-            if part_of(name) in stage.trains
-            and (config.train_word_embeddings or name != WORD_EMBEDDING)
-            and not (model.spec.encoder.adapter_rank and _is_pretrained(name))
+        has_adapter = model.spec.encoder.adapter_rank > 0
+        weights = {
+            name: weight
+            for name, weight in model.named_weights().items()
+            if weight.part in stage.trains and not _is_frozen(weight, config, has_adapter)
         }
         trained = {
-            task: [n for n in variables if task_of(n) in (None, model.spec.head_of(task))]
+            task: [n for n, w in weights.items() if w.task in (None, model.spec.head_of(task))]
             for task in config.tasks
         }
         with strategy.scope():
-            self._optimizer = AdamW(variables, {HISTORY_EMBEDDING: config.history_rate_multiplier})
+            self._optimizer = AdamW(weights, config.history_rate_multiplier)
         self._loss_scale = LossScale() if model.precision == "fp16" else None
         self._gradients: CpuGradients | RecurrentGradients | ReferenceGradients
         by_core = _runs_by_core(model.precision, options, strategy)

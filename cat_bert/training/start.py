@@ -9,7 +9,7 @@ from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
 from cat_bert.inference.loading import Checkpoint, load_bundle
-from cat_bert.modeling.network import part_of
+from cat_bert.modeling.architectures import added_weights
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors
@@ -69,5 +69,7 @@ def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) 
         return start
     logger.info("Taking stage 1 from %s", lender.path)
     copy_summaries(lender.tensorboard, folder.tensorboard, step)
-    trained = {n: lent[n] for n in start.weights if n in lent and part_of(n) != "attention"}
+    added = added_weights(folder.read_record().model)
+    attention = {name for name, weight in added.items() if weight.part == "attention"}
+    trained = {n: lent[n] for n in start.weights if n in lent and n not in attention}
     return Checkpoint(step, start.weights | trained, {})

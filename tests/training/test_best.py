@@ -10,7 +10,6 @@ from cat_bert import Exchange, Query, Reader
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.network import task_of
 from cat_bert.recipes import RECIPES
 from cat_bert.recipes.superseded import SUPERSEDED
 from cat_bert.reporting.heat_map import HeatMapper
@@ -44,7 +43,8 @@ def test_the_last_stage_sharpens_coqas_classes_and_leaves_the_rest_alone(cli, ru
     folder = RunFolder(tmp_path)
     _, first, last = folder.read_record().config.stage_bounds()[-1]
     before, after = (read_tensors(folder.checkpoint(step), "model") for step in (first, last))
-    assert {task_of(n) for n in after if not np.array_equal(before[n], after[n])} == {"coqa"}
+    changed = [name for name in after if not np.array_equal(before[name], after[name])]
+    assert all(name.startswith("heads/coqa/") for name in changed)
     kernel = "heads/coqa/classes/kernel"
     assert np.linalg.norm(after[kernel]) > 5 * np.linalg.norm(before[kernel])
 

@@ -8,7 +8,6 @@ import tensorflow as tf
 from cat_bert import Reader
 from cat_bert.cli.main import run_command
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.network import part_of
 from cat_bert.storage.tensors import read_tensors
 from tests.miniature import PASSAGE, SAMPLE, snapshot, train_flags
 
@@ -47,8 +46,9 @@ def test_stage_1_leaves_the_attention_and_stage_2_the_encoder(finished_run, pret
     assert not np.array_equal(
         first["layer_0/query/kernel"], pretrained.weights["layer_0/query/kernel"]
     )
-    changed = {part_of(name) for name in first if not np.array_equal(first[name], second[name])}
-    assert changed == {"attention", "output"}
+    changed = [name for name in first if not np.array_equal(first[name], second[name])]
+    assert all(name.startswith("heads/") for name in changed)
+    assert {name.split("/")[2] for name in changed} == {"attention", "output"}
 
 
 def test_a_finished_run_does_nothing_and_says_so(cli, backbone, finished_run):

@@ -10,7 +10,7 @@ from cat_bert.errors import RunError
 from cat_bert.inference.loading import load_bundle, newest_checkpoint
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.network import part_of
+from cat_bert.modeling.weights import Weight
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.optimizer import AdamW, learning_rate
@@ -48,7 +48,12 @@ def test_a_step_moves_only_its_stages_parts_and_its_own_tasks_head(bundle, stage
     trainer.step(0, "coqa", EXAMPLES)  # Leaves that head with momentum.
     before = model.dump()
     trainer.step(1, "quac", EXAMPLES)
-    allowed = {n for n in before if part_of(n) in stage.trains and not n.startswith("heads/coqa/")}
+    starts = {
+        "encoder": ("embeddings/", "layer_"),
+        "attention": "heads/quac/attention/",
+        "output": "heads/quac/output/",
+    }
+    allowed = {name for name in before for part in stage.trains if name.startswith(starts[part])}
     # A softmax ignores a shift, so these biases have no gradient beyond rounding.
     idle = {n for n in before if n.endswith(("key/bias", "quac/output/bias", "2/output_norm/beta"))}
     assert allowed - idle <= moved(before, model) <= allowed
@@ -132,10 +137,11 @@ def test_a_loss_that_is_not_finite_names_the_step_and_task_and_is_not_applied(bu
 def test_the_optimiser_and_schedule_are_model_gardens():
     random = np.random.default_rng(0)
     start = random.normal(size=(3, 5)).astype(np.float32)
-    ours = dict(zip(["a/kernel", "a/bias", "a/gamma"], map(tf.Variable, start), strict=True))
+    ours = dict(zip(["kernel", "bias", "norm"], map(tf.Variable, start), strict=True))
     names = ["kernel", "bias", "layer_norm/gamma"]
     theirs = [tf.Variable(value, name=name) for value, name in zip(start, names, strict=True)]
-    optimizer, reference = AdamW(ours, {}), create_optimizer(0.1, 30, num_warmup_steps=3)
+    optimizer = AdamW({role: Weight(variable, role) for role, variable in ours.items()})
+    reference = create_optimizer(0.1, 30, num_warmup_steps=3)
     for step in range(30):
         gradients = list(map(tf.constant, random.normal(0, step / 40, (3, 5)).astype(np.float32)))
         reference.apply_gradients(zip(gradients, theirs, strict=True))

@@ -13,7 +13,8 @@ from cat_bert.config import EncoderConfig
 from cat_bert.modeling import adapter
 from cat_bert.modeling.cpu import kernels
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
-from cat_bert.modeling.network import Tensors
+from cat_bert.modeling.network import Tensors, Variables
+from cat_bert.modeling.weights import NamedWeights
 
 DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
 # oneDNN compiles each matrix product anew for each length, and its cache holds too few for all
@@ -30,9 +31,13 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
     return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
 
-def is_packed(name: str) -> bool:
-    """Whether `pack` stands in for this variable."""
-    return name.startswith("layer_") and name.endswith(("kernel", "bias", "down", "up"))
+def packable(weights: NamedWeights) -> Variables:
+    """The variables that `pack` stands in for: those of the encoder's dense layers."""
+    return {
+        name: weight.variable
+        for name, weight in weights.items()
+        if weight.part == "encoder" and weight.role in ("kernel", "bias", "adapter")
+    }
 
 
 def pack(

@@ -41,10 +41,11 @@ def _joined(left: Forward, right: Forward) -> Forward:
 
 
 def _fused(model: CatBert, tasks: Sequence[str], precision: str, aligned: bool) -> Forward:
-    variables = model.encoder.named_variables()
-    packed = fused.pack(variables, model.spec.encoder)
+    named = model.encoder.named_weights()
+    dense = fused.packable(named)
+    packed = fused.pack(dense, model.spec.encoder)
     weights = {name: tf.cast(value, fused.DTYPES[precision]) for name, value in packed.items()}
-    weights |= {name: v.value() for name, v in variables.items() if not fused.is_packed(name)}
+    weights |= {name: w.variable.value() for name, w in named.items() if name not in dense}
     encoder = fused.FusedEncoder(model.spec.encoder, weights, aligned)
     heads = {task: model.head(task) for task in tasks}
 

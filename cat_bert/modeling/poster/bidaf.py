@@ -13,9 +13,10 @@ import tensorflow as tf
 from cat_bert.config import WORD_BYTES, ModelSpec
 from cat_bert.modeling.encoder import WORD_EMBEDDING
 from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.layers import Block, Linear
-from cat_bert.modeling.network import NEVER, Network, Tensors, Variables, under
+from cat_bert.modeling.layers import Block, Linear, glorot, head_weights, normal
+from cat_bert.modeling.network import NEVER, Network, Tensors
 from cat_bert.modeling.poster.layers import BiLstm, Highway
+from cat_bert.modeling.weights import NamedWeights, Weight, under
 
 _CHARACTER_SIZE, _CHARACTER_WIDTH = 8, 5
 
@@ -25,8 +26,8 @@ Drop = Callable[[tf.Tensor], tf.Tensor]
 class CharacterCnn(Block):
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.table = self.weight("embedding", 256, _CHARACTER_SIZE)
-        self.filters = self.part("filters", Linear(_CHARACTER_WIDTH * _CHARACTER_SIZE, size))
+        self.table = self.weight("embedding", (256, _CHARACTER_SIZE), "embedding", normal(1))
+        self.filters = self.child("filters", Linear(_CHARACTER_WIDTH * _CHARACTER_SIZE, size))
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         """From [batch, length, bytes] to [batch, length, size]."""
@@ -44,7 +45,7 @@ class AttentionFlow(Block):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.kernel = self.weight("kernel", 3, size)
+        self.kernel = self.weight("kernel", (3, size), "kernel", glorot)
 
     def call(self, h: tf.Tensor, in_question: tf.Tensor, in_passage: tf.Tensor) -> tf.Tensor:
         of_passage, of_question, of_both = tf.unstack(self.kernel)
@@ -65,15 +66,15 @@ class BidafLayers(Block):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         d = spec.encoder.inner_size
-        self.words = self.part("words", Linear(spec.encoder.hidden_size, d))
-        self.characters = self.part("characters", CharacterCnn(d))
-        self.highway = self.part("highway", Highway(2 * d))
-        self.context = self.part("context", BiLstm(2 * d, d))
-        self.flow = self.part("flow", AttentionFlow(2 * d))
+        self.words = self.child("words", Linear(spec.encoder.hidden_size, d))
+        self.characters = self.child("characters", CharacterCnn(d))
+        self.highway = self.child("highway", Highway(2 * d))
+        self.context = self.child("context", BiLstm(2 * d, d))
+        self.flow = self.child("flow", AttentionFlow(2 * d))
         self.modelling = [
-            self.part(f"modelling_{i}", BiLstm(n * d, d)) for i, n in enumerate((8, 2))
+            self.child(f"modelling_{i}", BiLstm(n * d, d)) for i, n in enumerate((8, 2))
         ]
-        self.ending = self.part("ending", BiLstm(2 * d, d))
+        self.ending = self.child("ending", BiLstm(2 * d, d))
 
     def call(self, vectors: tf.Tensor, inputs: Tensors, drop: Drop) -> tuple[tf.Tensor, tf.Tensor]:
         """What the start layer reads, and what the end layer reads."""
@@ -85,12 +86,15 @@ class BidafLayers(Block):
             m = drop(lstm(m, segments))
         return tf.concat([g, m], axis=-1), tf.concat([g, drop(self.ending(m, segments))], axis=-1)
 
+    def named_weights(self) -> NamedWeights:
+        return under("bidaf", super().named_weights(), part="encoder")
+
 
 class BidafHead(Block):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         size = 10 * spec.encoder.inner_size
-        self.ends = [self.part(name, Linear(size, 1)) for name in ("start", "end")]
+        self.ends = [self.child(name, Linear(size, 1)) for name in ("start", "end")]
 
     def call(self, states: tuple[tf.Tensor, ...]) -> tf.Tensor:
         return tf.concat([layer(x) for layer, x in zip(self.ends, states, strict=True)], axis=-1)
@@ -143,8 +147,6 @@ class Bidaf(Network):
     def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
         return span_loss(logits, labels["answer_positions"])
 
-    def named_variables(self) -> Variables:
-        named = {WORD_EMBEDDING: self.vectors} | under("bidaf", self.body.named_variables())
-        for task, head in self.heads.items():
-            named |= under(f"heads/{task}", head.named_variables())
-        return named
+    def named_weights(self) -> NamedWeights:
+        vectors = {WORD_EMBEDDING: Weight(self.vectors, "words")}
+        return vectors | self.body.named_weights() | head_weights(self.heads)

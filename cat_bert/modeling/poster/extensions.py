@@ -3,10 +3,11 @@
 import tensorflow as tf
 
 from cat_bert.modeling.heads import Head, SpanAndClassHead, SpanHead, span_loss
-from cat_bert.modeling.layers import Linear
+from cat_bert.modeling.layers import Linear, zeros
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Network, Tensors, Variables, under
+from cat_bert.modeling.network import Network, Tensors
 from cat_bert.modeling.poster.layers import BiLstm, Highway
+from cat_bert.modeling.weights import CLASSIFIER, NamedWeights, under
 
 # The poster does not give its loss weights.
 _ALPHA = _BETA = 1.0
@@ -17,8 +18,8 @@ class HighwayLstmHead(SpanHead):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        self.highway = self.part("highway", Highway(hidden_size))
-        self.lstm = self.part("lstm", BiLstm(hidden_size, hidden_size // 2))
+        self.highway = self.child("highway", Highway(hidden_size))
+        self.lstm = self.child("lstm", BiLstm(hidden_size, hidden_size // 2))
 
     def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
         if real is None:
@@ -41,7 +42,7 @@ class VoteHead(Head):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        self.classes = self.part("classes", Linear(hidden_size, 1))
+        self.classes = self.child("classes", Linear(hidden_size, 1, zeros))
 
     def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
         return self.classes(states)
@@ -71,7 +72,5 @@ class Ensemble(Network):
     def member(self, name: str) -> Network:
         return self.classifier if name == "classifier" else self.reader
 
-    def named_variables(self) -> Variables:
-        return self.reader.named_variables() | under(
-            "classifier", self.classifier.named_variables()
-        )
+    def named_weights(self) -> NamedWeights:
+        return self.reader.named_weights() | under(CLASSIFIER, self.classifier.named_weights())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from cat_bert.modeling.layers import Block, Linear
+from cat_bert.modeling.layers import Block, Linear, glorot
 
 
 class Highway(Block):
@@ -12,7 +12,7 @@ class Highway(Block):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.stack = [self.part(f"layer_{i}", Linear(size, 2 * size)) for i in range(2)]
+        self.stack = [self.child(f"layer_{i}", Linear(size, 2 * size)) for i in range(2)]
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         for layer in self.stack:
@@ -32,8 +32,8 @@ class BiLstm(Block):
         super().__init__()
         self.size = size
         # Forward, then backward; within each, the input, forget, cell and output gates.
-        self.gates = self.part("input", Linear(inputs, 8 * size))
-        self.recurrent = self.weight("recurrent_kernel", 2, size, 4 * size)
+        self.gates = self.child("input", Linear(inputs, 8 * size))
+        self.recurrent = self.weight("recurrent_kernel", (2, size, 4 * size), "kernel", glorot)
 
     def call(self, x: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
         """From [batch, length, inputs] to [batch, length, 2 * size]."""

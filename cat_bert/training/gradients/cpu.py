@@ -10,7 +10,7 @@ from cat_bert.features.examples import Example
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Tensors, part_of
+from cat_bert.modeling.network import Tensors
 
 Gradients = dict[str, tf.Tensor]
 
@@ -29,12 +29,12 @@ class CpuGradients:
         """`trained` names the variables that a step on each task moves."""
         self._model, self._trained, self._attend = model, trained, attend
         self._seed = seed
-        self._variables = model.named_variables()
+        weights, self._variables = model.named_weights(), model.named_variables()
         names = {name for task_names in trained.values() for name in task_names}
-        self._trains_encoder = any(part_of(name) == "encoder" for name in names)
+        self._trains_encoder = any(weights[name].part == "encoder" for name in names)
         self._dropout = dropout if self._trains_encoder else NO_DROPOUT
 
-        dense = {n: v for n, v in self._variables.items() if fused.is_packed(n)}
+        dense = fused.packable(weights)
         self._trained_dense = {n: v for n, v in dense.items() if n in names}
         self._frozen = self._pack({n: v for n, v in dense.items() if n not in names})
         self._packed = {n: tf.Variable(v) for n, v in self._pack(self._trained_dense).items()}

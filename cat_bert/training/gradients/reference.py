@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.features.examples import Example
-from cat_bert.modeling.network import Network, pad_batch, part_of
+from cat_bert.modeling.network import Network, pad_batch
 
 # XLA compiles once for each shape, so lengths are rounded up to a few.
 _XLA_LENGTH_STEP = 128
@@ -56,10 +56,10 @@ class ReferenceGradients:
         return self._strategy.experimental_distribute_values_from_function(batch_for)
 
     def _trace(self, task: str) -> list[Callable]:
-        everything = self._model.named_variables()
-        variables = {name: everything[name] for name in self._trained[task]}
+        weights = self._model.named_weights()
+        variables = {name: weights[name].variable for name in self._trained[task]}
         # A frozen encoder runs without dropout.
-        training = any(part_of(name) == "encoder" for name in variables)
+        training = any(weights[name].part == "encoder" for name in variables)
         features = self._model.batch_signature()
         signature = features | self._model.label_signature(None)
 
