@@ -29,7 +29,7 @@ def save_checkpoint(
     checkpoint = tf.train.Checkpoint(model=nested(model), optimizer=nested(optimizer))
     with writing.scratch_beside(path, tf.errors.OpError) as partial:
         checkpoint.write(str(partial / path.name))
-        # The index goes last, since it is what makes a checkpoint count.
+        # The index goes last, since a checkpoint without one is ignored.
         for part in sorted(partial.iterdir(), key=lambda part: part.suffix == ".index"):
             writing.publish(part, folder.checkpoints / part.name)
     # What `tf.train.latest_checkpoint` reads.
@@ -44,7 +44,7 @@ def save_checkpoint(
 
 
 def remove_orphans(folder: RunFolder) -> None:
-    """Data files whose index a kill kept from being written, or had already pruned."""
+    """Deletes data files with no index, left by a run that was killed while saving or pruning."""
     for data in folder.checkpoints.glob("ckpt-*.data-*"):
         if not data.with_suffix(".index").exists():
             data.unlink()

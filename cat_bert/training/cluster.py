@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 from collections.abc import Iterator
 
@@ -26,7 +25,7 @@ class Cluster:
         self.strategy = tf.distribute.get_strategy()
         gpus = tf.config.get_visible_devices("GPU")
         if distribution_strategy != "off" and os.environ.get("TF_CONFIG"):
-            self.worker_index, self.has_peers = _worker_index(os.environ["TF_CONFIG"]), True
+            self.worker_index, self.has_peers = _worker_index(), True
             self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
         elif distribution_strategy == "mirrored" or (distribution_strategy == "auto" and gpus[1:]):
             self.strategy = _mirrored("GPU" if gpus else "CPU")
@@ -55,23 +54,19 @@ class Cluster:
 
 @functools.cache
 def _mirrored(kind: str) -> tf.distribute.Strategy:
-    """One for the process: a second would reuse the first's collective keys."""
+    """Made once, since a second strategy's all-reduce keys would clash with the first's."""
     return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(kind))
 
 
-def _worker_index(tf_config: str) -> int:
+def _worker_index() -> int:
     """0 for the chief, which is the first worker unless the cluster names one."""
     try:
-        settings = json.loads(tf_config)
-        cluster, kind, index = (
-            settings["cluster"],
-            settings["task"]["type"],
-            settings["task"]["index"],
-        )
-        if set(cluster) - {"chief", "worker"} or not 0 <= int(index) < len(cluster[kind]):
+        resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+        cluster, kind, index = resolver.cluster_spec(), resolver.task_type, resolver.task_id
+        if set(cluster.jobs) - {"chief", "worker"} or index not in cluster.task_indices(kind):
             raise ValueError("the task is not a chief or worker of the cluster")
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise InputError(
             f'TF_CONFIG needs a "cluster" and a "task" ({first_line(error)})'
         ) from None
-    return int(index) + (kind == "worker" and "chief" in cluster)
+    return index + (kind == "worker" and "chief" in cluster.jobs)

@@ -1,17 +1,13 @@
-"""Algorithm 1: stage after stage of sampled steps, on orbit."""
+"""Algorithm 1: stage after stage of sampled steps."""
 
-import contextlib
-import io
 import logging
 import signal
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import orbit
-import tensorflow as tf
 from tqdm import tqdm
 
 from cat_bert.config import RunConfig, Stage
@@ -34,15 +30,6 @@ _LOG_EVERY_STEPS = 10
 logger = logging.getLogger(__name__)
 
 
-class _Trainer(orbit.AbstractTrainer):
-    def __init__(self, steps: Callable[[int], dict[str, float]]) -> None:
-        super().__init__()
-        self._steps = steps
-
-    def train(self, num_steps: tf.Tensor) -> dict[str, float]:
-        return self._steps(int(num_steps))
-
-
 @dataclass
 class Loop:
     model: Network
@@ -51,7 +38,8 @@ class Loop:
     cluster: Cluster
     folder: RunFolder
     records: Mapping[str, RecordReader]
-    # Dev F1 by task after a step. It is given a function to call now and then, which may raise.
+    # Gives each task's dev F1 at a step. It calls its second argument now and then, which raises
+    # if the user has asked to stop.
     evaluate: Callable[[int, Callable[[], None]], dict[str, float]]
     step: int  # Steps done, counted on across stages.
 
@@ -60,9 +48,8 @@ class Loop:
         self._sampler = Sampler(sizes, config.train_batch_size, config.stages, config.seed)
         self._save_every = self.options.checkpoint_interval(config.total_steps)
         self._stage_ends = [last for _, _, last in config.stage_bounds()]
-        self._global_step = tf.Variable(self.step, dtype=tf.int64, trainable=False)
         tensorboard = self.folder.tensorboard if self.cluster.is_chief else None
-        self.summaries = Summaries(tensorboard, self._global_step)
+        self.summaries = Summaries(tensorboard, lambda: self.step)
         self._stop = DeferredStop()
 
     def run(self, optimizer_state: Weights) -> None:
@@ -76,7 +63,7 @@ class Loop:
                 continue
             logger.info(
                 "Stage %d, steps %d to %d: training the %s weights",
-                *(number, first + 1, last, _trained(stage)),
+                *(number, first + 1, last, _describe(stage)),
             )
             trainer = StageTrainer(
                 self.model, self.config, stage, first, self.options, self.cluster.strategy
@@ -92,19 +79,14 @@ class Loop:
 
     def _run_stage(self, trainer: StageTrainer, last: int, bar: tqdm) -> None:
         intervals = (_LOG_EVERY_STEPS, self._save_every, self.options.eval_every_steps or last)
-        controller = orbit.Controller(
-            global_step=self._global_step,
-            trainer=_Trainer(lambda count: self._steps(trainer, count, bar)),
-            steps_per_loop=lambda step: int(min(n - step % n for n in intervals)),
-            train_actions=[lambda output: output.update(self._between_loops(trainer))],
-            summary_manager=self.summaries,
-        )
-        # orbit prints each loop to stdout, which is for results.
-        with contextlib.redirect_stdout(io.StringIO()):
-            controller.train(last)
+        while self.step < last:
+            count = min(last - self.step, *(n - self.step % n for n in intervals))
+            self.summaries.write_summaries(self._train(trainer, count, bar))
+            self._save_and_evaluate(trainer)
 
-    def _steps(self, trainer: StageTrainer, count: int, bar: tqdm) -> dict[str, float]:
-        losses = defaultdict(list)
+    def _train(self, trainer: StageTrainer, count: int, bar: tqdm) -> dict[str, float]:
+        """Takes `count` steps, and returns what to log of them."""
+        losses, began = defaultdict(list), time.perf_counter()
         for _ in range(count):
             task = self._sampler.task(self.step)
             examples = [self.records[task][index] for index in self._sampler.indices(self.step)]
@@ -119,19 +101,20 @@ class Loop:
                     self._stop.signal_number or signal.SIGTERM,
                     f"Stopped and saved at step {self.step}. The same command resumes the run.",
                 )
-        self._global_step.assign(self.step)
-        output = {f"loss/{task}": float(np.mean(values)) for task, values in losses.items()}
-        return output | {"learning_rate": trainer.rate(self.step - 1)}
+        return {f"loss/{task}": float(np.mean(values)) for task, values in losses.items()} | {
+            "learning_rate": trainer.rate(self.step - 1),
+            "steps_per_second": count / (time.perf_counter() - began),
+        }
 
-    def _between_loops(self, trainer: StageTrainer) -> dict[str, Any]:
+    def _save_and_evaluate(self, trainer: StageTrainer) -> None:
+        """Does whichever is due. The last step is left for the finished run to evaluate."""
         every = self.options.eval_every_steps
         evaluating = every and self.step % every == 0 and self.step < self.config.total_steps
         if evaluating or self.step % self._save_every == 0 or self.step in self._stage_ends:
             self._save(trainer.state())
-        if not (evaluating and self.cluster.is_chief):
-            return {}
-        scores = self.evaluate(self.step, self._stop.raise_if_requested)
-        return {f"dev_f1/{task}": f1 for task, f1 in scores.items()}
+        if evaluating and self.cluster.is_chief:
+            scores = self.evaluate(self.step, self._stop.raise_if_requested)
+            self.summaries.write_summaries({f"dev_f1/{task}": f1 for task, f1 in scores.items()})
 
     def _save(self, optimizer_state: Variables) -> None:
         if self.cluster.is_chief:
@@ -141,6 +124,6 @@ class Loop:
             save_checkpoint(self.folder, self.step, variables, state, self._stage_ends)
 
 
-def _trained(stage: Stage) -> str:
+def _describe(stage: Stage) -> str:
     owner = "" if stage.member == "reader" else f"{stage.member}'s "
     return owner + " and ".join(stage.trains)

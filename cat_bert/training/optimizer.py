@@ -76,7 +76,7 @@ class LossScale:
         return float(self._scale)
 
     def update(self, is_finite: bool) -> bool:
-        """Returns False once the scale is too low to be the cause of an overflow."""
+        """Returns False once the scale is below 1, when it can no longer explain an overflow."""
         self._good_steps.assign(self._good_steps + 1 if is_finite else 0)
         if not is_finite:
             self._scale.assign(self._scale / 2)

@@ -24,7 +24,7 @@ from cat_bert.training.optimizer import AdamW, LossScale, learning_rate
 from cat_bert.training.options import Options
 
 
-def _runs_by_core(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
+def _suits_cpu_path(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
     distributed = strategy is not tf.distribute.get_strategy()
     return not (has_gpu() or options.xla or distributed) and precision in fused.DTYPES
 
@@ -64,10 +64,10 @@ class StageTrainer:
             self._optimizer = AdamW(weights, config.history_rate_multiplier)
         self._loss_scale = LossScale() if model.precision == "fp16" else None
         self._gradients: CpuGradients | RecurrentGradients | ReferenceGradients
-        by_core = _runs_by_core(model.precision, options, strategy)
-        if by_core and isinstance(model, Bidaf):
+        on_cpu = _suits_cpu_path(model.precision, options, strategy)
+        if on_cpu and isinstance(model, Bidaf):
             self._gradients = RecurrentGradients(model, trained, config.seed)
-        elif by_core and isinstance(model, CatBert):
+        elif on_cpu and isinstance(model, CatBert):
             dropout = Dropout(config.hidden_dropout, config.attention_dropout)
             self._gradients = CpuGradients(model, trained, stage.attends, dropout, config.seed)
         else:
@@ -111,7 +111,7 @@ class StageTrainer:
         return loss
 
     def state(self) -> dict[str, Any]:
-        """The variables that, with the model's, carry a stage on exactly."""
+        """The variables, besides the model's, that it takes to resume a stage exactly."""
         return self._optimizer.moments | (self._loss_scale.state if self._loss_scale else {})
 
     def restore(self, saved: Weights) -> None:

@@ -1,35 +1,35 @@
-"""TensorBoard logs, whose failure to write reads like any other."""
+"""Writes and reads a run's TensorBoard logs."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import orbit
 import tensorflow as tf
 
 from cat_bert.storage import writing
 
 
-class Summaries(orbit.utils.SummaryManager):
+class Summaries:
     """With no folder it writes nothing."""
 
-    def __init__(self, folder: Path | None, global_step: tf.Variable) -> None:
-        super().__init__(folder and str(folder), tf.summary.scalar, global_step)
-        self._folder = folder or Path()
+    def __init__(self, folder: Path | None, current_step: Callable[[], int]) -> None:
+        self._folder, self._current_step = folder, current_step
+        self._writer: tf.summary.SummaryWriter | None = None
 
-    def summary_writer(self, relative_path: str = "") -> Any:
+    def write_summaries(self, scalars: Mapping[str, float]) -> None:
+        if self._folder is None:
+            return
         with writing.naming_failures(self._folder, tf.errors.OpError):
-            return super().summary_writer(relative_path)
-
-    def write_summaries(self, summary_dict: dict[str, Any]) -> None:
-        with writing.naming_failures(self._folder, tf.errors.OpError):
-            super().write_summaries(summary_dict)
-            self.flush()
+            self._writer = self._writer or tf.summary.create_file_writer(str(self._folder))
+            with self._writer.as_default(self._current_step()):
+                for name, value in scalars.items():
+                    tf.summary.scalar(name, value)
+            self._writer.flush()
 
 
 def copy_summaries(source: Path, target: Path, last_step: int) -> None:
-    """So that a run which borrows its first steps still has their curves."""
+    """Gives a run that borrows its first steps from another the curves of those steps."""
     with (
         writing.staged(target / "events.out.tfevents.0.borrowed", tf.errors.OpError) as partial,
         tf.io.TFRecordWriter(str(partial)) as writer,

@@ -7,6 +7,7 @@ import sys
 import time
 
 import numpy as np
+import pytest
 
 from cat_bert.inference.loading import load_bundle
 from tests.miniature import ROOT, train_flags
@@ -66,6 +67,19 @@ def test_two_workers_outlive_a_kill_and_match_one(cli, backbone, pretrained, tmp
     assert np.abs(one["embeddings/type"] - pretrained.weights["embeddings/type"]).max() > 2e-3
 
 
-def test_a_malformed_cluster_is_named(cli, backbone, tmp_path, monkeypatch):
-    monkeypatch.setenv("TF_CONFIG", '{"cluster": {}}')
+@pytest.mark.parametrize(
+    "tf_config",
+    [
+        "{",
+        "3",
+        '["cluster"]',
+        '{"cluster": {}}',
+        '{"cluster": {"worker": ["127.0.0.1:0"]}}',
+        '{"cluster": {"worker": ["127.0.0.1:0"]}, "task": {"type": "worker", "index": 1}}',
+        '{"cluster": {"worker": ["127.0.0.1:0"]}, "task": {"type": "worker", "index": "x"}}',
+        '{"cluster": {"ps": ["127.0.0.1:0"]}, "task": {"type": "ps", "index": 0}}',
+    ],
+)
+def test_a_malformed_cluster_is_named(cli, backbone, tmp_path, monkeypatch, tf_config):
+    monkeypatch.setenv("TF_CONFIG", tf_config)
     cli("train", *train_flags(backbone, tmp_path)).assert_refused("TF_CONFIG", "task")

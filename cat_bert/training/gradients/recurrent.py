@@ -1,6 +1,6 @@
 """BiDAF's gradient on a CPU: a few windows of similar length to each core, summed in order.
 
-An LSTM needs several windows at once to make matrix products of its steps.
+An LSTM's step is a matrix product, and so fast, only when it reads several windows at once.
 """
 
 from collections.abc import Callable, Mapping, Sequence
