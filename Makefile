@@ -1,8 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
+# These train or convert models, or start a browser.
+SLOW := experiments modeling reporting stored training \
+	cli/test_outputs.py inference/test_export.py serving/test_page.py
 
-.PHONY: install quickstart test lint
+.PHONY: install quickstart check test lint
 
 install: $(VENV)/.installed
 
@@ -14,8 +18,11 @@ $(VENV)/.installed: requirements.txt pyproject.toml
 quickstart: install
 	$(BIN)/cat-bert quickstart
 
+check: lint
+	$(PYTEST) -m "not slow" $(SLOW:%=--ignore=tests/%)
+
 test: lint
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,11 +12,12 @@ from cat_bert.errors import InputError
 if TYPE_CHECKING:
     from cat_bert.inference.reader import Conversation, Reader
 
+__version__ = "0.1.0"
 __all__ = ["Answer", "Conversation", "Exchange", "InputError", "Query", "Reader"]
 
 
 def __getattr__(name: str) -> Any:
-    # These two import TensorFlow, which takes seconds.
+    # Imported late, so that commands which load no model start at once.
     if name in ("Conversation", "Reader"):
         from cat_bert.inference import reader
 

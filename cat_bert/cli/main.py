@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+from cat_bert import __version__, machine
 from cat_bert.cli.parsing import Flags
 from cat_bert.errors import InputError, RunError, Stopped
 
@@ -35,9 +36,13 @@ COMMANDS = (
 def main(argv: Sequence[str] | None = None) -> int:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
-        print("usage: cat-bert COMMAND [--flag=value ...]\n\nCommands, each with its own --help:")
+        print("usage: cat-bert COMMAND [--flag=value ...]\n       cat-bert --version\n")
+        print("Commands, each with its own --help:")
         for command in COMMANDS:
             print(f"  {command:<12}{_load(command).__doc__}")
+        return 0
+    if name == "--version":
+        print(f"cat-bert {__version__}")
         return 0
     if name not in COMMANDS:
         return _fail(f"unknown command {name!r}; choose from {', '.join(COMMANDS)}", 2)
@@ -54,7 +59,8 @@ def run_command(name: str, arguments: Sequence[str], program: str) -> int:
     _log_to_stderr()
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
-        command.run(flags.parse(arguments))
+        with machine.needing_tensorflow():
+            command.run(flags.parse(arguments))
         sys.stdout.flush()
     except InputError as error:
         return _fail(flags.spell(str(error)), 2)
