@@ -14,7 +14,6 @@ from cat_bert.errors import InputError
 _FULL_INSTALL_ONLY = {
     "matplotlib",
     "official",
-    "orbit",
     "tensorflow",
     "tensorflow_hub",
     "tensorflow_text",

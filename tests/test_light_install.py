@@ -21,7 +21,7 @@ LEFT_OUT = {
     "tensorflow": ["tensorflow", "tensorboard", "keras"],
     "tensorflow-hub": ["tensorflow_hub"],
     "tensorflow-text": ["tensorflow_text"],
-    "tf-models-official": ["official", "orbit"],
+    "tf-models-official": ["official"],
     "tf_keras": ["tf_keras"],
 }
 HIDING = f"import sys; sys.modules.update(dict.fromkeys({sum(LEFT_OUT.values(), [])}))\n"
