@@ -137,6 +137,10 @@ class ModelSpec(_Stored):
         """The task under whose name this one's head is stored."""
         return self.tasks[0] if self.shared_head else task
 
+    def longest_answer(self, task: str) -> int:
+        """In pieces."""
+        return self.own_tasks.get(task, self).max_answer_length
+
     def donor_for(self, task: str) -> str:
         """The task whose head a new model's head for `task` starts from."""
         return task if task in self.tasks else self.tasks[0]

@@ -16,6 +16,9 @@ MAX_QUESTION_CHARACTERS = 10_000
 CLASSES = (("span", "yes", "no", "none"), ("x", "y", "n"), ("n", "y", "m"))
 
 
+YesOrNo = Literal["yes", "no"]
+
+
 class Span(NamedTuple):
     start: int
     end: int
@@ -71,6 +74,15 @@ class Dialogue:
 
 
 @dataclass(frozen=True, slots=True)
+class Evidence:
+    """The sentence that supports an answer: `passage[start:end] == text`."""
+
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """For a span, `passage[start:end] == text`. Other kinds have no offsets.
 
@@ -82,15 +94,20 @@ class Answer:
     start: int | None
     end: int | None
     score: float
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """An earlier question and where its answer stands. No offsets means it had no answer."""
+    """An earlier question and where its answer stands. No offsets means it had no answer.
+
+    After a yes or a no, the offsets are those of its evidence, if any.
+    """
 
     question: str
     start: int | None = None
     end: int | None = None
+    yes_no: YesOrNo | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +139,8 @@ def check_exchange(exchange: Exchange, passage: str) -> None:
     if not isinstance(exchange, Exchange):
         raise InputError(f"history must hold Exchange objects, not {type(exchange).__name__}")
     check_question(exchange.question)
+    if exchange.yes_no not in (None, "yes", "no"):
+        raise InputError(f'yes_no must be "yes", "no" or None, not {exchange.yes_no!r}')
     start, end = exchange.start, exchange.end
     if start is None and end is None:
         return

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cat_bert.config import ModelSpec
 from cat_bert.datasets import reading
 from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
@@ -25,7 +26,8 @@ class Task:
     grade: Callable[[Sequence[Dialogue], Path], Grades]
     no_answer_word: str = "UNKNOWN"
     predictions_suffix: str = ".json"
-    free_form: bool = False  # Its labels are rationales for answers in other words, or yes or no.
+    free_form: bool = False  # Its labels are rationales for answers in other words.
+    says_yes_or_no: bool = False  # Given a model with full labels.
 
     @property
     def is_public(self) -> bool:
@@ -82,7 +84,15 @@ PUBLIC_TASKS = {
     "quac": Task(
         "quac", reading.QUAC, quac.render, quac.score, quac.grade, quac.NO_ANSWER, ".jsonl"
     ),
-    "coqa": Task("coqa", reading.COQA, coqa.render, coqa.score, coqa.grade, free_form=True),
+    "coqa": Task(
+        "coqa",
+        reading.COQA,
+        coqa.render,
+        coqa.score,
+        coqa.grade,
+        free_form=True,
+        says_yes_or_no=True,
+    ),
     "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score, squad.grade),
 }
 _PUBLIC_NAMES = ", ".join(PUBLIC_TASKS)
@@ -95,6 +105,14 @@ def get_task(name: str) -> Task:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
         raise InputError(f"task {name!r}: a name holds only the letters a to z, digits, _ and -")
     return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, own.render, own.score, own.grade)
+
+
+def task_in(spec: ModelSpec, name: str) -> Task:
+    """A task as a model has learnt it."""
+    task = get_task(name)
+    if own := spec.own_tasks.get(task.name):
+        return replace(task, no_answer_word=own.no_answer_word, says_yes_or_no=own.says_yes_or_no)
+    return task
 
 
 def headline_f1(scores: dict[str, Any]) -> float:

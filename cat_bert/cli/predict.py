@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from cat_bert.cli import model_flags, outputs
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
+from cat_bert.errors import inside
 from cat_bert.tasks import get_task
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ def run(args: SimpleNamespace) -> None:
     output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)
 
-    from cat_bert.inference.evaluation import predict, write_predictions
+    from cat_bert.inference.evaluation import check_readable, predict, write_predictions
     from cat_bert.inference.loading import load_model
     from cat_bert.inference.predictor import Predictor
 
@@ -44,6 +45,8 @@ def run(args: SimpleNamespace) -> None:
     predictor.override_threshold(args.null_score_diff_threshold)
     del model
     warn_of_misaligned(args.input_file, dialogues)
+    with inside(str(args.input_file)):
+        check_readable(predictor, dialogues)
     found = predict(predictor, dialogues, gold_history=args.history == "gold")
     write_predictions(output, task, dialogues, found, predictor.calibration)
     logger.info("Wrote %d answers to %s", sum(map(len, found)), args.output_file)

@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cat_bert.dialogue import Dialogue, Label, NoSpan, Span, stable_hash
-from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
+from cat_bert.dialogue import Dialogue, NoSpan, Query, Span, Turn, stable_hash
+from cat_bert.errors import InputError
+from cat_bert.features.excerpts import excerpts_of, usual_length
+from cat_bert.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
+from cat_bert.features.spelling import lost_letters
+from cat_bert.features.targets import Target
 from cat_bert.tokenizers.base import Tokens
 
 Example = dict[str, np.ndarray]
 
 _DIALOGUES_AT_ONCE = 256
+_NO_POSITIONS = (-1, -1)  # The span layer learns nothing from such a window.
 
 
 class ExampleBuilder:
@@ -19,6 +24,8 @@ class ExampleBuilder:
         self._featurizer = featurizer
         self.dropped_questions: Counter[str] = Counter()
         self.dropped_windows: Counter[str] = Counter()
+        self.questions_cut = 0
+        self.letters = np.zeros(2, int)  # Of the passages: those lost to [UNK], and all.
 
     def examples(self, dialogues: Sequence[Dialogue]) -> Iterator[list[Example]]:
         """The examples of each dialogue in turn."""
@@ -29,34 +36,69 @@ class ExampleBuilder:
                 yield list(self._of_dialogue(dialogue, tokens))
 
     def _of_dialogue(self, dialogue: Dialogue, tokens: dict[str, Tokens]) -> Iterator[Example]:
-        featurizer = self._featurizer
-        history: list[tuple[Tokens, Label]] = []
-        for index, turn in enumerate(dialogue.turns):
-            question, target = tokens[turn.question], featurizer.target(dialogue.passage, turn)
-            if isinstance(target.span, NoSpan) and target.span is not NoSpan.UNANSWERABLE:
-                self.dropped_questions[target.span.value] += 1
+        featurizer, passage = self._featurizer, dialogue.passage
+        self.letters += lost_letters(passage, tokens[passage], featurizer.tokenizer.unknown)
+        targets = [featurizer.target(passage, turn) for turn in dialogue.turns]
+        history, usual = [target.exchange for target in targets], usual_length(targets)
+        for index, (turn, target) in enumerate(zip(dialogue.turns, targets, strict=True)):
+            query = Query(passage, turn.question, history[:index])
+            windows, key = featurizer.windows(query, tokens), stable_hash(f"{dialogue.id} {index}")
+            if reason := self._reason_to_drop(windows, target):
+                self.dropped_questions[reason] += 1
+                continue
+            self.questions_cut += windows.question_is_cut
+            if featurizer.config.excerpts:
+                random = np.random.default_rng(key)
+                cut = excerpts_of(
+                    featurizer, tokens, query, target, _rationale(turn), usual, random
+                )
+                made = [self._example(whole, whole.over(pieces), t) for whole, pieces, t in cut]
             else:
-                windows = featurizer.turn(tokens[dialogue.passage], question, history)
-                span = target.span if isinstance(target.span, Span) else None
-                for example in self._label(windows, span, f"{dialogue.id} {index}"):
-                    if featurizer.config.full_labels:
-                        example["class_labels"] = np.array(target.classes, np.int32)
-                    yield example
-            history.append((question, target.as_history))
+                kept = self._kept(windows, target, key)
+                made = [self._example(windows, windows[i], target) for i in kept]
+            if not any(made):
+                self.dropped_questions["answer fits in no window"] += 1
+            yield from filter(None, made)
 
-    def _label(self, windows: TurnWindows, span: Span | None, key: str) -> list[Example]:
-        answer = None if span is None else pieces_of(windows.passage, span)
-        kept = windows.holding(answer)
-        if not kept:
-            self.dropped_questions["answer fits in no window"] += 1
-            return []
-        self.dropped_windows["answer not in the window"] += len(windows) - len(kept)
-        if self._featurizer.config.one_window_per_question:
+    def _reason_to_drop(self, windows: TurnWindows, target: Target) -> str | None:
+        teaches_a_class = target.exchange.yes_no and self._featurizer.says_yes_or_no
+        if target.span in (NoSpan.YES, NoSpan.NO):
+            if not teaches_a_class:
+                return "a yes or no, which this model cannot give"
+        elif isinstance(target.span, NoSpan) and target.span is not NoSpan.UNANSWERABLE:
+            return target.span.value
+        try:
+            windows.check_spelling()
+        except InputError:
+            return "the vocabulary cannot spell it"
+        return None
+
+    def _kept(self, windows: TurnWindows, target: Target, key: int) -> Sequence[int]:
+        kept: Sequence[int] = range(len(windows))  # A yes or no with no evidence may rest on any.
+        if isinstance(target.span, Span):
+            kept = windows.holding(pieces_of(windows.passage, target.span))
+        elif target.span is NoSpan.UNANSWERABLE:
+            kept = windows.holding(None)
+        if kept:
+            self.dropped_windows["answer not in the window"] += len(windows) - len(kept)
+        if kept and self._featurizer.config.one_window_per_question:
             self.dropped_windows["one window a question"] += len(kept) - 1
-            kept = [kept[stable_hash(key) % len(kept)]]
-        examples = []
-        for index in kept:
-            window = windows[index]
-            target = window.no_answer if answer is None else window.positions(answer)
-            examples.append(window.inputs | {"answer_positions": np.array(target, np.int32)})
-        return examples
+            return [kept[key % len(kept)]]
+        return kept
+
+    def _example(self, windows: TurnWindows, window: Window, target: Target) -> Example | None:
+        """None if the window does not hold the whole answer."""
+        positions = window.no_answer if target.span is NoSpan.UNANSWERABLE else _NO_POSITIONS
+        if isinstance(target.span, Span):
+            answer = pieces_of(windows.passage, target.span)
+            if not (answer and answer[0] in window.pieces and answer[-1] in window.pieces):
+                return None
+            positions = window.positions(answer)
+        example = window.inputs | {"answer_positions": np.array(positions, np.int32)}
+        if self._featurizer.config.full_labels:
+            example["class_labels"] = np.array(target.classes, np.int32)
+        return example
+
+
+def _rationale(turn: Turn) -> Span | None:
+    return turn.label if isinstance(turn.label, Span) else turn.evidence

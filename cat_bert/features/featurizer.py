@@ -1,15 +1,19 @@
 """The one path from a question to the model's input, for training and answering alike."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cat_bert.config import DISTANCE_BANDS, MAX_HISTORY_TURNS, FeatureConfig
-from cat_bert.dialogue import Label, NoSpan, Span, Turn
+from cat_bert.dialogue import Answer, Exchange, Label, NoSpan, Query, Span, Turn, label_of
+from cat_bert.errors import InputError
+from cat_bert.features import spelling
 from cat_bert.features.targets import Target, target_of
 from cat_bert.tasks import Task
 from cat_bert.tokenizers.base import Tokenizer, Tokens
+
+_ANSWER_WORDS = 12  # How much of an earlier answer is given as text.
 
 
 class Window(NamedTuple):
@@ -24,47 +28,82 @@ class Window(NamedTuple):
 
 
 class Featurizer:
-    def __init__(self, tokenizer: Tokenizer, config: FeatureConfig, task: Task) -> None:
-        self.tokenizer = tokenizer
-        self.config = config
-        self.no_answer_word = task.no_answer_word
-        self.says_yes_or_no = config.full_labels and task.free_form
+    """For `training` a long question is cut to `max_query_length`, as the paper's is."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, config: FeatureConfig, task: Task, training: bool = False
+    ) -> None:
+        self.tokenizer, self.config, self.task = tokenizer, config, task
+        self.says_yes_or_no = config.full_labels and task.says_yes_or_no
         word = "" if config.no_answer == "cls" else task.no_answer_word
         self.no_answer_ids = tokenizer.tokenize([word])[word].ids
+        self._room = min(config.max_query_length, config.max_seq_length // 4)
+        self.longest_question = self._room if training else config.max_seq_length // 2
 
     def target(self, passage: str, turn: Turn) -> Target:
-        return target_of(passage, turn, self.says_yes_or_no)
+        return target_of(passage, turn, self.task, self.config)
 
-    def turn(
-        self, passage: Tokens, question: Tokens, history: Sequence[tuple[Tokens, Label]]
-    ) -> "TurnWindows":
-        """`history` holds the earlier questions and their answers, oldest first."""
-        recent = history[::-1]
-        questions = [question, *(asked for asked, _ in recent[: self.config.history_questions])]
-        answers = [label for _, label in recent[: self.config.history_turns]]
-        return TurnWindows(self, passage, self._prefix(questions), answers)
+    def exchange(self, question: str, answer: Answer) -> Exchange:
+        """The model's own answer as history."""
+        if answer.kind == "span" or answer.kind == "none":
+            return Exchange(question, answer.start, answer.end)
+        if answer.evidence and self.config.answers_as_text:
+            return Exchange(question, answer.evidence.start, answer.evidence.end, answer.kind)
+        return Exchange(question, yes_no=answer.kind)
 
-    def _prefix(self, questions: Sequence[Tokens]) -> np.ndarray:
-        """Eq. 2 up to the passage: [CLS] Qn [SEP] Qn-1 [SEP] Qn-2 [SEP], cut oldest first."""
-        parts = [self.tokenizer.cls]
-        room = min(self.config.max_query_length, self.config.max_seq_length // 4)
-        for question in questions:
+    def windows(self, query: Query, known: Mapping[str, Tokens] = {}) -> "TurnWindows":
+        """`known` holds texts that are already tokenized, such as a conversation's passage."""
+        config = self.config
+        recent = list(query.history)[: -MAX_HISTORY_TURNS - 1 : -1]  # Newest first.
+        asked = recent[: config.history_questions]
+        earlier = [exchange.question for exchange in asked]
+        if config.answers_as_text:
+            earlier = [" ".join(_as_text(exchange, query.passage) for exchange in asked[::-1])]
+        texts = [query.passage, query.question, *earlier]
+        new = self.tokenizer.tokenize(missing) if (missing := {*texts} - known.keys()) else {}
+        passage, question, *before = (new[text] if text in new else known[text] for text in texts)
+        prefix = self._prefix(question.ids[: self.longest_question], [t.ids for t in before])
+        answers = [self._marked(exchange) for exchange in recent[: config.history_turns]]
+        return TurnWindows(self, query, passage, question, prefix, answers)
+
+    def _marked(self, exchange: Exchange) -> Label:
+        if exchange.yes_no and not self.config.answers_as_text:
+            return NoSpan.UNANSWERABLE  # Such a model has not learnt to see evidence marked.
+        return NoSpan.MISALIGNED if exchange.end == 0 else label_of(exchange)
+
+    def _prefix(self, question: np.ndarray, earlier: Sequence[np.ndarray]) -> np.ndarray:
+        """Eq. 2 up to the passage: [CLS] Qn [SEP] Qn-1 [SEP] Qn-2 [SEP], cut oldest first.
+
+        With answers as text it is [CLS] Qn-2 An-2. Qn-1 An-1. [SEP] Qn [SEP].
+        """
+        texts, room = [question], self._room - max(len(question), 1)
+        for ids in earlier:
             if room <= 0:
                 break
-            parts += [question.ids[:room], self.tokenizer.sep]
-            room -= max(len(question.ids), 1)
-        return np.concatenate(
-            parts + [self.tokenizer.sep] * (self.tokenizer.seps_before_passage - 1)
-        )
+            if not self.config.answers_as_text:
+                texts.append(ids[:room])
+            elif len(ids):
+                texts.insert(0, ids[-room:])
+            room -= max(len(ids), 1)
+        cls, sep = self.tokenizer.cls, self.tokenizer.sep
+        parts = [cls, *(part for ids in texts for part in (ids, sep))]
+        return np.concatenate(parts + [sep] * (self.tokenizer.seps_before_passage - 1))
 
 
 class TurnWindows:
     """One question's windows, each built when it is asked for."""
 
     def __init__(
-        self, featurizer: Featurizer, passage: Tokens, prefix: np.ndarray, answers: list[Label]
+        self,
+        featurizer: Featurizer,
+        query: Query,
+        passage: Tokens,
+        question: Tokens,
+        prefix: np.ndarray,
+        answers: list[Label],
     ) -> None:
-        self.passage = passage
+        self.query, self.passage, self.question = query, passage, question
+        self._longest_question = featurizer.longest_question
         self._prefix = prefix
         self._word = featurizer.no_answer_ids
         self._tokenizer = featurizer.tokenizer
@@ -75,6 +114,28 @@ class TurnWindows:
             for distance, label in enumerate(answers, start=1)
         ][::-1]
         self._slices = self._slide()
+
+    @property
+    def question_is_cut(self) -> bool:
+        return len(self.question.ids) > self._longest_question
+
+    def check(self) -> Self:
+        """Refuses a question that the model would answer without having read it, or the text."""
+        if self.question_is_cut:
+            raise InputError(
+                f"the question is {len(self.question.ids):,} pieces long, and this model reads at "
+                f"most {self._longest_question}, half of its window; shorten it"
+            )
+        self.check_spelling()
+        return self
+
+    def check_spelling(self) -> None:
+        for name, text, tokens, limit in (
+            ("the passage", self.query.passage, self.passage, spelling.PASSAGE_LIMIT),
+            ("the question", self.query.question, self.question, spelling.QUESTION_LIMIT),
+        ):
+            letters = spelling.lost_letters(text, tokens, self._tokenizer.unknown)
+            spelling.check_spelling(name, letters, limit)
 
     def __len__(self) -> int:
         return len(self._slices)
@@ -104,8 +165,12 @@ class TurnWindows:
         ]
 
     def __getitem__(self, index: int) -> Window:
-        pieces, offset = self._slices[index], len(self._prefix)
-        word = self._word if self._has_no_answer(index) else self._word[:0]
+        return self.over(self._slices[index], self._has_no_answer(index))
+
+    def over(self, pieces: range, has_no_answer: bool = True) -> Window:
+        """A window on any part of the passage, cut at its end to fit."""
+        offset, word = len(self._prefix), self._word if has_no_answer else self._word[:0]
+        pieces = pieces[: self._config.max_seq_length - offset - len(word) - 1]
         passage_ids = self.passage.ids[pieces.start : pieces.stop]
         ids = np.concatenate([self._prefix, passage_ids, word, self._tokenizer.sep], dtype=np.int32)
         word_start = offset + len(pieces)
@@ -132,6 +197,12 @@ class TurnWindows:
         return Window(
             inputs, pieces, offset, (0, 0) if self._config.no_answer == "cls" else no_answer
         )
+
+
+def _as_text(exchange: Exchange, passage: str) -> str:
+    answer = exchange.yes_no or passage[exchange.start : exchange.end or 0] or "unknown"
+    words = answer.split(maxsplit=_ANSWER_WORDS)[:_ANSWER_WORDS]
+    return f"{exchange.question} {' '.join(words).rstrip('.')}."
 
 
 def _distance_ids(pieces: range, answer: range | None) -> np.ndarray:

@@ -16,6 +16,7 @@ from cat_bert import files
 from cat_bert.config import FeatureConfig
 from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.errors import InputError
+from cat_bert.features import spelling
 from cat_bert.features.examples import Example, ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.progress import progress_bar
@@ -35,6 +36,7 @@ def ensure_records(
     read: Callable[[Path], list[Dialogue]],
     featurizer: Featurizer,
     held_out_share: float = 0.0,
+    revision: int = formats.RECORDS_REVISION,
 ) -> Path:
     """The folder of intact records for this data and these settings, built if need be."""
     identity = {
@@ -42,8 +44,10 @@ def ensure_records(
         "source_sha256": source_sha256,
         "vocabulary": featurizer.tokenizer.description,
         "features": asdict(featurizer.config),
-        "no_answer_word": featurizer.no_answer_word,
+        "no_answer_word": featurizer.task.no_answer_word,
         "held_out_share": held_out_share,
+        "own_yes_or_no": featurizer.says_yes_or_no and not featurizer.task.is_public,
+        "revision": revision,
     }
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
     records_dir.mkdir(parents=True, exist_ok=True)
@@ -75,6 +79,7 @@ def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
     for folder in sorted(records_dir.glob(f"{identity['task']}-*")):
         if manifest := _intact_manifest(folder):
             manifest["features"] = asdict(FeatureConfig()) | manifest["features"]
+            manifest = {"own_yes_or_no": False, "revision": 1} | manifest
             if all(manifest.get(name) == value for name, value in identity.items()):
                 return folder
     return None
@@ -113,6 +118,7 @@ def _write(
     title = f"Preparing {identity['task']}"
     with progress_bar(logger, title, len(dialogues), "dialogue", iterable=by_dialogue) as bar:
         shards = list(_write_shards(folder, itertools.chain.from_iterable(bar)))
+    spelling.check_spelling(f"the passages of {source}", builder.letters, spelling.PASSAGE_LIMIT)
     if not shards:
         raise InputError(f"{source}: no question to train on ({_list(builder.dropped_questions)})")
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
@@ -125,6 +131,7 @@ def _write(
             "windows": sum(shard["windows"] for shard in shards),
             "answers_found_more_than_once": sum(turn.ambiguous for turn in turns),
             "answers_moved": sum(turn.moved for turn in turns),
+            "questions_cut": builder.questions_cut,
         },
         "dropped": {"questions": +builder.dropped_questions, "windows": +builder.dropped_windows},
         "shards": shards,
@@ -156,6 +163,8 @@ def _report(manifest: dict[str, Any]) -> None:
     logger.info("%s: %d windows from %d questions", task, counts["windows"], counts["questions"])
     if dropped := manifest["dropped"]["questions"]:
         logger.warning("%s: questions left out of training (%s)", task, _list(dropped))
+    if cut := counts.get("questions_cut"):
+        logger.warning("%s: %d long questions were cut short for training", task, cut)
     if repeated := counts["answers_found_more_than_once"]:
         logger.warning(
             "%s: %d answers occur more than once in their passage; the first was taken. "

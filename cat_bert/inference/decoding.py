@@ -1,73 +1,22 @@
-"""From the logits of a question's windows to ranked answers (section 3.3)."""
+"""From the logits of a question's windows to its best candidates (section 3.3)."""
 
-import bisect
-import math
-import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from cat_bert.config import Calibration, ModelSpec
-from cat_bert.dialogue import CLASSES, Answer, Span
-from cat_bert.scoring.predictions import Prediction
-
-# A span, an answer in a word, or None for no answer.
-Choice = Span | Literal["yes", "no"] | None
-
-# A word, written in its characters' kinds: l is a letter or digit, m a combining mark, i an
-# invisible character such as a soft hyphen, and o anything else but white space. An o is a word by
-# itself, with the marks that sit on it. An i can be inside a word, but never at either end.
-_WORD = re.compile(r"[lm](?:[lmi]*[lm])?|o(?:[mi]*m)?")
-
-# Scripts that put no spaces between words, by how their letters' Unicode names begin. Chinese and
-# most of Japanese are told by their width instead.
-_UNSPACED = (
-    *("THAI ", "LAO ", "KHMER ", "MYANMAR ", "TIBETAN ", "TAI ", "NEW TAI ", "JAVANESE "),
-    *("BALINESE ", "HALFWIDTH KATAKANA"),
-)
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """A question's n-best list, with summed start and end logits, before calibration."""
-
-    passage: str
-    answers: Sequence[tuple[Choice, float]]
-    no_answer: float | None
-    acts: tuple[str, ...] = ()  # QuAC's yes/no and follow-up, from a model with full labels.
-
-    def probabilities(self, calibration: Calibration) -> list[tuple[Choice, float]]:
-        """Best first. There is always at least one."""
-        scored = list(self.answers)
-        if self.no_answer is not None and calibration.null_threshold is not None:
-            scored.append((None, self.no_answer - calibration.null_threshold))
-        scored = sorted(scored, key=lambda pair: -pair[1]) or [(None, 0.0)]
-        weights = [
-            math.exp((logit - scored[0][1]) / calibration.temperature) for _, logit in scored
-        ]
-        total = math.fsum(weights)
-        return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
-
-    def rank(self, calibration: Calibration) -> list[Answer]:
-        return [
-            Answer("span", self.passage[choice.start : choice.end], *choice, probability)
-            if isinstance(choice, Span)
-            else Answer(choice or "none", choice or "", None, None, probability)
-            for choice, probability in self.probabilities(calibration)
-        ]
-
-    def prediction(self, calibration: Calibration) -> Prediction:
-        return Prediction(self.rank(calibration)[0].text, *self.acts)
+from cat_bert.config import ModelSpec
+from cat_bert.dialogue import CLASSES, Span
+from cat_bert.inference.candidates import Candidates, YesOrNoVote
+from cat_bert.inference.words import Words
 
 
 class SpanCollector:
     """Gathers one question's best spans, a window at a time."""
 
-    def __init__(self, spec: ModelSpec, says_yes_or_no: bool = False) -> None:
+    def __init__(self, spec: ModelSpec, says_yes_or_no: bool = False, task: str = "") -> None:
         self._spec, self._says_yes_or_no = spec, says_yes_or_no
+        self._longest = spec.longest_answer(task)
         self._found: list[np.ndarray] = []  # [spans, logit and first and last wordpiece]
         self._no_answer: list[float] = []
         self._classes: list[tuple[float, np.ndarray]] = []  # With their window's best span logit.
@@ -85,11 +34,14 @@ class SpanCollector:
             np.argsort(-x, kind="stable")[: self._spec.n_best_size] for x in (start, end)
         )
         lengths = best_ends - best_starts[:, None] + 1
-        rows, columns = np.nonzero((lengths >= 1) & (lengths <= self._spec.max_answer_length))
+        rows, columns = np.nonzero((lengths >= 1) & (lengths <= self._longest))
         first, last = best_starts[rows], best_ends[columns]
         if not len(first):
             first = last = best_starts[:1]
         logit = start[first] + end[last]
+        if self._spec.features.excerpts and no_answer:
+            # It has learnt from windows without the answer, so spans compare by their margins.
+            logit, self._no_answer[-1] = logit - self._no_answer[-1], 0.0
         self._classes.append((logit.max(), logits[0, 2:].astype(float)))
         self._found.append(np.stack([logit, first + pieces.start, last + pieces.start], axis=1))
 
@@ -138,9 +90,14 @@ class SpanCollector:
         # On the spans' scale, so that all the spans together get their kind's probability.
         all_spans = np.logaddexp.reduce([logit for _, logit in found.answers])
         _, yes, no, unknown = (all_spans + kinds - kinds[0]).tolist()
-        return Candidates(
-            found.passage, [*found.answers, ("yes", yes), ("no", no)], unknown, chosen
-        )
+        vote = YesOrNoVote(float(np.logaddexp(yes, no)), yes - no)
+        if not self._spec.features.excerpts:
+            return replace(found, no_answer=unknown, acts=chosen, yes_or_no=vote)
+        # The span layer says whether there is an answer, and the class layer only what kind.
+        total = float(np.logaddexp(all_spans, vote.logit) - all_spans)
+        spans = [(span, logit - total) for span, logit in found.answers]
+        vote = vote._replace(logit=vote.logit - total)
+        return replace(found, answers=spans, acts=chosen, yes_or_no=vote)
 
 
 def by_expected_f1(spans: Sequence[tuple[Span, float]]) -> list[tuple[Span, float]]:
@@ -161,36 +118,3 @@ def by_expected_f1(spans: Sequence[tuple[Span, float]]) -> list[tuple[Span, floa
         ranked.append((spans[best][0], float(logits.max() + np.log(expected[best]))))
         left, waiting[best] = left * (1 - f1[best]), 0
     return ranked
-
-
-class Words:
-    """A passage's words. Wordpieces can end inside a word, and an answer should not."""
-
-    def __init__(self, passage: str) -> None:
-        kinds = passage.translate({ord(character): _kind(character) for character in set(passage)})
-        spans = [word.span() for word in _WORD.finditer(kinds)]
-        self._starts, self._ends = [start for start, _ in spans], [end for _, end in spans]
-
-    def widen(self, span: Span) -> Span | None:
-        """From the first word that `span` touches to the last. None if it touches none."""
-        first = bisect.bisect_right(self._ends, span.start)
-        last = bisect.bisect_left(self._starts, span.end) - 1
-        return Span(self._starts[first], self._ends[last]) if first <= last else None
-
-
-def _kind(character: str) -> str:
-    category = unicodedata.category(character)
-    if category == "Cf":
-        return "i"
-    if category.startswith("M"):
-        return "m"
-    if character.isalnum() and not _is_unspaced(character):
-        return "l"
-    return " " if character.isspace() else "o"
-
-
-def _is_unspaced(character: str) -> bool:
-    """Whether a run of such letters can be a whole sentence."""
-    if unicodedata.east_asian_width(character) == "W":
-        return True
-    return character.isalpha() and unicodedata.name(character, "").startswith(_UNSPACED)

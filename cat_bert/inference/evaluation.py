@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration
-from cat_bert.dialogue import Dialogue, Label, NoSpan, label_of
-from cat_bert.inference.decoding import Candidates
+from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query
+from cat_bert.errors import inside
+from cat_bert.inference.candidates import Candidates
 from cat_bert.inference.predictor import Predictor
 from cat_bert.progress import progress_bar
 from cat_bert.storage import writing
@@ -46,26 +47,39 @@ def _predict_chunk(
     featurizer = predictor.featurizer
     tokens = featurizer.tokenizer.tokenize(text for d in dialogues for text in d.texts())
     results: list[list[Candidates]] = [[] for _ in dialogues]
-    labels: list[list[Label]] = [[] for _ in dialogues]
+    histories: list[list[Exchange]] = [[] for _ in dialogues]
     # Turn by turn across the dialogues, since a turn may need the answer before it.
-    for turn in range(max(len(dialogue.turns) for dialogue in dialogues)):
-        going = [i for i, dialogue in enumerate(dialogues) if turn < len(dialogue.turns)]
-        questions = []
-        for i in going:
-            passage, turns = dialogues[i].passage, dialogues[i].turns
-            recent = range(max(turn - MAX_HISTORY_TURNS, 0), turn)
-            history = [(tokens[turns[n].question], labels[i][n]) for n in recent]
-            windows = featurizer.turn(tokens[passage], tokens[turns[turn].question], history)
-            questions.append((passage, windows))
+    for number in range(max(len(dialogue.turns) for dialogue in dialogues)):
+        going = [
+            (i, d.passage, d.turns[number])
+            for i, d in enumerate(dialogues)
+            if number < len(d.turns)
+        ]
+        questions = [
+            featurizer.windows(
+                Query(passage, turn.question, histories[i][-MAX_HISTORY_TURNS:]), tokens
+            )
+            for i, passage, turn in going
+        ]
         found = predictor.candidates(questions, lambda _: may_stop())
-        for i, candidates in zip(going, found, strict=True):
-            label = featurizer.target(dialogues[i].passage, dialogues[i].turns[turn]).as_history
-            if not gold_history or label is NoSpan.UNLABELLED:
-                label = label_of(candidates.rank(predictor.calibration)[0])
-            labels[i].append(label)
+        for (i, passage, turn), candidates in zip(going, found, strict=True):
+            if gold_history and turn.label is not NoSpan.UNLABELLED:
+                histories[i].append(featurizer.target(passage, turn).exchange)
+            else:
+                best = candidates.rank(predictor.calibration)[0]
+                histories[i].append(featurizer.exchange(turn.question, best))
             results[i].append(candidates)
             answered()
     return results
+
+
+def check_readable(predictor: Predictor, dialogues: Sequence[Dialogue]) -> None:
+    """Refuses, before any work, a question that `Reader` would refuse."""
+    for dialogue in dialogues:
+        tokens = predictor.featurizer.tokenizer.tokenize(dialogue.texts())
+        for turn in dialogue.turns:
+            with inside(f"id {turn.id}"):
+                predictor.featurizer.windows(Query(dialogue.passage, turn.question), tokens).check()
 
 
 def write_predictions(

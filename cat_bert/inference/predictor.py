@@ -9,13 +9,14 @@ from typing import Self
 from cat_bert.backbones.conversion import HEAD as PRETRAINED_HEAD
 from cat_bert.config import Calibration, ModelSpec
 from cat_bert.errors import InputError
-from cat_bert.features.featurizer import Featurizer, TurnWindows
-from cat_bert.inference.decoding import Candidates, SpanCollector
+from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
+from cat_bert.inference.candidates import Candidates
+from cat_bert.inference.decoding import SpanCollector
 from cat_bert.runtimes.base import Runtime
 from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.exports import Int8Export
-from cat_bert.tasks import get_task
+from cat_bert.tasks import get_task, task_in
 from cat_bert.tokenizers.choosing import tokenizer_for
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
@@ -37,7 +38,7 @@ class Predictor:
         head = _choose_head(model.spec, task)
         runtime = runtime_for(model, head, precision)
         tokenizer = tokenizer_for(model.spec, model.vocabulary)
-        featurizer = Featurizer(tokenizer, model.spec.features, get_task(head))
+        featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
         return cls(model.spec, featurizer, runtime, head)
 
     def override_threshold(self, null_threshold: float | None) -> None:
@@ -47,17 +48,11 @@ class Predictor:
             raise InputError(f"null_score_diff_threshold must be finite, not {null_threshold}")
         self.calibration = replace(self.calibration, null_threshold=null_threshold)
 
-    def collector(self) -> SpanCollector:
-        return SpanCollector(self.spec, self.featurizer.says_yes_or_no)
-
     def candidates(
-        self, questions: Sequence[tuple[str, TurnWindows]], advance: Callable[[int], object]
+        self, questions: Sequence[TurnWindows], advance: Callable[[int], object] = lambda _: None
     ) -> Iterator[Candidates]:
-        """The n-best list for each passage and its question's windows, in order.
-
-        `advance` is told of each batch of windows that is done.
-        """
-        windows = (window for _, turn in questions for window in turn)
+        """For each question in order. `advance` is told of each batch of windows that is done."""
+        windows = (window for turn in questions for window in turn)
 
         def scored() -> Iterator:
             while batch := list(itertools.islice(windows, _WINDOWS_AT_ONCE)):
@@ -66,11 +61,26 @@ class Predictor:
                 yield from zip(batch, logits, strict=True)
 
         results = scored()
-        for passage, turn in questions:
+        for turn in questions:
             collector = self.collector()
             for window, logits in itertools.islice(results, len(turn)):
                 collector.add(logits, window.pieces, window.offset, window.no_answer)
-            yield collector.candidates(passage, turn.passage.starts, turn.passage.ends)
+            yield self.conclude(turn, collector)
+
+    def collector(self) -> SpanCollector:
+        return SpanCollector(self.spec, self.featurizer.says_yes_or_no, self.head)
+
+    def conclude(self, turn: TurnWindows, collector: SpanCollector) -> Candidates:
+        """Where the answer looks like a yes or no, a second reading of the evidence says which."""
+        found = collector.candidates(turn.query.passage, turn.passage.starts, turn.passage.ends)
+        vote = found.yes_or_no
+        if not (self.spec.features.excerpts and vote and vote.logit > found.answers[0][1]):
+            return found
+        window, again = turn.over(pieces_of(turn.passage, found.evidence)), self.collector()
+        [logits] = self.runtime.logits([window.inputs])
+        again.add(logits, window.pieces, window.offset, window.no_answer)
+        second = again.candidates(found.passage, turn.passage.starts, turn.passage.ends).yes_or_no
+        return replace(found, yes_or_no=vote._replace(lead=(second or vote).lead))
 
 
 def _choose_head(spec: ModelSpec, task: str | None) -> str:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
+from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.dialogue import (
     Answer,
     Exchange,
@@ -13,7 +14,6 @@ from cat_bert.dialogue import (
     check_exchange,
     check_passage,
     check_question,
-    label_of,
 )
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
@@ -67,56 +67,36 @@ class Reader:
         """For each query, up to `top_k` distinct answers, best first."""
         return self._answer(list(queries), top_k, {})
 
-    def _tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
-        return self._predictor.featurizer.tokenizer.tokenize(texts)
-
     def _answer(
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
     ) -> list[list[Answer]]:
-        questions = self._windows(queries, top_k, known)
-        total = sum(len(windows) for _, windows in questions)
+        predictor, questions = self._predictor, self._windows(queries, top_k, known)
+        total = sum(map(len, questions))
         with progress_bar(logger, "Reading", total, "window", leave=False) as bar:
-            found = self._predictor.candidates(questions, bar.update)
-            return [candidates.rank(self._predictor.calibration)[:top_k] for candidates in found]
+            found = predictor.candidates(questions, bar.update)
+            return [candidates.for_a_person(predictor.calibration)[:top_k] for candidates in found]
 
     def _windows(
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
-    ) -> list[tuple[str, TurnWindows]]:
-        """Checks the queries, and gives each one's passage and windows."""
-        predictor = self._predictor
-        if not 1 <= top_k <= predictor.spec.n_best_size:
-            raise InputError(f"top_k must be from 1 to {predictor.spec.n_best_size}, not {top_k}")
-        texts, histories = [], []
+    ) -> list[TurnWindows]:
+        """Checks the queries, and gives each one's windows."""
+        featurizer, most = self._predictor.featurizer, self._predictor.spec.n_best_size
+        if not 1 <= top_k <= most:
+            raise InputError(f"top_k must be from 1 to {most}, not {top_k}")
         for query in queries:
             check_passage(query.passage)
             check_question(query.question)
             for exchange in query.history:
                 check_exchange(exchange, query.passage)
-            histories.append(recent := self._recent(list(query.history)))
-            texts += [query.passage, query.question, *(e.question for e in recent)]
-        tokens = self._tokenize(text for text in texts if text not in known) | dict(known)
-
-        questions = []
-        for query, recent in zip(queries, histories, strict=True):
-            history = [(tokens[e.question], label_of(e)) for e in recent]
-            windows = predictor.featurizer.turn(
-                tokens[query.passage], tokens[query.question], history
-            )
-            questions.append((query.passage, windows))
-        return questions
-
-    def _recent(self, history: list[Exchange]) -> list[Exchange]:
-        """The last turns, as many as the model reads."""
-        features = self._predictor.spec.features
-        count = max(features.history_questions, features.history_turns)
-        return history[max(len(history) - count, 0) :]
+        passages = known or featurizer.tokenizer.tokenize(query.passage for query in queries)
+        return [featurizer.windows(query, passages).check() for query in queries]
 
 
 class Reading:
     """One query, answered a batch of windows at a time so that the caller can pause or give up."""
 
     def __init__(self, reader: Reader, query: Query, top_k: int) -> None:
-        [(self._passage, self._turn)] = reader._windows([query], top_k, {})
+        [self._turn] = reader._windows([query], top_k, {})
         self._predictor = reader._predictor
         self._top_k = top_k
         self._collector = self._predictor.collector()
@@ -132,9 +112,8 @@ class Reading:
         self.windows_left -= len(batch)
         if self.windows_left:
             return None
-        tokens = self._turn.passage
-        candidates = self._collector.candidates(self._passage, tokens.starts, tokens.ends)
-        return candidates.rank(self._predictor.calibration)[: self._top_k]
+        candidates = self._predictor.conclude(self._turn, self._collector)
+        return candidates.for_a_person(self._predictor.calibration)[: self._top_k]
 
 
 class Conversation:
@@ -148,7 +127,8 @@ class Conversation:
         self._history = list(history)
         for exchange in self._history:
             check_exchange(exchange, passage)
-        self._tokens = reader._tokenize([passage])
+        self._featurizer = reader._predictor.featurizer
+        self._tokens = self._featurizer.tokenizer.tokenize([passage])
 
     @property
     def history(self) -> tuple[Exchange, ...]:
@@ -160,9 +140,9 @@ class Conversation:
 
     def ask_top(self, question: str, top_k: int) -> list[Answer]:
         """Up to `top_k` distinct answers, best first. The best one joins the history."""
-        query = Query(self._passage, question, self._reader._recent(self._history))
+        query = Query(self._passage, question, self._history[-MAX_HISTORY_TURNS:])
         [answers] = self._reader._answer([query], top_k, self._tokens)
-        self._history.append(Exchange(question, answers[0].start, answers[0].end))
+        self._history.append(self._featurizer.exchange(question, answers[0]))
         return answers
 
     def undo(self) -> None:

@@ -53,11 +53,7 @@ class HeatMapper:
         return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)
 
     def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
-        featurizer = self._predictor.featurizer
-        texts = [query.passage, query.question, *(e.question for e in query.history)]
-        tokens = featurizer.tokenizer.tokenize(texts)
-        history = [(tokens[e.question], label_of(e)) for e in query.history]
-        windows = featurizer.turn(tokens[query.passage], tokens[query.question], history)
+        windows = self._predictor.featurizer.windows(query)
         span = label_of(answer)
         pieces = pieces_of(windows.passage, span) if isinstance(span, Span) else None
         holding = windows.holding(pieces)

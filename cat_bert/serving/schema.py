@@ -8,6 +8,7 @@ from cat_bert.dialogue import (
     Answer,
     Exchange,
     Query,
+    YesOrNo,
     check_exchange,
     check_passage,
     check_question,
@@ -22,11 +23,12 @@ class _Strict(BaseModel):
 
 
 class EarlierTurn(_Strict):
-    """An earlier question, and its answer's offsets if it had one."""
+    """A question and its answer's offsets if it had one: for a yes or no, its evidence's."""
 
     question: str = Field(max_length=MAX_QUESTION_CHARACTERS)
     start: int | None = None
     end: int | None = None
+    yes_no: YesOrNo | None = None
 
 
 class AnswerRequest(_Strict):
@@ -42,7 +44,7 @@ class AnswerRequest(_Strict):
             check_passage(self.passage)
         with inside("question"):
             check_question(self.question)
-        history = [Exchange(turn.question, turn.start, turn.end) for turn in self.history]
+        history = [Exchange(**turn.model_dump()) for turn in self.history]
         for index, exchange in enumerate(history):
             with inside(f"history.{index}"):
                 check_exchange(exchange, self.passage)

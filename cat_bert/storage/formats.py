@@ -49,6 +49,10 @@ RECORDS = Format("cat-bert records", 1)
 RUN = Format("cat-bert run", 5)
 EXPORT = Format("cat-bert export", 5)
 
+# Rises when the same file and settings come to give other windows. A run keeps the records that it
+# began with, and a new run builds its own.
+RECORDS_REVISION = 2
+
 
 def parse(stored: Any, kind: type[T], place: str) -> T:
     """Dataclasses from JSON's values. An error names the field."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
-from cat_bert.inference.decoding import Candidates
+from cat_bert.inference.candidates import Candidates
 from cat_bert.scoring import overlap, own
 
 _BINS = 10

@@ -5,7 +5,7 @@ import pytest
 
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Span, is_held_out
-from cat_bert.inference.decoding import Candidates
+from cat_bert.inference.candidates import Candidates
 from cat_bert.inference.loading import load_bundle
 from cat_bert.tasks import get_task
 from cat_bert.training.calibration import Case, calibration_error, fit

@@ -1,0 +1,154 @@
+"""Beyond the paper: training windows cut down to what teaches, and made as hard as real use.
+
+A step costs as much as its windows are long, so a long passage is cut to the sentences around the
+answer. To those are added what the datasets lack: windows that do not hold the answer, and
+histories with a mistake in them.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cat_bert.dialogue import Exchange, NoSpan, Query, Span, label_of
+from cat_bert.features.featurizer import Featurizer, TurnWindows, pieces_of
+from cat_bert.features.targets import Target
+from cat_bert.sentences import sentences_around
+from cat_bert.tokenizers.base import Tokens
+
+_KEPT_WHOLE = 256  # A passage of up to this many pieces is not cut.
+_CONTEXT = (20, 220)  # The least and most pieces around a short answer.
+_ELSEWHERE_SHARE = _REMOVED_SHARE = _MISTAKE_SHARE = 0.1
+_NO_CLASSES = (-1, -1, -1)
+
+
+class Excerpt(NamedTuple):
+    windows: TurnWindows
+    pieces: range
+    target: Target
+
+
+def usual_length(targets: Sequence[Target]) -> float:
+    """Of a dialogue's answers, in pieces of about five characters."""
+    lengths = [t.span.end - t.span.start for t in targets if isinstance(t.span, Span)]
+    return float(np.mean(lengths or [0])) / 5
+
+
+def excerpts_of(
+    featurizer: Featurizer,
+    tokens: Mapping[str, Tokens],
+    query: Query,
+    target: Target,
+    rationale: Span | None,
+    usual: float,
+    random: np.random.Generator,
+) -> Iterator[Excerpt]:
+    """One turn's excerpts. Longer answers get more text around them, so that there is a choice."""
+    mistaken = replace(query, history=_with_a_mistake(query.history, random))
+    size = int(np.exp(random.uniform(*np.log(_CONTEXT))) * (1 + usual / 40) + usual)
+    windows, span = featurizer.windows(mistaken, tokens), target.span
+    if not (isinstance(span, Span) and rationale):
+        if span is NoSpan.UNANSWERABLE:  # The span layer says so, as it learnt on SQuAD 2.0.
+            target = target._replace(classes=(-1, *target.classes[1:]))
+        yield Excerpt(windows, _most_like(windows, size), target)
+        return
+    yield Excerpt(windows, _around(span, windows, size, random), target)
+    if target.exchange.yes_no:  # Yes or no is learnt from the evidence alone.
+        sentences = sentences_around(query.passage, span)
+        yield Excerpt(windows, pieces_of(windows.passage, sentences), target)
+        brief = featurizer.windows(replace(query, history=query.history[-1:]), tokens)
+        yield Excerpt(brief, pieces_of(brief.passage, rationale), target)
+    unanswered = target._replace(span=NoSpan.UNANSWERABLE, classes=_NO_CLASSES)
+    draw = random.random()
+    if draw < _ELSEWHERE_SHARE:
+        if pieces := _elsewhere(rationale, span, windows, size, random):
+            yield Excerpt(windows, pieces, unanswered)
+    elif draw > 1 - _REMOVED_SHARE and (other := without_answer(mistaken, rationale, span)):
+        gap = featurizer.windows(other, tokens)
+        yield Excerpt(gap, _most_like(gap, size), unanswered)
+
+
+def without_answer(query: Query, rationale: Span, answer: Span) -> Query | None:
+    """The same question, with the sentence that answers it taken out of the passage.
+
+    None if the answer's words are also elsewhere, or the sentence holds a recent answer.
+    """
+    start, end = sentences_around(query.passage, rationale)
+    passage, removed = query.passage[:start] + query.passage[end:], end - start
+    if not passage.strip() or query.passage[slice(*answer)].lower() in passage.lower():
+        return None
+    history = []
+    for turns_ago, exchange in enumerate(reversed(query.history)):
+        mark = label_of(exchange)
+        if not isinstance(mark, Span) or mark.end <= start:
+            history.append(exchange)
+        elif mark.start >= end:
+            history.append(replace(exchange, start=mark.start - removed, end=mark.end - removed))
+        elif turns_ago < 2:
+            return None
+        else:
+            break
+    return Query(passage, query.question, history[::-1])
+
+
+def _with_a_mistake(history: Sequence[Exchange], random: np.random.Generator) -> list[Exchange]:
+    """In use the history is the model's own, so now and then a recent answer is lost or wrong."""
+    history = list(history)
+    if history and random.random() < _MISTAKE_SHARE:
+        at = -1 - random.integers(min(len(history), 2))
+        question, other = history[at].question, history[random.integers(len(history))]
+        is_missing = other is history[at] or random.random() < 0.5
+        history[at] = Exchange(question) if is_missing else replace(other, question=question)
+    return history
+
+
+def _last_answer(windows: TurnWindows) -> range:
+    spans = [s for s in map(label_of, windows.query.history) if isinstance(s, Span) and s.end]
+    return pieces_of(windows.passage, spans[-1]) if spans else range(0)
+
+
+def _sentences(first: int, size: int, windows: TurnWindows) -> range:
+    """About `size` pieces from `first`, widened to whole sentences."""
+    tokens = windows.passage
+    if len(tokens.ids) <= _KEPT_WHOLE:
+        return range(len(tokens.ids))
+    first = max(min(first, len(tokens.ids) - size), 0)
+    span = Span(int(tokens.starts[first]), int(tokens.ends[first : first + size][-1]))
+    return pieces_of(tokens, sentences_around(windows.query.passage, span))
+
+
+def _around(span: Span, windows: TurnWindows, size: int, random: np.random.Generator) -> range:
+    """With the last answer too if that is near, since a follow-up leans on it."""
+    held, last = pieces_of(windows.passage, span), _last_answer(windows)
+    both = range(min(held.start, last.start), max(held.stop, last.stop))
+    if last and len(both) <= size * 1.5:
+        held = both
+    size = max(size, len(held))
+    return _sentences(held.start - int(random.integers(size - len(held) + 1)), size, windows)
+
+
+def _elsewhere(
+    rationale: Span, span: Span, windows: TurnWindows, size: int, random: np.random.Generator
+) -> range | None:
+    tokens, passage = windows.passage, windows.query.passage
+    for first in random.integers(len(tokens.ids), size=4):
+        pieces = _sentences(first, size, windows)
+        start, end = tokens.starts[pieces[0]], tokens.ends[pieces[-1]]
+        is_apart = end <= rationale.start or start >= rationale.end
+        if is_apart and passage[slice(*span)].lower() not in passage[start:end].lower():
+            return pieces
+    return None
+
+
+def _most_like(windows: TurnWindows, size: int) -> range:
+    """Where a wrong answer tempts most: by the question's rarer words, and by the last answer."""
+    ids, last = windows.passage.ids, _last_answer(windows)
+    if len(ids) <= _KEPT_WHOLE:
+        return range(len(ids))
+    _, which, counts = np.unique(ids, return_inverse=True, return_counts=True)
+    pull = np.isin(ids, windows.question.ids) / counts[which]
+    pull[last.stop - 1 : last.stop] += 1
+    # The tapered weights put the likest words in the middle.
+    end = int(np.convolve(pull, np.hanning(size + 2)[1:-1]).argmax())
+    return _sentences(end - size + 1, size, windows)

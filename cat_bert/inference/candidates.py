@@ -1,0 +1,93 @@
+"""A question's candidates, and the answers that they become under a calibration."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cat_bert.config import Calibration
+from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
+from cat_bert.scoring.predictions import Prediction
+from cat_bert.sentences import sentences_around
+
+# A span, an answer in a word, or None for no answer.
+Choice = Span | YesOrNo | None
+SURE = 0.85  # A person is told yes or no only when it is at least this likely, of the two.
+
+
+class YesOrNoVote(NamedTuple):
+    logit: float  # That the answer is one of the two, on the spans' scale.
+    lead: float  # Of yes over no.
+
+    def log_odds(self, calibration: Calibration) -> float:
+        if calibration.yes_no_scale is None:
+            return self.lead
+        return calibration.yes_no_scale * self.lead + calibration.yes_no_shift
+
+    def split(self, calibration: Calibration) -> list[tuple[Choice, float]]:
+        odds = self.log_odds(calibration)
+        yes, no = (self.logit - np.logaddexp(0, [-odds, odds])).tolist()
+        return [("yes", yes), ("no", no)]
+
+    def is_unsure(self, calibration: Calibration) -> bool:
+        needed = math.log(SURE / (1 - SURE))
+        return calibration.yes_no_scale is not None and abs(self.log_odds(calibration)) < needed
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The n-best spans, best first, with their summed start and end logits."""
+
+    passage: str
+    answers: Sequence[tuple[Span, float]]
+    no_answer: float | None
+    acts: tuple[str, ...] = ()  # QuAC's yes/no and follow-up, from a model with full labels.
+    yes_or_no: YesOrNoVote | None = None
+
+    @property
+    def evidence(self) -> Span:
+        """For a yes or a no: the sentences around the best span."""
+        return sentences_around(self.passage, self.answers[0][0])
+
+    def probabilities(self, calibration: Calibration) -> list[tuple[Choice, float]]:
+        """Best first. There is always at least one."""
+        scored: list[tuple[Choice, float]] = list(self.answers)
+        if self.yes_or_no:
+            scored += self.yes_or_no.split(calibration)
+        if self.no_answer is not None and calibration.null_threshold is not None:
+            scored.append((None, self.no_answer - calibration.null_threshold))
+        scored = sorted(scored, key=lambda pair: -pair[1]) or [(None, 0.0)]
+        weights = [
+            math.exp((logit - scored[0][1]) / calibration.temperature) for _, logit in scored
+        ]
+        total = math.fsum(weights)
+        return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
+
+    def rank(self, calibration: Calibration) -> list[Answer]:
+        """With the best guess between yes and no, as the benchmarks expect."""
+        return [self._answer(*choice) for choice in self.probabilities(calibration)]
+
+    def for_a_person(self, calibration: Calibration) -> list[Answer]:
+        """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
+        if not (self.yes_or_no and self.yes_or_no.is_unsure(calibration)):
+            return self.rank(calibration)
+        scores: dict[Choice, float] = {}
+        for choice, probability in self.probabilities(calibration):
+            scores.setdefault(self.evidence if isinstance(choice, str) else choice, probability)
+        return [self._answer(*choice) for choice in scores.items()]
+
+    def prediction(self, calibration: Calibration) -> Prediction:
+        return Prediction(self._answer(*self.probabilities(calibration)[0]).text, *self.acts)
+
+    def _answer(self, choice: Choice, score: float) -> Answer:
+        if choice is None:
+            return Answer("none", "", None, None, score)
+        start, end = (
+            self.evidence if isinstance(choice, str) else sentences_around(self.passage, choice)
+        )
+        evidence = Evidence(self.passage[start:end], start, end)
+        if isinstance(choice, str):
+            return Answer(choice, choice, None, None, score, evidence)
+        return Answer("span", self.passage[slice(*choice)], *choice, score, evidence)
