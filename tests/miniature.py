@@ -135,6 +135,10 @@ def inputs_of(example):
     return {name: value for name, value in example.items() if name != "answer_positions"}
 
 
+def flat_logits(windows):
+    return np.concatenate([part for logits in windows for part in logits])
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -30,9 +30,9 @@ def _save_model(model: Network, folder: Path) -> None:
     def signature(task: str) -> Any:
         @tf.function
         def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
-            columns = model(batch, task)
-            classes = {"class_logits": columns[:, 0, 2:]} if columns.shape[-1] > 2 else {}
-            return {"start_logits": columns[..., 0], "end_logits": columns[..., 1]} | classes
+            start, end, classes = model(batch, task)
+            outputs = {"start_logits": start, "end_logits": end}
+            return outputs | {"class_logits": classes} if classes.shape[-1] else outputs
 
         return logits.get_concrete_function(**model.batch_signature())
 

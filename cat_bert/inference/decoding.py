@@ -9,6 +9,7 @@ from cat_bert.config import ModelSpec
 from cat_bert.dialogue import CLASSES, Span
 from cat_bert.inference.candidates import Candidates, YesOrNoVote
 from cat_bert.inference.words import Words
+from cat_bert.runtimes.base import Logits
 
 
 class SpanCollector:
@@ -22,14 +23,14 @@ class SpanCollector:
         self._classes: list[tuple[float, np.ndarray]] = []  # With their window's best span logit.
 
     def add(
-        self, logits: np.ndarray, pieces: range, offset: int, no_answer: tuple[int, int] | None
+        self, logits: Logits, pieces: range, offset: int, no_answer: tuple[int, int] | None
     ) -> None:
-        """The passage's `pieces` stand at `offset` in `logits`: [length, columns]."""
+        """The passage's `pieces` stand at `offset` in the window."""
         if no_answer:
-            self._no_answer.append(float(logits[no_answer[0], 0] + logits[no_answer[1], 1]))
+            self._no_answer.append(float(logits.start[no_answer[0]] + logits.end[no_answer[1]]))
         if not pieces:
             return
-        start, end = logits[offset : offset + len(pieces), :2].T
+        start, end = (x[offset : offset + len(pieces)] for x in (logits.start, logits.end))
         best_starts, best_ends = (
             np.argsort(-x, kind="stable")[: self._spec.n_best_size] for x in (start, end)
         )
@@ -42,7 +43,7 @@ class SpanCollector:
         if self._spec.features.excerpts and no_answer:
             # It has learnt from windows without the answer, so spans compare by their margins.
             logit, self._no_answer[-1] = logit - self._no_answer[-1], 0.0
-        self._classes.append((logit.max(), logits[0, 2:].astype(float)))
+        self._classes.append((logit.max(), logits.classes.astype(float)))
         self._found.append(np.stack([logit, first + pieces.start, last + pieces.start], axis=1))
 
     def candidates(self, passage: str, starts: np.ndarray, ends: np.ndarray) -> Candidates:

@@ -4,21 +4,22 @@ import tensorflow as tf
 
 from cat_bert.dialogue import CLASSES
 from cat_bert.modeling.heads import SpanAndClassHead
-from cat_bert.modeling.network import Tensors
+from cat_bert.modeling.network import LogitTensors, Tensors
 
 _SIZES = [len(classes) for classes in CLASSES]
-# The kind is part of the answer. The acts are a side task, and should not crowd the span out.
+# Each group's share of the loss. Whether an answer is a span, yes or no is part of the answer;
+# QuAC's two dialogue acts are a side task, and should not crowd the span out.
 _WEIGHTS = (1.0, 0.1, 0.1)
 
 
 class FullLabelHead(SpanAndClassHead):
-    """A column for each of `CLASSES`."""
+    """Its classes are the groups of `CLASSES` one after another, each with its own softmax."""
 
     class_count = sum(_SIZES)
 
-    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors) -> tf.Tensor:
         loss = super().loss(logits, labels)
-        for index, group in enumerate(tf.split(logits[..., 0, 2:], _SIZES, axis=-1)):
+        for index, group in enumerate(tf.split(logits.classes, _SIZES, axis=-1)):
             # A label of -1 gives all zeros, and so no loss.
             chosen = tf.one_hot(labels["class_labels"][..., index], _SIZES[index])
             loss -= _WEIGHTS[index] * tf.reduce_sum(chosen * tf.nn.log_softmax(group), axis=-1)

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.modeling.layers import Block, Linear, normal, zeros
-from cat_bert.modeling.network import Tensors
+from cat_bert.modeling.network import LogitTensors, Tensors
 
 
 def _favour_last_layer(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
@@ -48,17 +48,17 @@ class Head(Block):
             self.attention = self.child("attention", LayerAttention(attention_layers, hidden_size))
 
     def call(
-        self, layers: Sequence[tf.Tensor], attend: bool, real: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """Without `attend` it reads the last layer. `real` is a batch's mask."""
+        self, layers: Sequence[tf.Tensor], attend: bool, mask: tf.Tensor | None = None
+    ) -> LogitTensors:
+        """Without `attend` it reads the last layer. Only a padded batch has a `mask`."""
         if attend and self.attention:
-            return self.logits(self.attention(layers), real)
-        return self.logits(tf.cast(layers[-1], tf.float32), real)
+            return self.logits(self.attention(layers), mask)
+        return self.logits(tf.cast(layers[-1], tf.float32), mask)
 
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
+    def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
         raise NotImplementedError
 
-    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors) -> tf.Tensor:
         return span_loss(logits, labels["answer_positions"])
 
 
@@ -69,12 +69,12 @@ class SpanHead(Head):
         super().__init__(attention_layers, hidden_size)
         self.span = self.child("output", Linear(hidden_size, 2, normal(0.02)))  # As BERT's.
 
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        return self.span(states)
+    def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
+        return LogitTensors.of_span(*tf.unstack(self.span(states), 2, axis=-1))
 
 
 class SpanAndClassHead(SpanHead):
-    """After the start and end columns come `class_count` more, which are read at [CLS]."""
+    """Also scores `class_count` classes, at [CLS]."""
 
     class_count: int
 
@@ -83,16 +83,16 @@ class SpanAndClassHead(SpanHead):
         # With zeros, the class layer has no say until it has been trained.
         self.classes = self.child("classes", Linear(hidden_size, self.class_count, zeros))
 
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        return tf.concat([self.span(states), self.classes(states)], axis=-1)
+    def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
+        return super().logits(states, mask)._replace(classes=self.classes(states)[..., 0, :])
 
 
-def span_loss(logits: tf.Tensor, answer_positions: tf.Tensor) -> tf.Tensor:
+def span_loss(logits: LogitTensors, answer_positions: tf.Tensor) -> tf.Tensor:
     """Eq. 8 and 9 for each window: the mean negative log likelihood of its start and end.
 
     It is 0 where the positions are -1, as for a yes or no that has no evidence to point at.
     """
-    by_position = tf.linalg.matrix_transpose(logits[..., :2])  # [..., start and end, length]
+    by_position = tf.stack([logits.start, logits.end], axis=-2)  # [batch, 2, length]
     positions = tf.maximum(answer_positions, 0)
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(positions, by_position)
     return tf.reduce_mean(tf.where(positions == answer_positions, losses, 0), axis=-1)

@@ -6,7 +6,7 @@ from cat_bert.config import ModelSpec
 from cat_bert.modeling.encoder import NO_DROPOUT, ContextEncoder, Dropout
 from cat_bert.modeling.heads import Head
 from cat_bert.modeling.layers import head_weights
-from cat_bert.modeling.network import NEVER, Network, Tensors
+from cat_bert.modeling.network import NEVER, LogitTensors, Network, Tensors
 from cat_bert.modeling.precision import global_policy
 from cat_bert.modeling.weights import NamedWeights
 
@@ -35,12 +35,15 @@ class CatBert(Network):
 
     def call(
         self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
-    ) -> tf.Tensor:
+    ) -> LogitTensors:
         layers = self.encoder(inputs, training=training)
         logits = self.head(task)(layers, attend, inputs["input_mask"])
-        return tf.where(inputs["input_mask"][..., None] > 0, logits, NEVER)
+        start, end = (
+            tf.where(inputs["input_mask"] > 0, x, NEVER) for x in (logits.start, logits.end)
+        )
+        return LogitTensors(start, end, logits.classes)
 
-    def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
         return self.head(task).loss(logits, labels)
 
     def named_weights(self) -> NamedWeights:

@@ -1,6 +1,7 @@
 """The contract that every model keeps, so that one trainer, decoder and exporter serve them all."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -20,11 +21,25 @@ WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
 NEVER = -1e9
 
 
-class Network(tf_keras.layers.Layer):
-    """Called with padded windows, a task, `attend` and `training`; gives float32 logits.
+class LogitTensors(NamedTuple):
+    """In float32. For a single window there is no batch axis."""
 
-    They are [batch, length, columns]. Columns 0 and 1 are an answer's start and end. Any others
-    are class logits, of which only those at [CLS] count. Variables are always float32.
+    start: tf.Tensor  # [batch, length]
+    end: tf.Tensor  # [batch, length]
+    classes: tf.Tensor  # [batch, classes], read at [CLS]; empty if the head has no classes.
+
+    @classmethod
+    def of_span(cls, start: tf.Tensor, end: tf.Tensor) -> "LogitTensors":
+        return cls(start, end, start[..., :0])
+
+    def of_first_window(self) -> "LogitTensors":
+        return LogitTensors(*(logits[0] for logits in self))
+
+
+class Network(tf_keras.layers.Layer):
+    """Called with padded windows, a task, `attend` and `training`; gives `LogitTensors`.
+
+    Its variables are float32, whatever precision it computes in.
     """
 
     def __init__(self, spec: ModelSpec, precision: str) -> None:
@@ -38,7 +53,7 @@ class Network(tf_keras.layers.Layer):
     def named_variables(self) -> Variables:
         return {name: weight.variable for name, weight in self.named_weights().items()}
 
-    def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
         """One value for each window."""
         raise NotImplementedError
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import tensorflow as tf
 
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.cpu.window_function import window_function
 from cat_bert.modeling.network import Network
-from cat_bert.runtimes.base import Inputs, across_cores
+from cat_bert.runtimes.base import Inputs, Logits, across_cores
 
 
 class CpuRuntime:
@@ -21,9 +20,9 @@ class CpuRuntime:
         with fused.on_this_thread():
             self._forward = forward.get_concrete_function(model.window_signature())
 
-    def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
+    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
         return across_cores(self._run, windows)
 
-    def _run(self, window: Inputs) -> np.ndarray:
+    def _run(self, window: Inputs) -> Logits:
         with fused.on_this_thread():
-            return self._forward(window).numpy()
+            return Logits(*(logits.numpy() for logits in self._forward(window)))

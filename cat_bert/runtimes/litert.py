@@ -6,10 +6,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from cat_bert.runtimes.base import Inputs, across_cores
+from cat_bert.runtimes.base import Inputs, Logits, across_cores
 
 _MUTING = threading.Lock()
 
@@ -35,13 +34,14 @@ class Int8Runtime:
         with muted():  # Only a process's first interpreter announces itself.
             self._interpreter().allocate_tensors()
 
-    def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
+    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
         return across_cores(self._run, windows)
 
-    def _run(self, window: Inputs) -> np.ndarray:
+    def _run(self, window: Inputs) -> Logits:
         if not hasattr(self._local, "runner"):
             self._local.runner = self._interpreter().get_signature_runner()
-        return self._local.runner(**window)[self._task]
+        columns = self._local.runner(**window)[self._task]  # [length, 2 + classes]
+        return Logits(columns[:, 0], columns[:, 1], columns[0, 2:])
 
     def _interpreter(self) -> Interpreter:
         return Interpreter(model_content=self._content, num_threads=1)

@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Sequence
 
-import numpy as np
 import tensorflow as tf
 
 from cat_bert.modeling.network import Network, pad_batch
-from cat_bert.runtimes.base import Inputs, longest_first
+from cat_bert.runtimes.base import Inputs, Logits, longest_first
 
 _BATCH_SIZE = 16
 
@@ -21,12 +20,14 @@ class ReferenceRuntime:
         self._forward = forward.get_concrete_function(model.batch_signature())
         self._lock = threading.Lock()  # One batch at a time bounds the GPU's memory.
 
-    def logits(self, windows: Sequence[Inputs]) -> list[np.ndarray]:
+    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
         order, by_index = longest_first(windows), {}
         for first in range(0, len(order), _BATCH_SIZE):
             indices = order[first : first + _BATCH_SIZE]
             with self._lock:
-                batch = self._forward(pad_batch([windows[i] for i in indices])).numpy()
-            for index, logits in zip(indices, batch, strict=True):
-                by_index[index] = logits[: len(windows[index]["input_word_ids"])]
+                batch = self._forward(pad_batch([windows[i] for i in indices]))
+            rows = zip(indices, *(logits.numpy() for logits in batch), strict=True)
+            for index, start, end, classes in rows:
+                length = len(windows[index]["input_word_ids"])
+                by_index[index] = Logits(start[:length], end[:length], classes)
         return [by_index[index] for index in range(len(windows))]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Span
 from cat_bert.inference.decoding import SpanCollector, Words, by_expected_f1
+from cat_bert.runtimes.base import Logits
 
 PASSAGE = " ".join(f"w{n:03}" for n in range(200))
 STARTS = 5 * np.arange(200)
@@ -23,7 +24,7 @@ def decode(spec, *windows):
         logits = np.full((102, 2), -20.0)
         for column, values in enumerate((starts, ends)):
             logits[list(values), column] = list(values.values())
-        collector.add(logits, range(first, first + 100), 1, (101, 101))
+        collector.add(Logits(*logits.T, np.empty(0)), range(first, first + 100), 1, (101, 101))
     return collector.candidates(PASSAGE, STARTS, STARTS + 4)
 
 
@@ -143,7 +144,7 @@ def test_a_passage_that_is_one_long_word_is_not_read_again_for_each_span(bundle,
     passage, starts = CountedText("x" + unit * 2000), 1 + 2 * np.arange(2000)
     collector = SpanCollector(bundle.spec)
     for first in range(0, 2000, 100):
-        collector.add(np.zeros((100, 2)), range(first, first + 100), 0, None)
+        collector.add(Logits(*np.zeros((2, 100)), np.empty(0)), range(first, first + 100), 0, None)
     found = collector.candidates(passage, starts, starts + 2)
     assert found.answers == [(Span(0, len(passage)), 0.0)]
     assert passage.read <= 2 * len(passage)
@@ -151,6 +152,6 @@ def test_a_passage_that_is_one_long_word_is_not_read_again_for_each_span(bundle,
 
 def test_a_span_with_nothing_visible_is_no_answer(bundle):
     collector = SpanCollector(bundle.spec)
-    collector.add(np.zeros((1, 2)), range(1), 0, None)
+    collector.add(Logits(*np.zeros((2, 1)), np.empty(0)), range(1), 0, None)
     [answer] = collector.candidates("\u2060", np.array([0]), np.array([1])).rank(Calibration())
     assert answer.kind == "none"

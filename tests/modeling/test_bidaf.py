@@ -101,8 +101,8 @@ def test_only_passage_words_and_no_answer_can_be_chosen_and_spelling_counts(star
     _, bundle = start
     batch = pad_batch([window(bundle, f"the {word} shut", "what") for word in ("mill", "shop")])
     np.testing.assert_array_equal(*batch["input_word_ids"])
-    logits = build_network(bundle.spec, bundle.weights)(batch, "squad2").numpy()
-    assert np.flatnonzero(logits[0, :, 0] > -1e8).tolist() == [0, 3, 4, 5]
+    logits = build_network(bundle.spec, bundle.weights)(batch, "squad2").start.numpy()
+    assert np.flatnonzero(logits[0] > -1e8).tolist() == [0, 3, 4, 5]
     assert (logits[0, [0, 3]] != logits[1, [0, 3]]).all()
 
 

@@ -15,7 +15,7 @@ from cat_bert.runtimes.cpu import CpuRuntime
 from cat_bert.runtimes.reference import ReferenceRuntime
 from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.gradients.reference import ReferenceGradients
-from tests.miniature import HEADS, HIDDEN, LAYERS, examples, inputs_of, with_heads
+from tests.miniature import HEADS, HIDDEN, LAYERS, examples, flat_logits, inputs_of, with_heads
 
 EXAMPLES = examples([9, 40, 17, 128])
 SEED = tf.constant([1, 2, 3])
@@ -37,8 +37,8 @@ def test_outputs_and_gradients_equal_the_references(
     bundle = with_heads(pretrained, approximate_gelu=approximate_gelu)
     reference, model = (build_network(bundle.spec, bundle.weights, p) for p in ("fp32", precision))
     windows = [inputs_of(example) for example in EXAMPLES]
-    expected = np.concatenate(ReferenceRuntime(reference, "quac").logits(windows))
-    found = np.concatenate(CpuRuntime(model, "quac", precision).logits(windows))
+    expected = flat_logits(ReferenceRuntime(reference, "quac").logits(windows))
+    found = flat_logits(CpuRuntime(model, "quac", precision).logits(windows))
     assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
 
     plain = ReferenceGradients(
@@ -107,7 +107,7 @@ def test_dropout_equals_the_references_under_the_same_masks(
     variables = {name: reference.named_variables()[name] for name in everything(reference)["quac"]}
     with tf.GradientTape() as tape:
         logits = reference(pad_batch([example]), "quac", training=True)
-        expected_loss = span_loss(logits[0], example["answer_positions"])
+        expected_loss = span_loss(logits.of_first_window(), example["answer_positions"])
     expected = flat(
         tf.nest.map_structure(tf.convert_to_tensor, tape.gradient(expected_loss, variables))
     )

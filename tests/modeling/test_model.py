@@ -6,7 +6,7 @@ from scipy.special import log_softmax, softmax
 
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.heads import span_loss
-from cat_bert.modeling.network import pad_batch
+from cat_bert.modeling.network import LogitTensors, pad_batch
 from cat_bert.training.initial_weights import initial_weights
 from tests.miniature import examples
 
@@ -40,7 +40,9 @@ def test_logits_follow_equations_3_to_7(bundle, model, task):
     alpha = softmax(layers @ head["attention/kernel"] + head["attention/bias"], axis=-1)
     for attend, states in ((True, (alpha[..., None] * layers).sum(2)), (False, layers[:, :, -1])):
         expected = states @ head["output/kernel"] + head["output/bias"]
-        found, real = model(BATCH, task, attend).numpy(), BATCH["input_mask"] > 0
+        logits = model(BATCH, task, attend)
+        assert logits.classes.shape == (2, 0)
+        found, real = np.stack([logits.start, logits.end], -1), BATCH["input_mask"] > 0
         np.testing.assert_allclose(found[real], expected[real], atol=1e-5)
         assert softmax(found, axis=1)[~real].max() == 0
 
@@ -49,12 +51,13 @@ def test_the_loss_follows_equations_8_and_9():
     logits = np.random.default_rng(0).normal(size=(2, 7, 2)).astype(np.float32)
     log_p = log_softmax(logits, axis=1)
     expected = [-(log_p[0, 1, 0] + log_p[0, 4, 1]) / 2, -(log_p[1, 6, 0] + log_p[1, 6, 1]) / 2]
-    np.testing.assert_allclose(span_loss(logits, [[1, 4], [6, 6]]), expected, rtol=1e-6)
+    found = span_loss(LogitTensors.of_span(*logits.transpose(2, 0, 1)), np.array([[1, 4], [6, 6]]))
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_a_window_gives_the_same_logits_padded_or_alone(model):
     alone = model(pad_batch(examples([9])), "quac")
-    np.testing.assert_allclose(model(BATCH, "quac")[:1, :9], alone, atol=1e-5)
+    np.testing.assert_allclose(model(BATCH, "quac").start[:1, :9], alone.start, atol=1e-5)
 
 
 def test_a_trained_span_head_seeds_every_task_and_attention_starts_on_the_last_layer(

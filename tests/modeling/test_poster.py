@@ -9,9 +9,11 @@ from scipy.special import expit, log_softmax
 from cat_bert.config import Calibration, FeatureConfig
 from cat_bert.inference.decoding import SpanCollector
 from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.network import LogitTensors
 from cat_bert.modeling.poster.extensions import ClassifierHead, HighwayLstmHead
 from cat_bert.modeling.poster.layers import BiLstm, Highway
 from cat_bert.recipes import RECIPES
+from cat_bert.runtimes.base import Logits
 from cat_bert.training.initial_weights import initial_weights
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
@@ -51,7 +53,7 @@ def test_a_highway_mixes_its_input_with_a_transform_of_it():
 def test_extension_1_is_highway_then_bi_lstm_then_the_span_layer():
     head, real = randomised(HighwayLstmHead(0, 6)), tf.ones((2, 7), tf.int32)
     np.testing.assert_array_equal(
-        head([X], False, real), head.span(head.lstm(head.highway(X), real))
+        head([X], False, real).end, head.span(head.lstm(head.highway(X), real))[..., 1]
     )
 
 
@@ -62,7 +64,8 @@ def test_extension_2_has_the_posters_weighted_loss():
         -(log_p[0, 2, 0] + log_p[0, 5, 1] + np.log(1 - no_answer[0])) / 3,
         -(log_p[1, 0, 0] + log_p[1, 0, 1] + np.log(no_answer[1])) / 3,
     ]
-    found = ClassifierHead(0, 6).loss(logits, {"answer_positions": positions})
+    named = LogitTensors(logits[..., 0], logits[..., 1], logits[:, 0, 2:])
+    found = ClassifierHead(0, 6).loss(named, {"answer_positions": positions})
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
@@ -72,7 +75,8 @@ def test_extension_2_has_the_posters_weighted_loss():
 def test_either_vote_gives_no_answer(pretrained, architecture, reader_abstains, vote):
     collector = SpanCollector(replace(pretrained.spec, architecture=architecture))
     at_cls = 9 if reader_abstains else -9
-    collector.add(np.array([[at_cls, at_cls, vote], [3, 3, 99]]), range(1), 1, (0, 0))
+    ends = np.array([at_cls, 3])
+    collector.add(Logits(ends, ends, np.array([vote])), range(1), 1, (0, 0))
     [best, _] = collector.candidates("a", np.array([0]), np.array([1])).rank(Calibration())
     assert (best.kind == "none") == (vote > 0 or reader_abstains)
 

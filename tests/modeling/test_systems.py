@@ -69,13 +69,14 @@ def test_it_fits_a_few_examples_and_answers_alike_batched_alone_saved_and_loaded
         tokens = featurizer.tokenizer.tokenize([passage, question])
         windows.append(featurizer.turn(tokens[passage], tokens[question], [])[0].inputs)
     batch, weights = pad_batch(windows), read_tensors(newest_checkpoint(run), "model")
-    padded = build_network(load_bundle(run).spec, weights)(batch, "squad2").numpy()
-    alone = np.concatenate(reader._predictor.runtime.logits(windows))
-    np.testing.assert_allclose(padded[batch["input_mask"] > 0], alone, atol=1e-3)
+    padded = build_network(load_bundle(run).spec, weights)(batch, "squad2")
+    for row, alone in enumerate(reader._predictor.runtime.logits(windows)):
+        for found, expected in zip(alone, padded, strict=True):
+            np.testing.assert_allclose(found, expected[row, : len(found)], atol=1e-3)
     served = tf.saved_model.load(run / "export/1").signatures["squad2"](**batch)
-    np.testing.assert_allclose(served["end_logits"], padded[..., 1], atol=1e-3)
+    np.testing.assert_allclose(served["end_logits"], padded.end, atol=1e-3)
     classes = served.get("class_logits", np.zeros((len(CASES), 0)))
-    np.testing.assert_allclose(classes, padded[:, 0, 2:], atol=1e-3)
+    np.testing.assert_allclose(classes, padded.classes, atol=1e-3)
 
     assert cli("export", f"--model={run}", f"--output_dir={tmp_path}/int8", "--int8").status == 0
     quantised = Reader.load(tmp_path / "int8").answer(queries)

@@ -14,7 +14,7 @@ from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.gradients.reference import ReferenceGradients
 from cat_bert.training.initial_weights import initial_weights
-from tests.miniature import LAYERS, inputs_of
+from tests.miniature import LAYERS, flat_logits, inputs_of
 from tests.training.test_stage_trainer import EXAMPLES, MIRRORED, STAGE_1, moved, setup, two_steps
 
 EVERY_PART = replace(STAGE_1, trains=("encoder", "attention", "output"))
@@ -38,7 +38,8 @@ def adapter_names(bundle):
 
 
 def logits(bundle):
-    return build_network(bundle.spec, bundle.weights)(pad_batch(EXAMPLES[:1]), "quac")[0]
+    batch = build_network(bundle.spec, bundle.weights)(pad_batch(EXAMPLES[:1]), "quac")
+    return flat_logits([batch.of_first_window()])
 
 
 @pytest.fixture(scope="module")
@@ -55,13 +56,13 @@ def test_a_new_adapter_changes_no_logit(bundle):
 @pytest.mark.parametrize("architecture", ["cat_bert", "ensemble"])
 def test_merging_changes_no_logit(bundle, architecture):
     adapted = with_trained_adapter(bundle, architecture=architecture)
-    for name in ("classifier/heads/quac/classes/kernel",) * (architecture == "ensemble"):
-        adapted.weights[name] += np.linspace(-1, 1, len(adapted.weights[name]))[:, None]
+    if architecture == "ensemble":  # Its class layer starts at zero, which would hide any error.
+        adapted.weights["classifier/heads/quac/classes/kernel"][::2] = 1
     plain = merged(adapted)
     assert (plain.spec.encoder.adapter_rank, adapter_names(plain)) == (0, [])
     assert merged(plain) is plain
-    [found] = runtime_for(adapted, "quac", "fp32").logits([inputs_of(EXAMPLES[0])])
-    np.testing.assert_allclose(found, logits(adapted), atol=1e-4)
+    found = runtime_for(adapted, "quac", "fp32").logits([inputs_of(EXAMPLES[0])])
+    np.testing.assert_allclose(flat_logits(found), logits(adapted), atol=1e-4)
 
 
 def test_an_export_holds_the_merged_weights(adapted, tmp_path):

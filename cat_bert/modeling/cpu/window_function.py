@@ -6,38 +6,36 @@ import tensorflow as tf
 
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Network, Tensors
+from cat_bert.modeling.network import LogitTensors, Network, Tensors
 from cat_bert.modeling.poster.extensions import Ensemble
 
-Forward = Callable[[Tensors], dict[str, tf.Tensor]]
+Forward = Callable[[Tensors], dict[str, LogitTensors]]
 
 
 def window_function(
     model: Network, tasks: Sequence[str], precision: str, aligned: bool = True
 ) -> Forward:
-    """The function gives [length, columns] for each of `tasks`."""
+    """The function gives the window's logits for each of `tasks`."""
     if isinstance(model, Ensemble):
-        return _joined(
-            *(
-                window_function(m, tasks, precision, aligned)
-                for m in (model.reader, model.classifier)
-            )
-        )
+        members = (model.reader, model.classifier)
+        return _joined(*(_fused(member, tasks, precision, aligned) for member in members))
     if isinstance(model, CatBert):
         return _fused(model, tasks, precision, aligned)
 
-    def as_a_batch(window: Tensors) -> dict[str, tf.Tensor]:
+    def as_a_batch(window: Tensors) -> dict[str, LogitTensors]:
         batch = {name: ids[None] for name, ids in window.items()}
         batch["input_mask"] = tf.ones_like(batch["input_word_ids"])
-        return {task: model(batch, task)[0] for task in tasks}
+        return {task: model(batch, task).of_first_window() for task in tasks}
 
     return as_a_batch
 
 
-def _joined(left: Forward, right: Forward) -> Forward:
-    return lambda window: tf.nest.map_structure(
-        lambda *halves: tf.concat(halves, axis=-1), left(window), right(window)
-    )
+def _joined(reader: Forward, classifier: Forward) -> Forward:
+    def forward(window: Tensors) -> dict[str, LogitTensors]:
+        spans, votes = reader(window), classifier(window)
+        return {task: spans[task]._replace(classes=votes[task].classes) for task in spans}
+
+    return forward
 
 
 def _fused(model: CatBert, tasks: Sequence[str], precision: str, aligned: bool) -> Forward:
@@ -49,7 +47,7 @@ def _fused(model: CatBert, tasks: Sequence[str], precision: str, aligned: bool) 
     encoder = fused.FusedEncoder(model.spec.encoder, weights, aligned)
     heads = {task: model.head(task) for task in tasks}
 
-    def forward(window: Tensors) -> dict[str, tf.Tensor]:
+    def forward(window: Tensors) -> dict[str, LogitTensors]:
         layers = encoder(window)
         return {task: head(layers, attend=True) for task, head in heads.items()}
 

@@ -14,7 +14,7 @@ from cat_bert.config import WORD_BYTES, ModelSpec
 from cat_bert.modeling.encoder import WORD_EMBEDDING
 from cat_bert.modeling.heads import span_loss
 from cat_bert.modeling.layers import Block, Linear, glorot, head_weights, normal
-from cat_bert.modeling.network import NEVER, Network, Tensors
+from cat_bert.modeling.network import NEVER, LogitTensors, Network, Tensors
 from cat_bert.modeling.poster.layers import BiLstm, Highway
 from cat_bert.modeling.weights import NamedWeights, Weight, under
 
@@ -96,8 +96,17 @@ class BidafHead(Block):
         size = 10 * spec.encoder.inner_size
         self.ends = [self.child(name, Linear(size, 1)) for name in ("start", "end")]
 
-    def call(self, states: tuple[tf.Tensor, ...]) -> tf.Tensor:
-        return tf.concat([layer(x) for layer, x in zip(self.ends, states, strict=True)], axis=-1)
+    def call(self, states: tuple[tf.Tensor, ...]) -> list[tf.Tensor]:
+        return [layer(x)[..., 0] for layer, x in zip(self.ends, states, strict=True)]
+
+
+def _words_or_no_answer(logits: tf.Tensor, inputs: Tensors) -> tf.Tensor:
+    """Moves the closing [SEP]'s logit to [CLS], and rules out all else but the passage's words."""
+    place = tf.range(tf.shape(logits)[1])[None]
+    closing = tf.reduce_sum(inputs["input_mask"], axis=1, keepdims=True) - 1
+    no_answer = tf.reduce_sum(tf.where(place == closing, logits, 0), axis=1, keepdims=True)
+    is_word = (inputs["input_type_ids"] > 0) & (place < closing)
+    return tf.where(place == 0, no_answer, tf.where(is_word, logits, NEVER))
 
 
 class Bidaf(Network):
@@ -118,7 +127,7 @@ class Bidaf(Network):
         attend: bool = True,
         training: bool = False,
         seed: tf.Tensor | None = None,
-    ) -> tf.Tensor:
+    ) -> LogitTensors:
         """With a `seed` of two integers, the dropout is a function of it."""
         sites = itertools.count()
 
@@ -131,20 +140,14 @@ class Bidaf(Network):
             return tf.nn.experimental.stateless_dropout(x, self._rate, site_seed)
 
         states = self.body(tf.gather(self.vectors, inputs["input_word_ids"]), inputs, drop)
-        logits = self.heads[self.spec.head_of(task)](states)
-
-        mask = inputs["input_mask"][..., None]
-        place = tf.range(tf.shape(mask)[1])[None, :, None]
-        closing = tf.reduce_sum(mask, axis=1, keepdims=True) - 1
-        no_answer = tf.reduce_sum(tf.where(place == closing, logits, 0), axis=1, keepdims=True)
-        is_word = (inputs["input_type_ids"][..., None] > 0) & (place < closing)
-        return tf.where(place == 0, no_answer, tf.where(is_word, logits, NEVER))
+        ends = self.heads[self.spec.head_of(task)](states)
+        return LogitTensors.of_span(*(_words_or_no_answer(logits, inputs) for logits in ends))
 
     def window_signature(self) -> dict[str, tf.TensorSpec]:
         characters = tf.TensorSpec([None, WORD_BYTES], tf.int32, "input_character_ids")
         return super().window_signature() | {characters.name: characters}
 
-    def loss(self, logits: tf.Tensor, labels: Tensors, task: str) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
         return span_loss(logits, labels["answer_positions"])
 
     def named_weights(self) -> NamedWeights:

@@ -5,7 +5,7 @@ import tensorflow as tf
 from cat_bert.modeling.heads import Head, SpanAndClassHead, SpanHead, span_loss
 from cat_bert.modeling.layers import Linear, zeros
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Network, Tensors
+from cat_bert.modeling.network import LogitTensors, Network, Tensors
 from cat_bert.modeling.poster.layers import BiLstm, Highway
 from cat_bert.modeling.weights import CLASSIFIER, NamedWeights, under
 
@@ -21,39 +21,41 @@ class HighwayLstmHead(SpanHead):
         self.highway = self.child("highway", Highway(hidden_size))
         self.lstm = self.child("lstm", BiLstm(hidden_size, hidden_size // 2))
 
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        if real is None:
-            return self.logits(states[None], tf.ones(tf.shape(states)[:1], tf.int32)[None])[0]
-        return self.span(self.lstm(self.highway(states), real))
+    def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
+        if mask is None:
+            whole = tf.ones(tf.shape(states)[:1], tf.int32)
+            return self.logits(states[None], whole[None]).of_first_window()
+        return super().logits(self.lstm(self.highway(states), mask), mask)
 
 
 class ClassifierHead(SpanAndClassHead):
-    """Extension 2: a third column, whose sigmoid at [CLS] is the chance of no answer."""
+    """Extension 2: one class logit, whose sigmoid is the chance of no answer."""
 
     class_count = 1
 
-    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors) -> tf.Tensor:
         start_and_end = 2 * span_loss(logits, labels["answer_positions"])
         return (_ALPHA * start_and_end + _BETA * _class_loss(logits, labels)) / (2 * _ALPHA + _BETA)
 
 
 class VoteHead(Head):
-    """That third column alone, for the ensemble's second member."""
+    """That class logit alone, for the ensemble's second member. It scores every span as 0."""
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
         self.classes = self.child("classes", Linear(hidden_size, 1, zeros))
 
-    def logits(self, states: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:
-        return self.classes(states)
+    def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
+        no_preference = tf.zeros_like(states[..., 0])
+        return LogitTensors(no_preference, no_preference, self.classes(states)[..., 0, :])
 
-    def loss(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+    def loss(self, logits: LogitTensors, labels: Tensors) -> tf.Tensor:
         return _class_loss(logits, labels)
 
 
-def _class_loss(logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+def _class_loss(logits: LogitTensors, labels: Tensors) -> tf.Tensor:
     unanswerable = tf.cast(labels["answer_positions"][..., 0] == 0, tf.float32)
-    return tf.nn.sigmoid_cross_entropy_with_logits(unanswerable, logits[..., 0, -1])
+    return tf.nn.sigmoid_cross_entropy_with_logits(unanswerable, logits.classes[..., 0])
 
 
 class Ensemble(Network):
@@ -65,9 +67,10 @@ class Ensemble(Network):
 
     def call(
         self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
-    ) -> tf.Tensor:
-        members = (self.reader, self.classifier)
-        return tf.concat([m(inputs, task, attend, training=training) for m in members], axis=-1)
+    ) -> LogitTensors:
+        span = self.reader(inputs, task, attend, training=training)
+        vote = self.classifier(inputs, task, attend, training=training)
+        return span._replace(classes=vote.classes)
 
     def member(self, name: str) -> Network:
         return self.classifier if name == "classifier" else self.reader
