@@ -33,7 +33,7 @@ from cat_bert.tasks import get_task
 from cat_bert.tokenizers.word_pieces import WordPieces
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
-from cat_bert.training.start import starting_model
+from cat_bert.training.start import load_source, starting_spec, starting_weights
 
 _STAGE = Stage(1000, 3e-5, ("encoder", "output"))
 
@@ -115,7 +115,10 @@ def main() -> None:
         "garden": garden_preparer,
         "limit": multiplier,
     }
-    build = functools.partial(builders[job["mode"]], job, config, starting_model(config))
+    source = load_source(config)
+    spec = starting_spec(config, source, {})
+    model = Bundle(spec, source.vocabulary, starting_weights(config, source, spec))
+    build = functools.partial(builders[job["mode"]], job, config, model)
     precision = "int8" if job["mode"] == "int8" else resolve_precision("auto")
     packages = ["tensorflow", "tf-models-official", "ai-edge-litert"]
     compete(job, build, {"precision": [precision]}, packages)

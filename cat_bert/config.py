@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from cat_bert.errors import InputError
 
+BUNDLED = "bundled"  # The name of the model that comes with the package.
 MAX_HISTORY_TURNS = 11
 # Where each band of distances starts, in wordpieces. They are part of the stored weights.
 DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
@@ -247,6 +248,13 @@ class RunConfig(_Stored):
             stage |= stage.pop("policy")
             flat |= {f"stage {number} {name}": value for name, value in stage.items()}
         return {n: ",".join(v) if isinstance(v, tuple) else v for n, v in flat.items()}
+
+    def differences(self, other: "RunConfig") -> list[tuple[str, Any, Any]]:
+        """Each setting that differs, with its value here and there."""
+        ours, theirs = self.settings(), other.settings()
+        return [
+            (n, ours.get(n), theirs.get(n)) for n in ours | theirs if ours.get(n) != theirs.get(n)
+        ]
 
     def stage_bounds(self) -> list[tuple[Stage, int, int]]:
         """Each stage with the steps done before it and at its end."""

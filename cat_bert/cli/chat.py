@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.cli.terminal import answer_line, in_sentence, plain
+from cat_bert.cli.terminal import answer_line, evidence_line, plain
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def run(args: SimpleNamespace) -> None:
     while (line := _next_line()) not in ("/quit", "/exit"):
         if line:
             try:
-                print(_reply(conversation, passage, line), flush=True)
+                print(_reply(conversation, line), flush=True)
             except InputError as error:
                 print(f"error: {error}", file=sys.stderr)
 
@@ -45,7 +45,7 @@ def _next_line() -> str:
         return "/quit"
 
 
-def _reply(conversation: "Conversation", passage: str, line: str) -> str:
+def _reply(conversation: "Conversation", line: str) -> str:
     if line == "/undo":
         history = conversation.history
         conversation.undo()
@@ -57,7 +57,7 @@ def _reply(conversation: "Conversation", passage: str, line: str) -> str:
         return _HELP
     answer = conversation.ask(line)
     reply = f"{answer_line(answer)}  ({answer.score:.0%})"
-    if answer.start is None or answer.end is None:
+    if answer.evidence is None:
         return reply
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return f"{reply}\n    {in_sentence(passage, answer.start, answer.end, colour)}"
+    return f"{reply}\n    {evidence_line(answer, colour)}"

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 from cat_bert import files
 from cat_bert.cli.parsing import Flags
-from cat_bert.config import PRECISIONS
+from cat_bert.config import BUNDLED, PRECISIONS
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
-from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 
 if TYPE_CHECKING:
     from cat_bert.inference.reader import Reader
 
-MODEL_HELP = "A run folder, an export, or a Hugging Face question-answering checkpoint."
+MODEL_HELP = "bundled, a run folder, an export, or a Hugging Face question-answering checkpoint."
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ def define_runtime(flags: Flags) -> None:
 
 
 def define_reader(flags: Flags) -> None:
-    flags.add("model", str, MODEL_HELP, DISTILBERT_SQUAD)
+    flags.add("model", str, MODEL_HELP, BUNDLED)
     flags.add("task", str, "Whose head answers. By default the target task's.")
     define_runtime(flags)
 
@@ -53,9 +52,8 @@ def load_reader(args: SimpleNamespace) -> "Reader":
     )
     if not reader.uses_history:
         logger.info(
-            "%s is single-turn: it reads each question on its own. To follow a conversation, train "
-            "a model (`cat-bert download --data_dir=data`, then `cat-bert train --recipe=small "
-            "--data_dir=data --output_dir=run`) and pass --model=run.",
+            "%s is single-turn: it reads each question on its own. The bundled model, which is the "
+            "default, follows a conversation.",
             args.model,
         )
     return reader

@@ -24,6 +24,11 @@ class _PathParser(flags.ArgumentParser):
             raise ValueError(error) from None
 
 
+class _ListParser(flags.ListParser):
+    def parse(self, argument: str | list[str]) -> list[str]:
+        return [item for item in super().parse(argument) if item]
+
+
 _PARSERS: dict[type, flags.ArgumentParser] = {
     Path: _PathParser(),
     float: flags.FloatParser(),
@@ -45,12 +50,14 @@ class Flags:
         default: Any = None,
         required: bool = False,
     ) -> None:
-        """`kind` is a type, `list` for a flag that may be repeated, or a tuple of choices."""
+        """`kind` is a type or the choices. A `list` may be repeated, and a `tuple` has commas."""
         if isinstance(kind, tuple):
             help = f"{help} One of {', '.join(kind)}."
             flags.DEFINE(flags.EnumParser(kind, False), name, default, help, self.values)
         elif kind is bool:
             flags.DEFINE_boolean(name, default, help, self.values)
+        elif kind is tuple:
+            flags.DEFINE(_ListParser(), name, default, help, self.values)
         elif kind is list:
             flags.DEFINE_multi_string(name, default, help, self.values)
         else:

@@ -1,7 +1,6 @@
 """Turns a training file into TFRecords ahead of a run, which otherwise does it itself."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +9,7 @@ from cat_bert.cli import outputs, recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.storage import writing
-from cat_bert.tasks import get_task
+from cat_bert.tasks import get_task, task_in
 
 
 def define(flags: Flags) -> None:
@@ -31,10 +30,10 @@ def run(args: SimpleNamespace) -> None:
     from cat_bert.features.featurizer import Featurizer
     from cat_bert.features.records import ensure_records, read_manifest
     from cat_bert.tokenizers.choosing import tokenizer_for
-    from cat_bert.training.start import load_source
+    from cat_bert.training.start import load_source, starting_spec
 
     backbone = load_source(config)
-    spec = replace(backbone.spec, features=config.features)  # Checks the length.
+    spec = starting_spec(config, backbone, {task.name: dialogues})
     tokenizer = tokenizer_for(spec, backbone.vocabulary, for_records=True)
     del backbone
     folder = ensure_records(
@@ -43,7 +42,7 @@ def run(args: SimpleNamespace) -> None:
         args.input_file,
         files.sha256(args.input_file),
         lambda _: dialogues,
-        Featurizer(tokenizer, spec.features, task),
+        Featurizer(tokenizer, spec.features, task_in(spec, task.name), training=True),
         config.calibration_share,
     )
     manifest = read_manifest(folder)

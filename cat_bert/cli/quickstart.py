@@ -1,4 +1,4 @@
-"""Trains both stages on a small bundled sample, exports the model and shows a conversation."""
+"""Shows a conversation with the bundled model, then trains another on a small sample."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,15 +29,17 @@ def run(args: SimpleNamespace) -> None:
     from cat_bert.inference.reader import Reader
     from cat_bert.training.run import train
 
+    passage = files.read_text(SAMPLE / "passage.txt")
+    print(f"A passage that the bundled model has not seen:\n\n{passage}", flush=True)
+    conversation = Reader.load().conversation(passage)
+    for question in _QUESTIONS:
+        print(f"Q: {question}\nA: {answer_line(conversation.ask(question))}", flush=True)
+    del conversation
+
+    print("\nNow a short training run, to show that every step of one works here.", flush=True)
     config = recipe_flags.config_from(SimpleNamespace(recipe="few_shot", num_train_steps=50), None)
     data = [files_in(SAMPLE, task) for task in config.tasks]
     metrics = train(config, data, args.output_dir, Options(save_checkpoints_steps=25)) or {}
     print("F1 on the bundled sample, which is so small that these scores mean nothing:")
     for task, scores in metrics.items():
         print(f"  {task}: {headline_f1(scores):.1f}")
-
-    passage = files.read_text(SAMPLE / "passage.txt")
-    conversation = Reader.load(args.output_dir).conversation(passage)
-    print(f"\nA passage that the model has not seen:\n\n{passage}")
-    for question in _QUESTIONS:
-        print(f"Q: {question}\nA: {answer_line(conversation.ask(question))}")

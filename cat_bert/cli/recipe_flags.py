@@ -1,20 +1,23 @@
 """The flags that choose a recipe and override it."""
 
 import contextlib
-import dataclasses
+import itertools
+import logging
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 from cat_bert.cli.parsing import Flags
-from cat_bert.config import PRECISIONS, RunConfig, Stage, TaskPolicy
+from cat_bert.config import BUNDLED, PRECISIONS, RunConfig
 from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
+from cat_bert.recipes.continuing import continuing
+from cat_bert.recipes.overrides import Overrides
 from cat_bert.recipes.sizes import SIZES, at_size
-from cat_bert.recipes.superseded import SUPERSEDED
 from cat_bert.storage.run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
 
 
 def define_backbone(flags: Flags) -> None:
@@ -42,18 +45,21 @@ def define_features(flags: Flags, default_recipe: str | None) -> None:
 
 
 def define_training(flags: Flags) -> None:
-    flags.add("init_from", str, "A trained run or export to start from, in place of the backbone.")
+    flags.add("init_from", str, "A run, an export or bundled: a model to train on from.")
     flags.add("num_train_steps", int, "Steps in the first stage; the others keep their proportion.")
     flags.add("learning_rate", float, "The peak rate while the encoder trains.")
     flags.add(
         "train_batch_size", int, "Windows in a step, over all devices and accumulation steps."
+    )
+    flags.add(
+        "adapter_rank", int, "Freeze the encoder and train low-rank adapters; 0 trains it all."
     )
     flags.add("dropout", float, "The encoder's dropout rate.")
     flags.add("attention_layers", int, "Last layers that each head attends over; 0 skips stage 2.")
     flags.add(
         "freeze_output_layers", bool, "Leave the output layers fixed while the encoder trains."
     )
-    flags.add("task_weights", str, "How often each task is drawn, as in quac=2,coqa=1,squad2=1.")
+    flags.add("task_weights", tuple, "How often each task is drawn, as in quac=2,coqa=1,squad2=1.")
     flags.add("task_temperature", float, "Draws tasks in proportion to size ^ (1 / temperature).")
     flags.add("anneal_to_target", bool, "Draws the other tasks less and less, down to never.")
     flags.add("precision", PRECISIONS, "The type to compute in; auto by default.")
@@ -62,85 +68,95 @@ def define_training(flags: Flags) -> None:
 
 def config_from(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunConfig:
     """The recipe, for `tasks` or else its own, under whichever of the flags above were given."""
-    if earlier := SUPERSEDED.get(args.recipe):
-        folder = RunFolder(args.output_dir) if "output_dir" in vars(args) else None
-        if folder and folder.holds_a_run():
-            config = _under_flags(earlier, args, tasks)
-            if config == folder.read_record().config:
-                return config
-    return _under_flags(RECIPES[args.recipe], args, tasks)
+    return _new_config(args.recipe, getattr(args, "size", None), tasks, _overrides(args))
 
 
-def _under_flags(
-    recipe: Callable[..., RunConfig], args: SimpleNamespace, tasks: tuple[str, ...] | None
-) -> RunConfig:
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    given.pop("tasks", None)
-    if "init_from" in given and "backbone" in given:
-        raise InputError("--init_from brings its own backbone; leave out --backbone")
-    for name in {"backbone", "init_from"} & set(given):
-        given[name] = model_name(given[name])
-    if "dropout" in given:
-        if not 0 <= given["dropout"] <= 0.9:
-            raise InputError(f"--dropout must be from 0 to 0.9, not {given['dropout']}")
-        given["hidden_dropout"] = given["attention_dropout"] = given["dropout"]
-    config = recipe(tasks) if tasks else recipe()
-    if "size" in given:
-        if args.recipe not in PUBLISHED:
-            raise InputError(f"--size scales the papers' recipes, and {args.recipe} is not one")
-        config = at_size(config, given["size"])
-    if "glove_file" in given:
-        if config.architecture != "bidaf" or "init_from" in given:
-            raise InputError("--glove_file is for --recipe=bidaf, without --init_from")
-        given["glove_file"] = str(given["glove_file"])
-    if "num_train_steps" in given:
-        config = replace(config.with_steps(given.pop("num_train_steps")), epochs=None)
-    config = _override(config, given)
-    return replace(
-        config, features=_override(config.features, given), stages=_stages(config, given)
-    )
+def config_of_run(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunConfig:
+    """Like `config_from`, but a run that has begun keeps its own settings.
+
+    Flags that conflict with them are left in the result, for the run to refuse by name.
+    """
+    folder, overrides = RunFolder(args.output_dir), _overrides(args)
+    if not folder.holds_a_run():
+        return config_from(args, tasks)
+    record = folder.read_record()
+    stored, name = record.config, recipe_name(args.recipe, args.size)
+    if tasks not in (None, stored.tasks):
+        return config_from(args, tasks)
+    if (began := record.recipe or _recipe_of(stored, overrides, name)) != name:
+        raise InputError(
+            f"--output_dir={folder.path} holds another run: recipe was {began}, now "
+            f"{name}. Repeat its command, or choose a new folder"
+        )
+    if (asked := overrides.apply(stored)) != stored:
+        return asked
+    with contextlib.suppress(InputError):  # The model that it started from may be gone.
+        today = _new_config(args.recipe, args.size, stored.tasks, overrides)
+        if today.epochs:
+            today = today.with_steps(stored.stages[0].num_train_steps)
+        if kept := [f"{n} {ours}, not {new}" for n, ours, new in stored.differences(today)]:
+            logger.info(
+                "Keeping the run's own settings, where the recipe differs: %s", "; ".join(kept)
+            )
+    return stored
+
+
+def recipe_name(recipe: str, size: str | None) -> str:
+    return recipe if size in (None, "paper") else f"{recipe} at size {size}"
 
 
 def model_name(name: str) -> str:
     """A folder in one spelling, so that a resumed run finds its settings unchanged."""
     path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    if str(path) == BUNDLED:  # Alone it names the package's model, and "./" makes it a folder.
+        return name
     return str(path) if name.startswith("~/") or (name and path.exists()) else name
 
 
-def _override(settings: Any, given: dict[str, Any]) -> Any:
-    names = {field.name for field in dataclasses.fields(settings)}
-    return replace(settings, **{name: given[name] for name in names & set(given)})
+def _recipe_of(stored: RunConfig, overrides: Overrides, asked: str) -> str:
+    """For a run that did not record its recipe: `asked`, unless it is plainly another's."""
+    matches = []
+    for recipe, size in [*((r, None) for r in RECIPES), *itertools.product(PUBLISHED, SIZES)]:
+        with contextlib.suppress(InputError):
+            if _new_config(recipe, size, stored.tasks, overrides) == stored:
+                matches.append(recipe_name(recipe, size))
+    return matches[0] if matches and asked not in matches else asked
 
 
-def _stages(config: RunConfig, given: dict[str, Any]) -> tuple[Stage, ...]:
-    if config.attention_layers and not any(stage.attends for stage in config.stages):
-        raise InputError(
-            f"--attention_layers: {given['recipe']} has no stage that trains attention"
-        )
-    stages = []
-    for stage in config.stages:
-        if not stage.attends:
-            stage = replace(_override(stage, given), policy=_policy(config, stage.policy, given))
-            if given.get("freeze_output_layers"):
-                stage = replace(stage, trains=tuple(p for p in stage.trains if p != "output"))
-        if config.attention_layers or not stage.attends:
-            stages.append(stage)
-    return tuple(stages)
+def _new_config(
+    recipe: str, size: str | None, tasks: tuple[str, ...] | None, overrides: Overrides
+) -> RunConfig:
+    config = RECIPES[recipe](tasks) if tasks else RECIPES[recipe]()
+    if size:
+        if recipe not in PUBLISHED:
+            raise InputError(f"--size scales the papers' recipes, and {recipe} is not one")
+        config = at_size(config, size)
+    if source := overrides.apply(config).init_from:
+        from cat_bert.inference.loading import trained_spec
+
+        if spec := trained_spec(source):
+            config = continuing(config, spec, trains=overrides.num_train_steps != 0)
+    return overrides.apply(config)
 
 
-def _policy(config: RunConfig, policy: TaskPolicy, given: dict[str, Any]) -> TaskPolicy:
-    if "task_weights" in given:
-        given = given | {"task_weights": _weights(given["task_weights"], config.tasks)}
-    changed = _override(policy, given)
-    if changed != policy and config.shared_head and policy.task_weights:
-        raise InputError(f"{given['recipe']} trains one task at a time, and takes no task policy")
-    return changed
+def _overrides(args: SimpleNamespace) -> Overrides:
+    given = {field.name: getattr(args, field.name, None) for field in fields(Overrides)}
+    readers: dict[str, Callable] = {
+        "backbone": model_name,
+        "init_from": model_name,
+        "glove_file": str,
+        "task_weights": _weights,
+    }
+    return Overrides(
+        **{n: readers.get(n, lambda v: v)(v) for n, v in given.items() if v is not None}
+    )
 
 
-def _weights(text: str, tasks: tuple[str, ...]) -> dict[str, float]:
-    pairs = [pair.partition("=") for pair in text.lower().split(",") if pair.strip()]
-    if sorted(name.strip() for name, _, _ in pairs) == sorted(tasks):
-        with contextlib.suppress(ValueError):
-            return {name.strip(): float(weight) for name, _, weight in pairs}
-    example = ",".join(f"{task}=1" for task in tasks)
-    raise InputError(f"--task_weights={text}: give each task one weight, as in {example}")
+def _weights(pairs: list[str]) -> dict[str, float]:
+    split = [pair.lower().partition("=") for pair in pairs]
+    with contextlib.suppress(ValueError):
+        if len(weights := {name.strip(): float(value) for name, _, value in split}) == len(pairs):
+            return weights
+    raise InputError(
+        f"--task_weights={','.join(pairs)}: give each task one weight, as in quac=2,coqa=1"
+    )

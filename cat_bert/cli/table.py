@@ -26,8 +26,8 @@ def define(flags: Flags) -> None:
     flags.add("data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.")
     flags.add("output_dir", Path, "Gets a run folder SIZE/RECIPE/seed-N for each row and seed.")
     flags.add("size", SIZES, "paper needs a GPU; the others are for a CPU.", "small")
-    flags.add("seeds", str, "Comma-separated.", "0")
-    flags.add("recipes", str, "Comma-separated: run only these rows.")
+    flags.add("seeds", tuple, "Comma-separated.", "0")
+    flags.add("recipes", tuple, "Comma-separated: run only these rows.")
     flags.add("list", bool, "List the runs and their steps, and train nothing.", False)
     flags.add("steps_per_task", int, "Steps of a one-task row; the others keep their proportion.")
     recipe_flags.define_backbone(flags)
@@ -65,14 +65,14 @@ def run(args: SimpleNamespace) -> None:
 
 def _rows(table: Table, args: SimpleNamespace) -> list[Row]:
     known = [row.recipe for row in table.rows]
-    wanted = [name.strip().lower() for name in (args.recipes or "").split(",") if name.strip()]
+    wanted = [name.lower() for name in args.recipes or []]
     if unknown := [name for name in wanted if name not in known]:
         raise InputError(f"--recipes: {unknown[0]} is not one of {', '.join(known)}")
     rows = [row for row in table.rows if row.recipe in (wanted or known)]
     left_out = [r for r in rows if not r.config(args.size) or (r.is_large and args.backbone)]
     reason = "only at --size=paper, on their own backbones"
     if left_out == rows:
-        raise InputError(f"--recipes={args.recipes}: these run {reason}")
+        raise InputError(f"--recipes={','.join(args.recipes)}: these run {reason}")
     if left_out:
         logger.info(
             "Leaving out rows that run %s: %s", reason, "; ".join(r.label for r in left_out)
@@ -80,10 +80,11 @@ def _rows(table: Table, args: SimpleNamespace) -> list[Row]:
     return [row for row in rows if row not in left_out]
 
 
-def _seeds(text: str) -> list[int]:
-    seeds = [seed.strip() for seed in text.split(",") if seed.strip()]
+def _seeds(seeds: list[str]) -> list[int]:
     if not seeds or not all(seed.isdecimal() and len(seed) < 10 for seed in seeds):
-        raise InputError(f"--seeds={text}: give whole numbers of up to 9 digits, as in 0,1,2")
+        raise InputError(
+            f"--seeds={','.join(seeds)}: give whole numbers of up to 9 digits, as in 0,1,2"
+        )
     return [int(seed) for seed in seeds]
 
 
@@ -128,6 +129,10 @@ def _train(runs: list[PlannedRun], args: SimpleNamespace) -> None:
 
     for number, run in enumerate(runs, start=1):
         logger.info("Run %d of %d: %s, seed %d", number, len(runs), run.recipe, run.config.seed)
-        borrowing = replace(options, first_stage_from=run.lender)
+        borrowing = replace(
+            options,
+            first_stage_from=run.lender,
+            recipe=recipe_flags.recipe_name(run.recipe, args.size),
+        )
         training.train(run.config, run.data, run.folder.path, borrowing)
         gc.collect()  # Traced functions hold the last model in reference cycles.

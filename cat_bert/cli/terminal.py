@@ -6,8 +6,6 @@ from cat_bert.dialogue import Answer
 
 # Escape sequences in a passage would otherwise drive the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
-_SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s+|[。！？]|\n\s*\n")
-_CONTEXT_CHARACTERS = 200
 
 
 def plain(text: str) -> str:
@@ -19,16 +17,15 @@ def answer_line(answer: Answer) -> str:
     return plain(answer.text) or "(no answer)"
 
 
-def in_sentence(passage: str, start: int, end: int, colour: bool) -> str:
-    """The sentence around a span, with the span marked."""
-    first, last = max(start - _CONTEXT_CHARACTERS, 0), end + _CONTEXT_CHARACTERS
-    if earlier := list(_SENTENCE_END.finditer(passage, first, start)):
-        before = passage[earlier[-1].end() : start]
-    else:
-        before = "…" * (first > 0) + passage[first:start]
-    if later := _SENTENCE_END.search(passage, end - 1, last):
-        after = passage[end : later.end()]
-    else:
-        after = passage[end:last] + "…" * (last < len(passage))
+def evidence_line(answer: Answer, colour: bool) -> str:
+    """The sentence that supports an answer, with a span marked in it. Empty if there is none."""
+    if not (evidence := answer.evidence):
+        return ""
+    if answer.start is None or answer.end is None:
+        return plain(evidence.text)
+    before, after = (
+        evidence.text[: answer.start - evidence.start],
+        evidence.text[answer.end - evidence.start :],
+    )
     opening, closing = ("\x1b[1;4m", "\x1b[0m") if colour else ("[", "]")
-    return f"{plain(before)}{opening}{plain(passage[start:end])}{closing}{plain(after)}".strip()
+    return f"{plain(before)}{opening}{plain(answer.text)}{closing}{plain(after)}"

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 from cat_bert.cli import outputs, recipe_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.config import RunConfig
+from cat_bert.config import BUNDLED, RunConfig
 from cat_bert.errors import InputError
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder
@@ -20,7 +21,7 @@ def define(flags: Flags) -> None:
     flags.add(
         "data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.", required=True
     )
-    flags.add("tasks", str, "Comma-separated, the target first. By default the recipe's.")
+    flags.add("tasks", tuple, "Comma-separated, the target first. By default the recipe's.")
     define_shared(flags, default_recipe=None)
 
 
@@ -53,10 +54,10 @@ def define_options(flags: Flags) -> None:
 def run(args: SimpleNamespace) -> None:
     tasks = None
     if args.tasks is not None:
-        tasks = tuple(get_task(name).name for name in args.tasks.split(",") if name.strip())
+        tasks = tuple(get_task(name).name for name in args.tasks)
         if not tasks or len(set(tasks)) < len(tasks):
-            raise InputError(f"--tasks={args.tasks}: name each task once")
-    config = recipe_flags.config_from(args, tasks)
+            raise InputError(f"--tasks={','.join(args.tasks)}: name each task once")
+    config = recipe_flags.config_of_run(args, tasks)
     start(args, config, [files_in(args.data_dir, task) for task in config.tasks])
 
 
@@ -84,13 +85,17 @@ def check_inputs_are_safe(
     config: RunConfig, data: Iterable[DataFiles], output_dir: Path, options: Options
 ) -> None:
     inputs = [path for source in data for path in (source.train, source.dev)]
-    inputs += [Path(n) for n in (config.backbone, config.init_from, config.glove_file) if n]
+    inputs += [
+        Path(n)
+        for n in (config.backbone, config.init_from, config.glove_file)
+        if n not in (None, "", BUNDLED)
+    ]
     outputs.check_run(output_dir, inputs)
     outputs.check_records(options.records_dir or RunFolder(output_dir).records, inputs)
 
 
 def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
-    options = options_from(args)
+    options = replace(options_from(args), recipe=recipe_flags.recipe_name(args.recipe, args.size))
     check_inputs_are_safe(config, data, args.output_dir, options)
     from cat_bert.training.run import train
 

@@ -20,7 +20,7 @@ def define(flags: Flags) -> None:
 
 def run(args: SimpleNamespace) -> None:
     task = get_task(args.task)
-    config = recipe_flags.config_from(args, (task.name,))
+    config = recipe_flags.config_of_run(args, (task.name,))
     if args.data_dir and not (args.train_file or args.dev_file):
         data = train.files_in(args.data_dir, task.name)
     elif args.train_file and args.dev_file and not args.data_dir:

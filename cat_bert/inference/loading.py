@@ -1,4 +1,4 @@
-"""Finds the model that a name stands for: a run, an export or a Hugging Face checkpoint."""
+"""Finds the model that a name stands for: ours, a run, an export or a Hugging Face one."""
 
 import logging
 import os
@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cat_bert.backbones.conversion import HEAD
 from cat_bert.backbones.loading import load_pretrained
+from cat_bert.config import BUNDLED, ModelSpec
 from cat_bert.errors import InputError
-from cat_bert.storage.bundle import Bundle, Weights, read_vocabulary
-from cat_bert.storage.exports import MANIFEST, Int8Export, read_export
+from cat_bert.storage import adapters
+from cat_bert.storage.bundle import Bundle, Weights
+from cat_bert.storage.exports import MANIFEST, Int8Export, read_export, read_manifest
 from cat_bert.storage.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -22,18 +25,42 @@ class Checkpoint(NamedTuple):
 
 
 def load_model(model: str | os.PathLike[str]) -> Bundle | Int8Export:
+    if model == BUNDLED:
+        manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
+        base = load_pretrained(manifest.base, manifest.base_revision)
+        return adapters.read_adapter(adapters.BUNDLED_FOLDER, base)
     path = Path(model).expanduser()
-    folder = RunFolder(path)
-    if folder.holds_a_run():
-        folder.read_record()  # Refuses a newer format.
-        return read_export(folder.export) if folder.export.is_dir() else _unfinished(folder)
-    for candidate in (path, path / "1"):
-        if (candidate / MANIFEST).exists():
-            return read_export(candidate)
+    if export := _export_in(path):
+        return read_export(export)
+    if RunFolder(path).holds_a_run():
+        return _unfinished(RunFolder(path))
     bundle = load_pretrained(str(path) if path.exists() else os.fspath(model))
     if not bundle.spec.tasks:
         raise InputError(f"{model}: has no question-answering head; train it, as a run's backbone")
     return bundle
+
+
+def trained_spec(model: str) -> ModelSpec | None:
+    """The settings of a model that CAT-BERT trained, without its weights. None for any other."""
+    if model == BUNDLED:
+        return adapters.read_manifest(adapters.BUNDLED_FOLDER).model
+    folder = RunFolder(Path(model).expanduser())
+    if export := _export_in(folder.path):
+        spec = read_manifest(export).model
+        return None if spec.tasks == (HEAD,) else spec
+    return (
+        _spec_at(folder, max(folder.checkpoint_steps(), default=0))
+        if folder.holds_a_run()
+        else None
+    )
+
+
+def _export_in(path: Path) -> Path | None:
+    folder = RunFolder(path)
+    if folder.holds_a_run():
+        folder.read_record()  # Refuses a newer format.
+        return folder.export if folder.export.is_dir() else None
+    return next((place for place in (path, path / "1") if (place / MANIFEST).exists()), None)
 
 
 def load_bundle(model: str | os.PathLike[str]) -> Bundle:
@@ -58,12 +85,18 @@ def newest_checkpoint(folder: RunFolder, with_optimizer: bool) -> Checkpoint | N
 
 
 def bundle_at(folder: RunFolder, step: int, weights: Weights) -> Bundle:
-    """A run's model after `step` steps. Until its stage begins, layer attention is left off."""
+    """A run's model after `step` steps."""
+    return Bundle(_spec_at(folder, step), folder.read_vocabulary(), weights)
+
+
+def _spec_at(folder: RunFolder, step: int) -> ModelSpec:
+    """Until its stage begins, layer attention is left off."""
     record = folder.read_record()
-    spec = record.model
-    if not record.config.attends_after(step):
-        spec = replace(spec, attention_layers=0)
-    return Bundle(spec, read_vocabulary(folder.vocabulary, spec.byte_pairs), weights)
+    return (
+        record.model
+        if record.config.attends_after(step)
+        else replace(record.model, attention_layers=0)
+    )
 
 
 def _unfinished(folder: RunFolder) -> Bundle:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
-from cat_bert.config import MAX_HISTORY_TURNS
+from cat_bert import machine
+from cat_bert.config import BUNDLED, MAX_HISTORY_TURNS
 from cat_bert.dialogue import (
     Answer,
     Exchange,
@@ -35,22 +36,23 @@ class Reader:
     @classmethod
     def load(
         cls,
-        model: str | os.PathLike[str],
+        model: str | os.PathLike[str] = BUNDLED,
         task: str | None = None,
         *,
         precision: str = "auto",
         null_score_diff_threshold: float | None = None,
     ) -> Self:
-        """Loads a run folder, an export, or a Hugging Face question-answering checkpoint.
+        """Loads the bundled model, a run, an export, or a Hugging Face reader.
 
         Args:
-            model: A folder, or a Hugging Face id.
+            model: "bundled", a folder, or a Hugging Face id.
             task: Whose head answers; by default the target task's.
             precision: "auto", "fp32", "bf16" or "fp16".
             null_score_diff_threshold: Abstain when "no answer" beats the best span's logit by
                 more than this, in place of the model's own threshold.
         """
-        predictor = Predictor.create(load_model(model), task, precision)
+        with machine.needing_tensorflow():
+            predictor = Predictor.create(load_model(model), task, precision)
         predictor.override_threshold(null_score_diff_threshold)
         return cls(predictor)
 

@@ -1,50 +1,59 @@
-"""Beyond the paper: the best reader we have for two cores, and its ideas at full size."""
+"""Beyond the paper: the best reader we have for two cores, and the same for a GPU."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from cat_bert.config import RunConfig, Stage, TaskPolicy
-from cat_bert.recipes.cpu import small
-from cat_bert.recipes.paper import ALL_TASKS, Tasks, algorithm_1, paper_wwm
-from cat_bert.tasks import get_task
+from cat_bert.config import FeatureConfig, RunConfig, Stage, TaskPolicy
+from cat_bert.recipes.paper import Tasks
+
+# CoQA's short answers serve a person best, so its head is the target and so the default.
+_TASKS = ("coqa", "quac", "squad2")
+# Both backbones have already learnt SQuAD 2.0, and QuAC's windows cost the most.
+_WEIGHTS = {"quac": 4.0, "squad2": 1.0}
+_FEATURES = FeatureConfig(
+    doc_stride=256,
+    max_query_length=96,
+    history_questions=3,
+    no_answer="cls",
+    full_labels=True,
+    history_distances=True,
+    answers_as_text=True,
+    excerpts=True,
+)
 
 
-def _favouring_the_target(stages: tuple[Stage, ...], tasks: Tasks) -> tuple[Stage, ...]:
-    # Both backbones have already learnt SQuAD 2.0.
-    others = {task: 1.0 if task == "squad2" else 5.0 for task in tasks}
-    policy = TaskPolicy(others | {tasks[0]: 9.0})
-    return tuple(stage if stage.attends else replace(stage, policy=policy) for stage in stages)
-
-
-def _learning_yes_and_no(tasks: Tasks) -> tuple[Stage, ...]:
-    # A class layer starts at zero, and at the encoder's rate stays too unsure to outvote a span.
-    weights = {task: 1.0 for task in tasks if get_task(task).free_form}
-    return (Stage(250, 3e-3, ("attention", "output"), TaskPolicy(weights)),) if weights else ()
-
-
-def best_cpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
-    """A 6-layer RoBERTa that already reads, with history distances and full labels."""
-    like, (encoder, attention) = small(tasks), algorithm_1(180 * len(tasks), 5e-5)
-    stages = encoder, replace(encoder, num_train_steps=120 * len(tasks)), attention
-    return replace(
-        like,
-        backbone="deepset/tinyroberta-squad2",
-        stages=_favouring_the_target(stages, tasks) + _learning_yes_and_no(tasks),
-        features=replace(like.features, full_labels=True, history_distances=True),
+def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
+    """The bundled model's: an adapter on a RoBERTa that already reads, trained on excerpts."""
+    policy = TaskPolicy({task: _WEIGHTS.get(task, 15.0) for task in tasks})
+    stage = Stage(600, 5e-4, ("encoder", "attention", "output"), policy)
+    return RunConfig(
+        backbone="deepset/roberta-base-squad2",
+        tasks=tasks,
+        stages=(stage, replace(stage, learning_rate=4e-4)),
+        attention_layers=3,
+        features=_FEATURES,
+        train_batch_size=8,
+        hidden_dropout=0.0,
+        attention_dropout=0.0,
+        history_rate_multiplier=2.0,
+        train_word_embeddings=False,
+        calibration_share=0.08,
         expected_f1=True,
+        adapter_rank=16,
     )
 
 
-def best_gpu(tasks: Tasks = ALL_TASKS) -> RunConfig:
-    """`best_cpu`'s ideas on a RoBERTa-large that already reads. It has not been run."""
-    paper, ours = paper_wwm(tasks), best_cpu(tasks)
+def best_gpu(tasks: Tasks = _TASKS) -> RunConfig:
+    """`best_cpu` for longer, with dropout, for the full datasets. It has not been run."""
+    cpu = best_cpu(tasks)
     return replace(
-        paper,
-        backbone="deepset/roberta-large-squad2",
-        stages=_favouring_the_target(paper.stages, tasks),
-        features=ours.features,
-        history_rate_multiplier=ours.history_rate_multiplier,
-        expected_f1=ours.expected_f1,
+        cpu,
+        stages=(replace(cpu.stages[0], num_train_steps=20_000, learning_rate=3e-4),),
+        train_batch_size=32,
+        hidden_dropout=0.1,
+        attention_dropout=0.1,
+        calibration_share=0.02,
+        adapter_rank=64,
     )
 
 

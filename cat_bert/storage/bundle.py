@@ -1,5 +1,6 @@
 """A model as plain data. Backbones, checkpoints and exports all load into this one form."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,10 @@ def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
         if piece not in vocabulary:
             raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
     return vocabulary
+
+
+def vocabulary_hash(vocabulary: list[str]) -> str:
+    return hashlib.sha256("\n".join(vocabulary).encode()).hexdigest()
 
 
 def write_vocabulary(path: Path, vocabulary: list[str]) -> None:

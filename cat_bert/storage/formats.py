@@ -48,6 +48,7 @@ class Format(NamedTuple):
 RECORDS = Format("cat-bert records", 1)
 RUN = Format("cat-bert run", 5)
 EXPORT = Format("cat-bert export", 5)
+ADAPTER = Format("cat-bert adapter", 1)  # Only inside the package, so never a user's to keep.
 
 # Rises when the same file and settings come to give other windows. A run keeps the records that it
 # began with, and a new run builds its own.

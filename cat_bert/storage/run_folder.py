@@ -10,7 +10,7 @@ import filelock
 from cat_bert import files
 from cat_bert.config import ModelSpec, RunConfig
 from cat_bert.errors import InputError
-from cat_bert.storage import formats, writing
+from cat_bert.storage import bundle, formats, writing
 
 # The SHA-256 of each task's "train" and "dev" file.
 DataHashes = dict[str, dict[str, str]]
@@ -23,6 +23,9 @@ class RunRecord:
     config: RunConfig
     data: DataHashes
     model: ModelSpec
+    recipe: str | None = None  # With its size. The settings above are what counts.
+    vocabulary_sha256: str | None = None
+    records_revision: int = 1
 
 
 class RunFolder:
@@ -49,6 +52,22 @@ class RunFolder:
 
     def write_record(self, record: RunRecord) -> None:
         formats.RUN.write(self.config, record)
+
+    def read_vocabulary(self) -> list[str]:
+        record = self.read_record()
+        vocabulary = bundle.read_vocabulary(self.vocabulary, record.model.byte_pairs)
+        known = [record.vocabulary_sha256] if record.vocabulary_sha256 else self._records_hashes()
+        if known and bundle.vocabulary_hash(vocabulary) not in known:
+            raise InputError(f"{self.vocabulary}: damaged; it is not the one this run began with")
+        return vocabulary
+
+    def _records_hashes(self) -> list[str]:
+        """Before version 5, only a run's records say which vocabulary it had."""
+        hashes = []
+        for path in self.records.glob("*/manifest.json"):
+            with contextlib.suppress(InputError, KeyError, TypeError):  # It will be rebuilt.
+                hashes.append(files.read_json_object(path)["vocabulary"]["sha256"])
+        return hashes
 
     def predictions_file(self, name: str) -> Path:
         return self.predictions / name
@@ -81,17 +100,14 @@ class RunFolder:
     def check_same(self, config: RunConfig, data: DataHashes) -> None:
         """Refuses to go on with a run under other settings or on other data."""
         record = self.read_record()
-        before, now = record.config.settings(), config.settings()
         differences = [
-            f"{name} was {before.get(name)}, now {now.get(name)}"
-            for name in before | now
-            if before.get(name) != now.get(name)
+            f"{n} was {was}, now {now}" for n, was, now in record.config.differences(config)
         ]
         differences += [
             f"the {task} {split} file has changed"
             for task, hashes in data.items()
             for split, sha256 in hashes.items()
-            if record.data.get(task, hashes)[split] != sha256
+            if record.data.get(task, hashes).get(split) != sha256
         ]
         if differences:
             raise InputError(

@@ -1,25 +1,36 @@
 """Fits a no-answer threshold and a temperature to answers on dialogues held out of training."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cat_bert.config import Calibration
-from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn, stable_hash
+from cat_bert.features.excerpts import without_answer
+from cat_bert.features.featurizer import Featurizer
 from cat_bert.inference.candidates import Candidates
+from cat_bert.inference.evaluation import predict
+from cat_bert.inference.predictor import Predictor
 from cat_bert.scoring import overlap, own
 
 _BINS = 10
+_ENOUGH_OF_EACH = 10
+_UNANSWERABLE_SHARE = 0.25
+_SHIFTS = sorted(np.arange(-4, 4.01, 0.1).round(1).tolist(), key=abs)
 # Nearest to "no change" first, so that a tie changes nothing.
 _THRESHOLDS = sorted(np.arange(-10, 10.01, 0.25).tolist(), key=abs)
 _TEMPERATURES = [2 ** (n / 8) for n in sorted(range(-32, 33), key=abs)]
+_UNFITTED = Calibration()
 
 
 class Case(NamedTuple):
     candidates: Candidates
     span_f1: float  # If it gives its best span.
     abstain_f1: float
+    yes_no: str | None = None  # The right answer, if it is one of those.
 
 
 def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]]) -> list[Case]:
@@ -34,24 +45,70 @@ def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]
 def _case(turn: Turn, candidates: Candidates) -> Case:
     if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
-    best = candidates.rank(Calibration(null_threshold=None))[0].text
-    if turn.label in (NoSpan.YES, NoSpan.NO):
-        return Case(candidates, own.compare(turn, best)[1], 0.0)
+    best = candidates.prediction(Calibration(null_threshold=None)).text
+    said = " ".join(overlap.words(turn.references[0])) if turn.references else None
+    if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and said in ("yes", "no")):
+        return Case(candidates, own.compare(turn, best)[1], 0.0, said)
     references = turn.references
     if isinstance(turn.label, Span):
         references += (candidates.passage[turn.label.start : turn.label.end],)
     return Case(candidates, max(overlap.f1(best, reference) for reference in references), 0.0)
 
 
-def fit(cases: Sequence[Case]) -> Calibration:
+def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     """The threshold with the best mean F1, then the temperature with the best likelihood."""
-    threshold = max(_THRESHOLDS, key=lambda t: _outcomes(cases, Calibration(1.0, t))[1].mean())
+    start = replace(_fit_yes_or_no(cases, before), temperature=1.0)
+    by_threshold = (replace(start, null_threshold=threshold) for threshold in _THRESHOLDS)
+    best = max(by_threshold, key=lambda calibration: _outcomes(cases, calibration)[1].mean())
 
     def log_likelihood(temperature: float) -> float:
-        confidence, f1 = _outcomes(cases, Calibration(temperature, threshold))
+        confidence, f1 = _outcomes(cases, replace(best, temperature=temperature))
         return np.log(np.where(f1 >= overlap.RIGHT_F1, confidence, 1 - confidence) + 1e-6).mean()
 
-    return Calibration(max(_TEMPERATURES, key=log_likelihood), threshold)
+    return replace(best, temperature=max(_TEMPERATURES, key=log_likelihood))
+
+
+def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
+    """A logistic fit with yes and no equally common, since a user's questions lean neither way."""
+    voted = [(c.candidates.yes_or_no, c.yes_no) for c in cases if c.yes_no]
+    yeses, noes = (
+        np.array([v.lead for v, said in voted if v and said == word]) for word in ("yes", "no")
+    )
+    if min(len(yeses), len(noes)) < _ENOUGH_OF_EACH:
+        return before
+
+    def loss(line: tuple[float, float]) -> float:
+        scale, shift = line
+        return (
+            np.logaddexp(0, -scale * yeses - shift).mean()
+            + np.logaddexp(0, scale * noes + shift).mean()
+        )
+
+    scale, shift = min(itertools.product(_TEMPERATURES, _SHIFTS), key=loss)
+    return replace(before, yes_no_scale=scale, yes_no_shift=shift)
+
+
+def made_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> list[Query]:
+    """Follow-ups that the passage does not answer, enough to make those a quarter of the cases.
+
+    People ask what a text does not say far more often than CoQA's crowd did. Each is a turn whose
+    answer's sentence has been taken out.
+    """
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    unanswerable = sum(turn.label is NoSpan.UNANSWERABLE for turn in turns)
+    wanted = round((_UNANSWERABLE_SHARE * len(turns) - unanswerable) / (1 - _UNANSWERABLE_SHARE))
+    made = []
+    for dialogue in dialogues:
+        history: list[Exchange] = []
+        for turn in dialogue.turns:
+            target = featurizer.target(dialogue.passage, turn)
+            if isinstance(turn.label, Span) and isinstance(target.span, Span):
+                query = Query(dialogue.passage, turn.question, tuple(history))
+                made.append(without_answer(query, turn.label, target.span))
+            history.append(target.exchange)
+    return sorted(
+        filter(None, made), key=lambda query: stable_hash(query.passage + query.question)
+    )[: max(wanted, 0)]
 
 
 def calibration_error(cases: Sequence[Case], calibration: Calibration) -> float:
@@ -61,6 +118,15 @@ def calibration_error(cases: Sequence[Case], calibration: Calibration) -> float:
     return float(
         np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
     )
+
+
+def held_out_cases(predictor: Predictor, dialogues: Sequence[Dialogue]) -> list[Case]:
+    cases = cases_of(dialogues, predict(predictor, dialogues))
+    if predictor.spec.features.excerpts:
+        made = made_unanswerable(dialogues, predictor.featurizer)
+        found = predictor.candidates([predictor.featurizer.windows(query) for query in made])
+        cases += [Case(candidates, 0.0, 1.0) for candidates in found]
+    return cases
 
 
 def _outcomes(cases: Sequence[Case], calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:

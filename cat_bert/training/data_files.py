@@ -24,7 +24,7 @@ class DataFiles:
         paths = {"train": self.train, "dev": self.dev}
         return {split: files.sha256(path) for split, path in paths.items() if path.is_file()}
 
-    def check_train(self, calibration_share: float) -> None:
+    def read_train(self, calibration_share: float) -> list[Dialogue]:
         dialogues = self.task.read(self.train)
         labelled = [
             dialogue for dialogue in dialogues if any(t.is_labelled for t in dialogue.turns)
@@ -38,6 +38,7 @@ class DataFiles:
                 f"{len(labelled)} dialogues in {self.train}; both sides need some"
             )
         warn_of_misaligned(self.train, dialogues)
+        return dialogues
 
     def read_dev(self) -> list[Dialogue]:
         dialogues = self.task.read_gold(self.dev)

@@ -17,6 +17,7 @@ class Options:
     xla: bool | None = None  # By default only on a GPU.
     distribution_strategy: str = "auto"
     first_stage_from: Path | None = None  # A run that has trained the very same first stage.
+    recipe: str | None = None  # Its name and size, which a new run records.
 
     def __post_init__(self) -> None:
         if self.save_checkpoints_steps is not None:

@@ -54,13 +54,13 @@ class Results:
                     predictor, source, dev_cases
                 )
             path = self._folder.predictions_file(task.predictions_name)
-            write_predictions(path, task, dev, found, fitted.get(task.name, Calibration()))
+            write_predictions(path, task, dev, found, fitted.get(task.name, predictor.calibration))
             metrics[task.name] = task.score(dev, path)
         if reports:
             writing.write_json(self._folder.calibration, reports)
         # One that stands is whole, and from these same weights: a kill came just after it.
         if not self._folder.export.exists():
-            spec = replace(bundle.spec, calibration=fitted)
+            spec = replace(bundle.spec, calibration=bundle.spec.calibration | fitted)
             write_export(replace(bundle, spec=spec), self._folder.export)
         return metrics
 
@@ -68,8 +68,8 @@ class Results:
         self, predictor: Predictor, source: DataFiles, dev_cases: list[calibration.Case]
     ) -> tuple[Calibration, dict[str, Any]]:
         held_out = source.read_held_out(self._config.calibration_share)
-        cases = calibration.cases_of(held_out, predict(predictor, held_out))
-        fitted = calibration.fit(cases)
+        cases = calibration.held_out_cases(predictor, held_out)
+        fitted = calibration.fit(cases, predictor.calibration)
         report = asdict(fitted)
         for split, split_cases in (("held_out", cases), ("dev", dev_cases)):
             if split_cases:

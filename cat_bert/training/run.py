@@ -19,10 +19,10 @@ from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import Network
 from cat_bert.modeling.precision import resolve_precision
-from cat_bert.storage import writing
-from cat_bert.storage.bundle import read_vocabulary, write_vocabulary
+from cat_bert.storage import formats, writing
+from cat_bert.storage.bundle import vocabulary_hash, write_vocabulary
 from cat_bert.storage.run_folder import RunFolder, RunRecord
-from cat_bert.tasks import headline_f1
+from cat_bert.tasks import headline_f1, task_in
 from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
@@ -30,7 +30,7 @@ from cat_bert.training.data_files import DataFiles, count_epochs
 from cat_bert.training.loop import Loop
 from cat_bert.training.options import Options
 from cat_bert.training.results import Results
-from cat_bert.training.start import borrow_first_stage, starting_model
+from cat_bert.training.start import borrow_first_stage, load_source, starting_spec, starting_weights
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def train(
     ):
         if not cluster.is_chief:
             cluster.wait_for_all()  # For the chief to set the folder up.
-        start = _resume_or_begin(config, data, hashes, folder, cluster.is_chief)
+        start = _resume_or_begin(config, data, hashes, folder, cluster.is_chief, options.recipe)
         if not start.step and options.first_stage_from:
             start = borrow_first_stage(start, RunFolder(options.first_stage_from), folder)
         records = _prepare(data, folder, options.records_dir or folder.records)
@@ -98,6 +98,7 @@ def _resume_or_begin(
     hashes: dict[str, dict[str, str]],
     folder: RunFolder,
     is_chief: bool,
+    recipe: str | None,
 ) -> Checkpoint:
     if folder.holds_a_run():
         folder.check_same(config, hashes)
@@ -108,24 +109,28 @@ def _resume_or_begin(
             return checkpoint
         if is_chief:
             logger.info("Resuming from step 0")
-        hashes = folder.read_record().data
+        record, source = folder.read_record(), load_source(config)
     elif is_chief:
-        for source in data:
-            source.check_train(config.calibration_share)
+        dialogues = {d.task.name: d.read_train(config.calibration_share) for d in data}
+        source = load_source(config)
+        spec, vocabulary = (
+            starting_spec(config, source, dialogues),
+            vocabulary_hash(source.vocabulary),
+        )
+        record = RunRecord(config, hashes, spec, recipe, vocabulary, formats.RECORDS_REVISION)
+        folder.write_record(record)
     else:
         raise InputError(f"`output_dir`={folder.path}: every worker must see the chief's folder")
-    bundle = starting_model(config)
     if is_chief:
-        folder.write_record(RunRecord(config, hashes, bundle.spec))
-        write_vocabulary(folder.vocabulary, bundle.vocabulary)
-    return Checkpoint(0, bundle.weights, {})
+        write_vocabulary(folder.vocabulary, source.vocabulary)
+    return Checkpoint(0, starting_weights(config, source, record.model), {})
 
 
 def _prepare(
     data: Sequence[DataFiles], folder: RunFolder, records_dir: Path
 ) -> dict[str, RecordReader]:
     record = folder.read_record()
-    vocabulary = read_vocabulary(folder.vocabulary, record.model.byte_pairs)
+    vocabulary = folder.read_vocabulary()
     tokenizer = tokenizer_for(record.model, vocabulary, for_records=True)
     readers = {}
     for source in data:
@@ -136,8 +141,11 @@ def _prepare(
             source.train,
             record.data[task.name]["train"],
             task.read,
-            Featurizer(tokenizer, record.model.features, task),
+            Featurizer(
+                tokenizer, record.model.features, task_in(record.model, task.name), training=True
+            ),
             record.config.calibration_share,
+            record.records_revision,
         )
         readers[task.name] = RecordReader(path)
     return readers

@@ -1,18 +1,24 @@
 """The model that a run starts from."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cat_bert.backbones import glove
+from cat_bert.backbones.conversion import HEAD
 from cat_bert.backbones.loading import load_backbone
-from cat_bert.config import RunConfig
+from cat_bert.config import Calibration, ModelSpec, OwnTask, RunConfig
+from cat_bert.dialogue import Dialogue, NoSpan, Span
 from cat_bert.errors import InputError
+from cat_bert.features.featurizer import pieces_of
 from cat_bert.inference.loading import Checkpoint, load_bundle
 from cat_bert.modeling.architectures import added_weights
-from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.bundle import Bundle, Weights
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors
+from cat_bert.tasks import get_task, task_in
+from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.initial_weights import initial_weights
 from cat_bert.training.summaries import copy_summaries
 
@@ -35,28 +41,68 @@ def load_source(config: RunConfig) -> Bundle:
     return glove.from_bert(bert) if is_bidaf else bert
 
 
-def starting_model(config: RunConfig) -> Bundle:
-    source = load_source(config)
+def starting_spec(
+    config: RunConfig, source: Bundle, data: Mapping[str, Sequence[Dialogue]]
+) -> ModelSpec:
+    """`data` holds the training dialogues of each task."""
     layers = min(config.attention_layers, source.spec.encoder.num_layers)
-    # A trained model keeps these two under any recipe: it has learnt to rely on the distances.
-    distances = config.features.history_distances or source.spec.features.history_distances
-    expected_f1 = config.expected_f1 or source.spec.expected_f1
-    spec = replace(
-        source.spec,
-        features=replace(config.features, history_distances=distances),
-        tasks=config.tasks,
-        attention_layers=layers,
-        calibration={},
-        architecture=config.architecture,
-        shared_head=config.shared_head,
-        expected_f1=expected_f1,
-    )
     if layers < config.attention_layers:
         logger.warning(
             "The backbone has %d layers, so attention is over those, not %d",
             *(layers, config.attention_layers),
         )
-    return Bundle(spec, source.vocabulary, initial_weights(source, spec, config.seed))
+    own = {
+        task: _own_task(task, config, source, data[task] if config.total_steps else [])
+        for task in config.tasks
+        if not get_task(task).is_public
+    }
+    features = config.features
+    if any(task.says_yes_or_no for task in own.values()) and config.architecture == "cat_bert":
+        features = replace(features, full_labels=True)
+    donors = {
+        task: source.spec.donor_for(task) for task in config.tasks if _continues(config, source)
+    }
+    return replace(
+        source.spec,
+        encoder=replace(source.spec.encoder, adapter_rank=config.adapter_rank),
+        features=features,
+        tasks=config.tasks,
+        attention_layers=layers,
+        calibration={t: source.spec.calibration.get(d, Calibration()) for t, d in donors.items()},
+        architecture=config.architecture,
+        shared_head=config.shared_head,
+        expected_f1=config.expected_f1,
+        own_tasks=own,
+    )
+
+
+def starting_weights(config: RunConfig, source: Bundle, spec: ModelSpec) -> Weights:
+    return initial_weights(source, spec, config.seed, keep_attention=config.stages[0].attends)
+
+
+def _continues(config: RunConfig, source: Bundle) -> bool:
+    return bool(config.init_from) and source.spec.tasks != (HEAD,)
+
+
+def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:
+    """Like the task whose head it starts from, and able to give every one of its own answers."""
+    spec, like, longest = source.spec, get_task(name), source.spec.max_answer_length
+    if _continues(config, source):
+        like, longest = (
+            task_in(spec, spec.donor_for(name)),
+            spec.longest_answer(spec.donor_for(name)),
+        )
+    says_yes_or_no = (
+        like.says_yes_or_no and spec.features.full_labels and config.features.full_labels
+    )
+    tokenizer = tokenizer_for(replace(spec, architecture=config.architecture), source.vocabulary)
+    for dialogue in data:
+        passage = tokenizer.tokenize([dialogue.passage])[dialogue.passage]
+        for turn in dialogue.turns:
+            says_yes_or_no |= turn.label in (NoSpan.YES, NoSpan.NO)
+            if isinstance(turn.label, Span):
+                longest = max(longest, len(pieces_of(passage, turn.label)))
+    return OwnTask(like.no_answer_word, says_yes_or_no, longest)
 
 
 def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) -> Checkpoint:

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from cat_bert.recipes.superseded import SUPERSEDED
 
 from cat_bert import Exchange, Query, Reader
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.inference.loading import load_bundle
 from cat_bert.recipes import RECIPES
-from cat_bert.recipes.superseded import SUPERSEDED
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors

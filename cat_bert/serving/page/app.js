@@ -54,6 +54,7 @@ function answerLine(answer) {
 
 function turnItem({ question, answers: [best, ...others] }) {
   const item = element("li", "", element("p", "asked", question), answerLine(best));
+  if (best.evidence && best.evidence.text !== best.text) item.append(element("p", "evidence", best.evidence.text));
   if (others.length) {
     item.append(element("details", "", element("summary", "", "Alternatives"), ...others.map(answerLine)));
   }
@@ -89,8 +90,14 @@ function usePassage(text) {
   keepTurns(0);
 }
 
+// After a yes or a no, the history marks its evidence.
+function asHistory({ question, answers: [{ kind, start, end, evidence }] }) {
+  if (kind !== "yes" && kind !== "no") return { question, start, end };
+  return { question, start: evidence.start, end: evidence.end, yes_no: kind };
+}
+
 async function ask(question) {
-  const history = turns.map(({ question, answers: [{ start, end }] }) => ({ question, start, end }));
+  const history = turns.map(asHistory);
   const response = await fetch("v1/answer", {
     method: "POST",
     headers: { "Content-Type": "application/json" },

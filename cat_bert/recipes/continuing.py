@@ -1,0 +1,42 @@
+"""A recipe for training on from a model, which must not lose what that model has learnt."""
+
+from dataclasses import replace
+
+from cat_bert.config import ModelSpec, RunConfig
+
+
+def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> RunConfig:
+    """The source's input, class layer and layer attention, on the recipe's schedule.
+
+    If the run `trains` at all, the recipe may add to the source, but never takes away.
+    """
+    if (recipe.architecture == "bidaf") != (source.architecture == "bidaf"):
+        return recipe  # They share no weights, which loading the source will say.
+    architecture = source.architecture
+    if (
+        trains and recipe.architecture != "cat_bert"
+    ):  # The poster's extension is what was asked for.
+        architecture = recipe.architecture
+    wanted, features = recipe.features, source.features
+    features = replace(features, one_window_per_question=wanted.one_window_per_question)
+    if trains:
+        features = replace(
+            features,
+            history_distances=features.history_distances or wanted.history_distances,
+            full_labels=(features.full_labels or wanted.full_labels) and architecture == "cat_bert",
+        )
+    stages = recipe.stages
+    if source.attention_layers:  # Its heads read through their attention, so it stays on.
+        stages = tuple(
+            stage if stage.attends else replace(stage, trains=(*stage.trains, "attention"))
+            for stage in stages
+        )
+    return replace(
+        recipe,
+        architecture=architecture,
+        features=features,
+        stages=stages,
+        attention_layers=source.attention_layers or recipe.attention_layers * trains,
+        expected_f1=source.expected_f1 or (recipe.expected_f1 and trains),
+        calibration_share=recipe.calibration_share * trains,
+    )
