@@ -25,6 +25,7 @@ import numpy as np
 
 from cat_bert import machine
 from cat_bert.config import FeatureConfig
+from cat_bert.runtimes.base import Logits
 from cat_bert.tasks import PUBLIC_TASKS
 
 if TYPE_CHECKING:
@@ -83,9 +84,10 @@ def corpus(data_dir: Path, folder: Path, sizes: dict[str, int]) -> str:
 
 
 class RandomLogits:
-    def logits(self, windows: Sequence[dict[str, np.ndarray]]) -> list[np.ndarray]:
+    def logits(self, windows: Sequence[dict[str, np.ndarray]]) -> list[Logits]:
         random = np.random.default_rng(0)
-        return [random.normal(size=(len(window["input_word_ids"]), 2)) for window in windows]
+        pairs = [random.normal(size=(len(window["input_word_ids"]), 2)) for window in windows]
+        return [Logits(pair[:, 0], pair[:, 1], np.empty(0)) for pair in pairs]
 
 
 def reader_without_a_model() -> "Reader":

@@ -93,7 +93,8 @@ def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp
     ids = np.array([0, 70, 150, 30, 200, 90], np.int32)
     window = {"input_word_ids": ids, "input_type_ids": 0 * ids, "history_answer_ids": 0 * ids}
     for runtime in (CpuRuntime(model, head, "fp32"), ReferenceRuntime(model, head)):
-        np.testing.assert_allclose(runtime.logits([window])[0].T, expected, atol=1e-3)
+        [logits] = runtime.logits([window])
+        np.testing.assert_allclose([logits.start, logits.end], expected, atol=1e-3)
 
 
 def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pretrained):

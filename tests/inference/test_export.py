@@ -13,7 +13,7 @@ from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
 from cat_bert.runtimes.litert import Int8Runtime
 from cat_bert.runtimes.reference import ReferenceRuntime
-from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, inputs_of, snapshot
+from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, flat_logits, inputs_of, snapshot
 
 
 def test_a_moved_export_gives_the_runs_answers_quietly_in_a_fresh_process(finished_run, tmp_path):
@@ -35,8 +35,9 @@ def test_plain_tensorflow_runs_each_tasks_signature(bundle, export):
     loaded = tf.saved_model.load(export)
     for signature, task in (("serving_default", "quac"), ("quac", "quac"), ("coqa", "coqa")):
         found = loaded.signatures[signature](**batch)
-        both = np.stack([found["start_logits"], found["end_logits"]], axis=-1)
-        np.testing.assert_allclose(both, model(batch, task), atol=1e-5)
+        expected = model(batch, task)
+        np.testing.assert_allclose(found["start_logits"], expected.start, atol=1e-5)
+        np.testing.assert_allclose(found["end_logits"], expected.end, atol=1e-5)
 
 
 def test_reading_an_export_never_runs_its_graph(reader, export, tmp_path):
@@ -51,9 +52,9 @@ def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, expor
     assert cli("export", f"--model={export}", f"--output_dir={tmp_path}", "--int8").status == 0
     windows = [inputs_of(example) for example in examples([9, 128, 31, 9])]
     for task in bundle.spec.tasks:
-        found = np.concatenate(Int8Runtime(tmp_path / "model.tflite", task).logits(windows))
+        found = flat_logits(Int8Runtime(tmp_path / "model.tflite", task).logits(windows))
         runtime = ReferenceRuntime(build_network(bundle.spec, bundle.weights), task)
-        expected = np.concatenate(runtime.logits(windows))
+        expected = flat_logits(runtime.logits(windows))
         assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
     assert 0 < Reader.load(tmp_path).conversation(PASSAGE).ask("Who?").score <= 1
     cli("export", f"--model={tmp_path}", f"--output_dir={tmp_path}/b").assert_refused(
