@@ -53,6 +53,7 @@ class Turn:
     moved: bool = False
     # Where the passage supports a YES or a NO, if the file says.
     evidence: Span | None = None
+    row: int | None = None  # In a spreadsheet.
 
     @property
     def is_labelled(self) -> bool:

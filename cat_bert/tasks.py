@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from cat_bert.config import ModelSpec
 from cat_bert.datasets import reading
+from cat_bert.datasets.spreadsheet import SUFFIXES
 from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
 from cat_bert.scoring import coqa, own, quac, squad
@@ -38,15 +40,7 @@ class Task:
         return self.name + self.predictions_suffix
 
     def read(self, path: Path) -> list[Dialogue]:
-        try:
-            return reading.read_dialogues(path, self.layout)
-        except reading.WrongLayoutError as error:
-            if self.is_public:
-                raise
-            raise InputError(
-                f"unknown task {self.name!r}: {path} is a {error.found.name} file, and tasks "
-                f"other than {_PUBLIC_NAMES} use the cat-bert dialogue format"
-            ) from None
+        return reading.read_dialogues(path, self.layout)
 
     def read_questions(self, path: Path) -> list[Dialogue]:
         """Dialogues to write predictions for."""
@@ -72,12 +66,13 @@ class Task:
                 f"unknown task {self.name!r}: not {_PUBLIC_NAMES} or a folder of {data_dir}"
             )
         folder = folders[0] if folders else data_dir / self.name
-        suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json")
-        paths = [
-            folder / f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes
-        ]
-        paths += sorted(folder.glob(f"{split}*.parquet"))  # Reading it says how to convert it.
-        return next((path for path in paths if path.exists()), paths[0])
+        suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json", *SUFFIXES)
+        names = [f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes]
+        # Reading one of these says why it cannot be read.
+        names += [f"{split}*.parquet", *(f"{split}.{end}" for end in ("xlsx", "ods", "numbers"))]
+        present = sorted(folder.glob("*"), reverse=True)  # Lower case first.
+        found = (path for name in names for path in present if fnmatch(path.name.lower(), name))
+        return next(found, folder / names[0])
 
 
 PUBLIC_TASKS = {

@@ -47,6 +47,7 @@ FLAGS = {
     "chat": f"{RUNTIME} passage_file",
     "serve": f"{RUNTIME} host port max_queue allowed_host",
     "predict": f"{RUNTIME} input_file output_file history",
+    "evaluate": f"{RUNTIME} input_file output_file history head shuffle_questions json",
     "train": f"{TRAINING} tasks",
     "train_one": f"{TRAINING} task train_file dev_file",
     "prepare": f"{FEATURES} task input_file records_dir",

@@ -24,6 +24,7 @@ COMMANDS = (
     "table",
     "report",
     "heatmap",
+    "evaluate",
     "predict",
     "score",
     "export",

@@ -22,6 +22,8 @@ def parse(record: Any, number: int) -> Iterator[Dialogue]:
     for index, turn in enumerate(required(record, "turns", list)):
         with inside(f"turn {index + 1}"):
             turns.append(_turn(turn, f"{id}_q#{index}", passage))
+        if type(turn.get("row")) is int:
+            turns[-1] = replace(turns[-1], row=turn["row"])
     yield Dialogue(id, passage, tuple(turns))
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cat_bert import files
-from cat_bert.datasets import coqa, own, quac, squad
+from cat_bert.datasets import adopting, coqa, own, quac, spreadsheet, squad
 from cat_bert.datasets.fields import required
 from cat_bert.datasets.official import OFFICIAL_FILES
 from cat_bert.dialogue import Dialogue, NoSpan, check_passage, check_question
 from cat_bert.errors import InputError, inside
+
+_MOST_ROWS_NAMED = 30
 
 logger = logging.getLogger(__name__)
 
@@ -19,25 +21,25 @@ logger = logging.getLogger(__name__)
 class Layout(NamedTuple):
     name: str
     parse: Callable[[Any, int], Iterable[Dialogue]]
+    as_own: Callable[[Dialogue], Dialogue] = lambda dialogue: dialogue
 
 
-QUAC = Layout("QuAC", quac.parse)
-COQA = Layout("CoQA", coqa.parse)
+QUAC = Layout("QuAC", quac.parse, adopting.from_quac)
+COQA = Layout("CoQA", coqa.parse, adopting.from_coqa)
 SQUAD = Layout("SQuAD", squad.parse)
 OWN = Layout("cat-bert dialogue", own.parse)
 
 
-class WrongLayoutError(InputError):
-    def __init__(self, path: Path, found: Layout, expected: Layout) -> None:
-        super().__init__(f"{path}: a {found.name} file, where a {expected.name} file is needed")
-        self.found = found
-
-
 def read_dialogues(path: Path, layout: Layout) -> list[Dialogue]:
-    records = _records(path)
+    """A user's own task takes a file of any layout."""
+    records, is_own = _records(path), layout is OWN
     found = _layout_of(records[0][1]) if records else None
-    if found not in (None, layout):
-        raise WrongLayoutError(path, found, layout)
+    if is_own and records:
+        # Of the layouts with paragraphs, only QuAC's can go unrecognised.
+        has_paragraphs = isinstance(records[0][1], dict) and "paragraphs" in records[0][1]
+        layout = found or (QUAC if has_paragraphs else OWN)
+    elif found not in (None, layout):
+        raise InputError(f"{path}: a {found.name} file, where a {layout.name} file is needed")
     # The published files are taken as they are: their users cannot mend them.
     published = path.is_file() and files.sha256(path) in {f.sha256 for f in OFFICIAL_FILES}
     dialogues = []
@@ -49,7 +51,7 @@ def read_dialogues(path: Path, layout: Layout) -> list[Dialogue]:
                 if not published:
                     _check(dialogue)
                 if dialogue.turns:
-                    dialogues.append(dialogue)
+                    dialogues.append(layout.as_own(dialogue) if is_own else dialogue)
     if not dialogues:
         raise InputError(f"{path}: holds no questions")
     return dialogues
@@ -65,20 +67,26 @@ def check_unique_ids(path: Path, dialogues: list[Dialogue]) -> None:
 def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
     turns = [(d.id, number, t) for d in dialogues for number, t in enumerate(d.turns, start=1)]
     faults = {
-        "do not match the passage": [(i, n) for i, n, t in turns if t.label is NoSpan.MISALIGNED],
+        "do not match the passage": [
+            (i, n, t) for i, n, t in turns if t.label is NoSpan.MISALIGNED
+        ],
         "were not at their offset, and take the nearest place with their text": [
-            (i, n) for i, n, t in turns if t.moved
+            (i, n, t) for i, n, t in turns if t.moved
         ],
     }
     for fault, found in faults.items():
         if found:
-            logger.warning(
-                "%s: %d answers %s, first at id %s, turn %d", path, len(found), fault, *found[0]
-            )
+            place = f"first at id {found[0][0]}, turn {found[0][1]}"
+            if rows := [str(turn.row) for _, _, turn in found if turn.row]:
+                place = f"in row{'s' * (len(rows) > 1)} {', '.join(rows[:_MOST_ROWS_NAMED])}"
+                place += " and more" * (len(rows) > _MOST_ROWS_NAMED)
+            logger.warning("%s: %d answers %s, %s", path, len(found), fault, place)
 
 
 def _records(path: Path) -> list[tuple[str, Any]]:
     """The articles, stories or rows of a file, each with its place for error messages."""
+    if spreadsheet.is_spreadsheet(path):
+        return spreadsheet.records(path)
     values = files.read_json_values(path)
     document = values[0][1]
     if len(values) == 1 and isinstance(document, dict) and "data" in document:

@@ -28,6 +28,13 @@ class Estimate(NamedTuple):
         return low, high
 
 
+def with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
+    if estimate is None:
+        return ""
+    value, low, high = (format(x, form) for x in (estimate.value, *estimate.interval))
+    return f"{value} ({low} to {high})"
+
+
 class Resampler:
     """Questions on one passage rise and fall together, so they are drawn together."""
 

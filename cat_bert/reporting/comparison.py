@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from cat_bert.experiments.claims import CLAIMS
 from cat_bert.experiments.protocols import Protocol
 from cat_bert.experiments.tables import TABLES, Row, Table
-from cat_bert.reporting.bootstrap import Estimate
+from cat_bert.reporting.bootstrap import Estimate, with_interval
 from cat_bert.reporting.runs import DevSet, Run
 from cat_bert.reporting.sheets import Sheet
 from cat_bert.scoring.predictions import Grades
@@ -135,17 +135,10 @@ def _columns(task: str) -> dict[str, str]:
 
 
 def _scores(dev: DevSet, seeds: list[Grades]) -> list[str]:
-    return [_with_interval(dev.resampler.estimate(seeds, key)) for key in _columns(dev.task.name)]
+    return [with_interval(dev.resampler.estimate(seeds, key)) for key in _columns(dev.task.name)]
 
 
-def _with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
-    if estimate is None:
-        return ""
-    value, low, high = (format(x, form) for x in (estimate.value, *estimate.interval))
-    return f"{value} ({low} to {high})"
-
-
-_signed = functools.partial(_with_interval, form="+z.1f")
+_signed = functools.partial(with_interval, form="+z.1f")
 
 
 def _source(table: Table) -> str:

@@ -70,6 +70,5 @@ def _errors(
     """Those of the best run for each target task."""
     for task in dict.fromkeys(sorted(run.target for run in best_first)):
         run = next(run for run in best_first if run.target == task)
-        wrong = list(wrong_answers.wrong_answers(run.dev[task].dialogues, run.grades[task]))
-        drawn = wrong_answers.sample(wrong, seed)
-        yield wrong_answers.counts(f"Wrong answers of {run.name} on {task}", wrong, drawn), drawn
+        dialogues, name = run.dev[task].dialogues, f"{run.name} on {task}"
+        yield wrong_answers.section(name, dialogues, run.grades[task], seed)

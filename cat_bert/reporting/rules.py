@@ -1,7 +1,8 @@
 """Systems that never read the question. A model's score means little until it beats theirs."""
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cat_bert.dialogue import Dialogue, Span
@@ -13,8 +14,9 @@ ABSTAIN = "Rule: always abstain"
 
 
 def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]:
-    # QuAC's answers tend to follow one another down the passage.
-    counts = {NEXT_WORDS: 25, ABSTAIN: 0} if task.name == "quac" else {ABSTAIN: 0}
+    # QuAC's answers tend to follow one another down the passage, and a user's may too.
+    follows = task.name == "quac" or not task.is_public
+    counts = {NEXT_WORDS: 25, ABSTAIN: 0} if follows else {ABSTAIN: 0}
     return {
         name: grade_answers(task, dialogues, [_next_words(d, count) for d in dialogues])
         for name, count in counts.items()
@@ -23,10 +25,16 @@ def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]
 
 def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Predictions) -> Grades:
     """Through the official prediction format, as a model's are."""
+    with rendered(task, dialogues, answers) as path:
+        return task.grade(dialogues, path)
+
+
+@contextlib.contextmanager
+def rendered(task: Task, dialogues: Sequence[Dialogue], answers: Predictions) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "predictions")
         path.write_text(task.render(dialogues, answers), encoding="utf-8")
-        return task.grade(dialogues, path)
+        yield path
 
 
 def _next_words(dialogue: Dialogue, count: int) -> list[Prediction]:

@@ -1,5 +1,7 @@
 """The paper's Table 1, measured on a data folder, and its Table 2, quoted."""
 
+import contextlib
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,6 +22,8 @@ _COLUMNS = {
     "% unanswerable": ".1f",
 }
 
+logger = logging.getLogger(__name__)
+
 
 def table_1(data_dir: Path) -> Sheet:
     if not data_dir.is_dir():
@@ -28,8 +32,8 @@ def table_1(data_dir: Path) -> Sheet:
     for task in _tasks_in(data_dir):
         for split in ("train", "dev", "test"):
             path, name = task.find_file(data_dir, split), f"{task.name} {split}"
-            if path.is_file():
-                rows.append([name, "this folder", *_cells(measure(task, task.read(path)))])
+            if cells := _measured(task, path):
+                rows.append([name, "this folder", *cells])
                 measured = True
             if published := TABLE_1.get((task.name, split)):
                 rows.append([name, "the paper", *_cells(published)])
@@ -61,11 +65,23 @@ def measure(task: Task, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
     )
 
 
+def _measured(task: Task, path: Path) -> list[str] | None:
+    """A data folder may also hold files that are no task's, which are no reason to fail."""
+    try:
+        return _cells(measure(task, task.read(path))) if path.is_file() else None
+    except InputError as error:
+        if task.is_public:
+            raise
+        logger.warning("Left out of Table 1: %s", error)
+        return None
+
+
 def _tasks_in(data_dir: Path) -> Iterator[Task]:
     yield from PUBLIC_TASKS.values()
-    splits = (*data_dir.glob("[!.]*/train.json*"), *data_dir.glob("[!.]*/dev.json*"))
-    for name in sorted({path.parent.name.lower() for path in splits} - set(PUBLIC_TASKS)):
-        yield get_task(name)
+    for name in sorted({path.name.lower() for path in data_dir.glob("*/")} - set(PUBLIC_TASKS)):
+        with contextlib.suppress(InputError):  # No task can have its name.
+            if (task := get_task(name)).name == name:
+                yield task
 
 
 def _cells(values: Sequence[float]) -> list[str]:

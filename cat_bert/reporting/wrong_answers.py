@@ -28,7 +28,7 @@ class WrongAnswer(NamedTuple):
 
     @property
     def history(self) -> list[tuple[str, str]]:
-        """The earlier questions, with the gold answers that the model was given."""
+        """The earlier questions, with their gold answers."""
         passage, earlier = self.dialogue.passage, self.dialogue.turns[: self.turns_before]
         return [(turn.question, _gold_text(passage, turn)) for turn in earlier]
 
@@ -79,6 +79,15 @@ def _kind(passage: str, turn: Turn, grade: Grade) -> str:
 def _places(passage: str, text: str) -> list[Span]:
     """A yes or a no stands nowhere, even in a passage that has the word."""
     return [] if locating.YES_OR_NO.fullmatch(text) else locating.places(passage, text)
+
+
+def section(
+    name: str, dialogues: Sequence[Dialogue], grades: Grades, seed: int
+) -> tuple[Sheet, list[WrongAnswer]]:
+    """The counts by kind, and the sample to show."""
+    wrong = list(wrong_answers(dialogues, grades))
+    drawn = sample(wrong, seed)
+    return counts(f"Wrong answers of {name}", wrong, drawn), drawn
 
 
 def sample(wrong: Sequence[WrongAnswer], seed: int) -> list[WrongAnswer]:

@@ -9,8 +9,12 @@ _YES_OR_NO = (["yes"], ["no"])
 
 
 def compare(turn: Turn, text: str) -> tuple[float, float]:
-    """Exact match and F1. A turn has one reference, or none if it is unanswerable."""
-    reference = turn.references[0] if turn.references else ""
+    """Exact match and F1, each against its best reference. An unanswerable turn has none."""
+    exacts, f1s = zip(*(_against(one, text) for one in turn.references or [""]), strict=True)
+    return max(exacts), max(f1s)
+
+
+def _against(reference: str, text: str) -> tuple[float, float]:
     predicted, expected = overlap.words(text), overlap.words(reference)
     if not predicted or not expected:
         # SQuAD drops articles and punctuation, after which the grade "A" equals no answer.

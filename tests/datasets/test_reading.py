@@ -245,11 +245,11 @@ def test_a_cut_off_gzip_file_is_named(tmp_path):
         get_task("mine").read(tmp_path / "a.gz")
 
 
-@pytest.mark.parametrize("task", ["quac", "coqa", "squad2", "quak"])
+@pytest.mark.parametrize("task", ["quac", "coqa", "squad2"])
 @pytest.mark.parametrize(
     ("folder", "layout"), [("quac", "QuAC"), ("coqa", "CoQA"), ("squad2", "SQuAD")]
 )
-def test_only_its_own_task_reads_a_file(task, folder, layout):
+def test_a_public_task_reads_only_its_own_layout(task, folder, layout):
     path = SAMPLE / folder / "dev.json"
     if task == folder:
         assert get_task(task).read(path)

@@ -1,0 +1,38 @@
+"""Has a model answer a file's questions, and grades what it says."""
+
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cat_bert.dialogue import Dialogue
+from cat_bert.inference.evaluation import predict
+from cat_bert.inference.predictor import Predictor
+from cat_bert.reporting.rules import grade_answers, rendered
+from cat_bert.reporting.scorecard import System
+from cat_bert.tasks import Task
+from cat_bert.training import calibration
+
+
+def measure(
+    name: str, predictor: Predictor, task: Task, gold: Sequence[Dialogue], gold_history: bool
+) -> System:
+    began = time.perf_counter()
+    found = predict(predictor, gold, gold_history)
+    seconds = (time.perf_counter() - began) / sum(map(len, found))
+    answers = [[turn.prediction(predictor.calibration) for turn in turns] for turns in found]
+    cases = calibration.cases_of(gold, found)
+    error = calibration.calibration_error(cases, predictor.calibration) if cases else None
+    with rendered(task, gold, answers) as path:
+        official = task.score(gold, path)
+    return System(name, grade_answers(task, gold, answers), official, error, seconds)
+
+
+def with_questions_shuffled(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
+    """A model that scores as well on these is not reading the question."""
+    questions = [turn.question for dialogue in dialogues for turn in dialogue.turns]
+    random.Random(0).shuffle(questions)
+    return [
+        replace(d, turns=tuple(replace(turn, question=questions.pop()) for turn in d.turns))
+        for d in dialogues
+    ]

@@ -1,0 +1,103 @@
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+from cat_bert import InputError
+from cat_bert.datasets.reading import warn_of_misaligned
+from cat_bert.dialogue import NoSpan, Span
+from cat_bert.reporting.rules import grade_answers
+from cat_bert.reporting.statistics import table_1
+from cat_bert.scoring.predictions import Prediction, by_key
+from cat_bert.tasks import get_task
+from tests.miniature import SAMPLE
+
+MINE = get_task("mine")
+SHOP = 'The café, "Chez José", opens at nine;\nit shuts at five.'
+ROWS = [
+    ["passage", "question", "answer"],
+    [SHOP, "When does it open?", "at nine"],
+    ["", "And on Sundays?", ""],
+    [SHOP, "Does it shut?", "Yes"],
+    ["Returns take a week.", "How long?", "a week"],
+]
+
+
+def read(tmp_path, rows, encoding="utf-8", **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    (tmp_path / "train.csv").write_bytes(text.getvalue().encode(encoding))
+    return MINE.read(tmp_path / "train.csv")
+
+
+def without_rows(dialogues):
+    return [(d.id, d.passage, [replace(turn, row=None) for turn in d.turns]) for d in dialogues]
+
+
+def test_an_empty_or_repeated_passage_continues_the_dialogue(tmp_path):
+    shop, returns = read(tmp_path, ROWS)
+    assert [turn.label for turn in shop.turns] == [Span(29, 36), NoSpan.UNANSWERABLE, NoSpan.YES]
+    assert (shop.passage, returns.turns[0].references) == (SHOP, ("a week",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (ROWS, {"delimiter": ";", "encoding": "cp1252"}),
+        (ROWS, {"delimiter": "\t", "encoding": "utf-16"}),
+        (ROWS, {"encoding": "utf-8-sig", "lineterminator": "\r", "quoting": csv.QUOTE_ALL}),
+        ([["Our\nshop"], [], [" Passage", "QUESTION ", "Answer:"], ["", "", ""], *ROWS[1:]], {}),
+        ([["", *row[::-1], "notes", ""] for row in ROWS], {}),
+        ([*ROWS[:3], [SHOP, "Does it shut?", "TRUE"], ROWS[0], ROWS[4]], {}),
+        ([ROWS[0], [SHOP], ["", *ROWS[1][1:]], ROWS[2][:2], *ROWS[3:]], {}),
+    ],
+)
+def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, rows, options):
+    assert without_rows(read(tmp_path, rows, **options)) == without_rows(read(tmp_path, ROWS))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("text,question\nA,B", "no row names the columns"),
+        ("passage,question,answer", "holds no questions"),
+        ("passage,question,answer,Answer\nA,B,C,D", "row 1: two columns are named answer"),
+        ("passage,question,answer\n,Who?,Ann", "row 2: the passage is empty"),
+        ("passage,question,answer\nAnn ran.,,Ann", "row 2: the question is empty"),
+        ("passage,question,answer\nAnn, Bo ran.,Who?,Ann", "row 2: it has more cells"),
+        ('passage,question,answer\nAnn,Who?,Ann\n"Bo,Who?,Bo\n,Why?,', "row 3: a cell begins"),
+        ("passage,question,answer,answer_start\nAnn,Who?,Ann,x", "row 2: answer_start must be"),
+    ],
+)
+def test_a_broken_sheet_is_refused_with_its_row(tmp_path, text, message):
+    (tmp_path / "train.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        MINE.read(tmp_path / "train.csv")
+
+
+def test_answers_not_found_are_named_by_the_rows_that_a_spreadsheet_shows(tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, form, *args: said.append(form % args))
+    rows = [["Title"], *ROWS, [], ["", "Why?", "because"], ["", "Who?", "Ann"]]
+    warn_of_misaligned(tmp_path, read(tmp_path, rows))
+    assert said == [f"{tmp_path}: 2 answers do not match the passage, in rows 8, 9"]
+
+
+@pytest.mark.parametrize("name", ["quac", "coqa", "squad2"])
+def test_a_users_task_reads_every_public_layout(name):
+    path = SAMPLE / name / "train.json"
+    public, own = get_task(name).read(path), MINE.read_gold(path)
+    assert [d.texts() for d in own] == [d.texts() for d in public]
+    answers = [[Prediction([*turn.references, ""][0]) for turn in d.turns] for d in own]
+    assert set(by_key(grade_answers(MINE, own, answers))["f1"]) == {1}
+    for turn in (turn for dialogue in own for turn in dialogue.turns):
+        assert (turn.label is NoSpan.UNANSWERABLE) == (not turn.references)
+
+
+def test_unrelated_folders_are_left_out_of_the_statistics(data_dir):
+    before = table_1(data_dir)
+    for name in ("images", "My Notes"):
+        (data_dir / name).mkdir()
+        (data_dir / name / "train.json").write_text('{"labels": [1, 2]}')
+    assert table_1(data_dir) == before
