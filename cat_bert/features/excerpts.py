@@ -120,12 +120,17 @@ def _sentences(first: int, size: int, windows: TurnWindows) -> range:
 
 def _around(span: Span, windows: TurnWindows, size: int, random: np.random.Generator) -> range:
     """With the last answer too if that is near, since a follow-up leans on it."""
-    held, last = pieces_of(windows.passage, span), _last_answer(windows)
-    both = range(min(held.start, last.start), max(held.stop, last.stop))
-    if last and len(both) <= size * 1.5:
-        held = both
+    answer, last = pieces_of(windows.passage, span), _last_answer(windows)
+    both = range(min(answer.start, last.start), max(answer.stop, last.stop))
+    held = both if last and len(both) <= size * 1.5 else answer
     size = max(size, len(held))
-    return _sentences(held.start - int(random.integers(size - len(held) + 1)), size, windows)
+    pieces = _sentences(held.start - int(random.integers(size - len(held) + 1)), size, windows)
+    # A window is cut at its end to fit, which must not cost it the answer.
+    fitted = windows.over(pieces).pieces
+    if answer.stop > fitted.stop:
+        spare = max(len(fitted) - len(answer), 0)
+        return range(answer.start - int(random.integers(spare + 1)), pieces.stop)
+    return pieces
 
 
 def _elsewhere(
