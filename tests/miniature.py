@@ -118,6 +118,22 @@ def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
     return replace(bundle, spec=spec, weights=weights)
 
 
+def starting_model(config):
+    from cat_bert.training import start
+
+    source = start.load_source(config)
+    spec = start.starting_spec(config, source, dict.fromkeys(config.tasks, ()))
+    return replace(source, spec=spec, weights=start.starting_weights(config, source, spec))
+
+
+def write_own_task(data_dir, passage, turns):
+    """The task "mine", with one dialogue to train and score on."""
+    (data_dir / "mine").mkdir()
+    for split in ("train", "dev"):
+        text = json.dumps({"passage": passage, "turns": turns})
+        (data_dir / f"mine/{split}.jsonl").write_text(text)
+
+
 def examples(lengths, seed=0):
     random = np.random.default_rng(seed)
     return [

@@ -15,10 +15,12 @@ from cat_bert.recipes import RECIPES
 from tests.miniature import ROOT, SAMPLE
 
 SIGNATURES = {
-    "Answer": "(kind, text, start, end, score)",
-    "Exchange": "(question, start=None, end=None)",
+    "Answer": "(kind, text, start, end, score, evidence=None)",
+    "Exchange": "(question, start=None, end=None, yes_no=None)",
     "Query": "(passage, question, history=())",
-    "Reader.load": "(model, task=None, *, precision='auto', null_score_diff_threshold=None)",
+    "Reader.load": (
+        "(model='bundled', task=None, *, precision='auto', null_score_diff_threshold=None)"
+    ),
     "Reader.answer": "(self, queries, *, top_k=1)",
     "Reader.conversation": "(self, passage, history=())",
     "Reader.uses_history": None,
@@ -35,7 +37,8 @@ FEATURES = f"""{BACKBONE} recipe size doc_stride history_questions history_turns
 RUNNING = """data_dir output_dir train_batch_size precision records_dir xla save_checkpoints_steps
     eval_every_steps gradient_accumulation_steps distribution_strategy"""
 TRAINING = f"""{FEATURES} {RUNNING} init_from num_train_steps learning_rate dropout seed
-    attention_layers freeze_output_layers task_weights task_temperature anneal_to_target"""
+    adapter_rank attention_layers freeze_output_layers task_weights task_temperature
+    anneal_to_target"""
 RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_squad2
     paper_seq_coqa_squad2 paper_seq_squad2_coqa paper_mix_coqa paper_mix_squad2 paper_mix
     paper_co_coqa paper_co_squad2 paper_co paper_large paper_base_12 paper_base

@@ -5,6 +5,7 @@ import pytest
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.config import FeatureConfig
 from cat_bert.recipes import RECIPES
+from cat_bert.recipes.overrides import Overrides
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,30 @@ def test_later_stages_keep_their_proportion_to_the_first():
     assert steps(recipe="paper_base", num_train_steps=500) == [500, 50]
     assert steps(recipe="paper_base", num_train_steps=2) == [2, 1]
     assert steps(recipe="paper_base", attention_layers=0) == [96_000]
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        Overrides(),
+        Overrides(num_train_steps=7, dropout=0.2, max_seq_length=64, backbone="other"),
+        Overrides(num_train_steps=0, init_from="run"),
+        Overrides(attention_layers=0, freeze_output_layers=True, learning_rate=0.1),
+        Overrides(adapter_rank=4),
+        Overrides(adapter_rank=0),
+    ],
+)
+def test_overrides_applied_twice_change_nothing(overrides):
+    for name, recipe in RECIPES.items():
+        if not (name == "bidaf" and overrides.adapter_rank):
+            once = overrides.apply(recipe())
+            assert overrides.apply(once) == once, name
+
+
+def test_an_adapter_learns_faster_than_the_whole_encoder_unless_the_rate_is_given():
+    def rate(recipe, **flags):
+        return Overrides(**flags).apply(RECIPES[recipe]()).stages[0].learning_rate
+
+    assert rate("small", adapter_rank=4) > rate("small")
+    assert rate("best_cpu", adapter_rank=0) < rate("best_cpu") == rate("best_cpu", adapter_rank=4)
+    assert rate("small", adapter_rank=4, learning_rate=0.1) == 0.1

@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 import pytest
 
-from cat_bert import Exchange, Query
-from cat_bert.cli.terminal import in_sentence
+from cat_bert import Answer, Exchange, Query
+from cat_bert.cli.terminal import evidence_line
+from cat_bert.dialogue import Evidence
 from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 from tests.miniature import PASSAGE, SAMPLE
 
@@ -22,11 +23,13 @@ def test_ask_holds_one_conversation_over_a_file_as_windows_saves_it(
     conversation = reader.conversation(PASSAGE)
     expected = [asdict(conversation.ask(question)) for question in QUESTIONS]
     assert [json.loads(line) for line in outcome.out.splitlines()] == expected
+    evidence = next(answer["evidence"] for answer in expected if answer["kind"] == "span")
+    assert PASSAGE[evidence["start"] : evidence["end"]] == evidence["text"]
 
 
-def test_a_single_turn_model_says_so_and_how_to_train(cli, backbone, passage_file):
+def test_a_single_turn_model_says_so_and_names_one_that_is_not(cli, backbone, passage_file):
     outcome = cli("ask", f"--model={backbone}", f"--passage_file={passage_file}", "--question=Who?")
-    assert "single-turn" in outcome.err and "cat-bert train" in outcome.err
+    assert "single-turn" in outcome.err and "bundled" in outcome.err
     assert outcome.out.startswith("Q: Who?\nA: ")
 
 
@@ -61,13 +64,13 @@ def test_chat_undoes_and_starts_over(cli, export, passage_file, monkeypatch):
 
 
 def test_an_answer_is_shown_in_its_sentence_with_no_control_characters():
-    passage = "One. She was \x1b[2Jborn in\nWarsaw, in 1867. Three."
-    start = passage.index("Warsaw")
-    assert (
-        in_sentence(passage, start, start + 6, False)
-        == "She was \ufffd[2Jborn in [Warsaw], in 1867."
+    evidence = Evidence("She was \x1b[2Jborn in\nWarsaw, in 1867.", 5, 41)
+    span, yes = (
+        Answer("span", "Warsaw", 25, 31, 1, evidence),
+        Answer("yes", "yes", None, None, 1, evidence),
     )
-    assert in_sentence(passage, 0, 4, False) == "[One.]"
+    assert evidence_line(span, False) == "She was \ufffd[2Jborn in [Warsaw], in 1867."
+    assert evidence_line(yes, False) == "She was \ufffd[2Jborn in Warsaw, in 1867."
 
 
 def test_predict_feeds_gold_or_its_own_history(cli, export, reader, tmp_path):

@@ -79,7 +79,7 @@ def test_changed_settings_make_another_protocol_or_no_row_at_all():
 def test_flags_reach_every_stage_that_trains_an_encoder():
     stages = configured("poster_ensemble", learning_rate=0.5, num_train_steps=7).stages
     assert [(s.learning_rate, s.num_train_steps) for s in stages] == [(0.5, 7)] * 2
-    first, second = configured("small", task_weights="CoQA=1, quac=2,squad2=0").stages
+    first, second = configured("small", task_weights=["CoQA=1", " quac=2", "squad2=0"]).stages
     assert first.policy.task_weights == {"quac": 2, "coqa": 1, "squad2": 0}
     assert second.policy.task_weights is None
 
@@ -87,14 +87,14 @@ def test_flags_reach_every_stage_that_trains_an_encoder():
 @pytest.mark.parametrize(
     ("recipe", "flags", "message"),
     [
-        ("small", {"task_weights": "2,1,1"}, "as in quac=1,coqa=1,squad2=1"),
-        ("small", {"task_weights": "quac=1,coqa=x,squad2=1"}, "one weight"),
-        ("small", {"task_weights": "quac=1,coqa=nan,squad2=1"}, "must be from 0"),
-        ("small", {"task_weights": "quac=0,coqa=0,squad2=0"}, "not all 0"),
-        ("small", {"task_temperature": 0}, "--task_temperature must be"),
+        ("small", {"task_weights": ["quac=2"]}, "as in quac=1,coqa=1,squad2=1"),
+        ("small", {"task_weights": ["quac=1", "coqa=x", "squad2=1"]}, "one weight"),
+        ("small", {"task_weights": ["quac=1", "coqa=nan", "squad2=1"]}, "must be from 0"),
+        ("small", {"task_weights": ["quac=0", "coqa=0", "squad2=0"]}, "not all 0"),
+        ("small", {"task_temperature": 0}, "`task_temperature` must be"),
         ("small", {"size": "tiny"}, "small is not one"),
         ("paper_seq_coqa", {"anneal_to_target": True}, "one task at a time"),
-        ("bidaf", {"full_labels": True}, "--full_labels is not for BiDAF"),
+        ("bidaf", {"full_labels": True}, "`full_labels` is not for BiDAF"),
     ],
 )
 def test_settings_that_make_no_sense_are_refused(recipe, flags, message):

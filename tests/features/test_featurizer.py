@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.config import FeatureConfig
-from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn
+from cat_bert.errors import InputError
 from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.tasks import get_task
@@ -29,12 +30,13 @@ def tokenizer():
     return WordPieces(VOCABULARY, lower_case=True)
 
 
-def windows_of(tokenizer, config, passage, question="who", history=()):
-    tokens = tokenizer.tokenize([passage, question, *(asked for asked, _ in history)])
-    history = [(tokens[asked], label) for asked, label in history]
-    return Featurizer(tokenizer, config, get_task("quac")).turn(
-        tokens[passage], tokens[question], history
-    )
+def windows_of(tokenizer, config, passage, question="who", history=(), training=False):
+    query = Query(passage, question, history)
+    return Featurizer(tokenizer, config, get_task("quac"), training).windows(query)
+
+
+def prefix_of(windows):
+    return pieces(windows[0].inputs["input_word_ids"][: windows[0].offset])
 
 
 def pieces(ids):
@@ -42,7 +44,7 @@ def pieces(ids):
 
 
 def test_the_input_is_equation_2_with_history_ids_by_turn_distance(tokenizer):
-    history = [("a", Span(0, 5)), ("b", NoSpan.UNANSWERABLE), ("c d", Span(4, 7))]
+    history = [Exchange("a", 0, 5), Exchange("b"), Exchange("c d", 4, 7)]
     [window] = windows_of(tokenizer, FeatureConfig(), "w x y z .", "e", history)
     ids, types, marks = window.inputs.values()
     assert pieces(ids) == "[CLS] e [SEP] c d [SEP] b [SEP] w x y z . cannot ##answer [SEP]"
@@ -52,7 +54,7 @@ def test_the_input_is_equation_2_with_history_ids_by_turn_distance(tokenizer):
 
 
 def test_only_the_last_eleven_answers_are_marked(tokenizer):
-    history = [("a", Span(2 * n, 2 * n + 1)) for n in range(12)]
+    history = [Exchange("a", 2 * n, 2 * n + 1) for n in range(12)]
     [window] = windows_of(tokenizer, FeatureConfig(), "x " * 12, history=history)
     assert window.inputs["history_answer_ids"][window.offset :][:12].tolist() == [
         0,
@@ -66,12 +68,12 @@ def test_only_the_last_eleven_answers_are_marked(tokenizer):
         ([], [36, 37, 37, 38, 38, 38, 38, 39, 39]),
         ([Span(8, 9)], [26, 25, 25, 24, 1, 12, 13, 13, 14]),
         # From the newest answer that was a span.
-        ([Span(14, 15), Span(4, 7), NoSpan.UNANSWERABLE], [25, 24, 2, 2, 12, 13, 13, 3, 14]),
+        ([Span(14, 15), Span(4, 7), ()], [25, 24, 2, 2, 12, 13, 13, 3, 14]),
     ],
 )
 def test_words_in_no_answer_get_the_band_of_their_distance(tokenizer, history, expected):
     config = FeatureConfig(history_distances=True)
-    [window] = windows_of(tokenizer, config, "x " * 9, history=[("a", x) for x in history])
+    [window] = windows_of(tokenizer, config, "x " * 9, history=[Exchange("a", *x) for x in history])
     marks = window.inputs["history_answer_ids"]
     assert marks[window.offset :][:9].tolist() == expected
     assert not marks[: window.offset].any()
@@ -79,16 +81,53 @@ def test_words_in_no_answer_get_the_band_of_their_distance(tokenizer, history, e
 
 def test_distances_reach_into_windows_without_the_answer(tokenizer):
     config = FeatureConfig(128, no_answer="every_window", history_distances=True)
-    *_, last = windows_of(tokenizer, config, "x " * 700, history=[("a", Span(0, 1))])
+    *_, last = windows_of(tokenizer, config, "x " * 700, history=[Exchange("a", 0, 1)])
     assert set(last.inputs["history_answer_ids"][last.offset : last.no_answer[0]]) == {23}
     *_, last = windows_of(tokenizer, config, "x " * 700)
     assert last.inputs["history_answer_ids"].max() == config.history_id_count - 1
 
 
 def test_questions_are_cut_oldest_first(tokenizer):
-    history = [("a a a", NoSpan.UNLABELLED), ("b b b", NoSpan.UNLABELLED)]
+    history = [Exchange("a a a"), Exchange("b b b")]
     [window] = windows_of(tokenizer, FeatureConfig(max_query_length=5), "x", "c c c", history)
     assert pieces(window.inputs["input_word_ids"][: window.offset]) == "[CLS] c c c [SEP] b b [SEP]"
+
+
+@pytest.mark.parametrize("answers_as_text", [False, True])
+def test_a_long_question_is_kept_whole_in_place_of_the_history(tokenizer, answers_as_text):
+    config = FeatureConfig(64, max_query_length=8, answers_as_text=answers_as_text)
+    windows = windows_of(tokenizer, config, "x", "a " * 31 + "z", [Exchange("b")]).check()
+    assert prefix_of(windows) == f"[CLS] {'a ' * 31}z [SEP]"
+    with pytest.raises(InputError, match="the question is 33 pieces long.* at most 32"):
+        windows_of(tokenizer, config, "x", "a " * 33).check()
+
+
+def test_training_cuts_a_long_question_and_counts_it(tokenizer):
+    config = FeatureConfig(64, max_query_length=3, history_questions=0)
+    builder = ExampleBuilder(Featurizer(tokenizer, config, get_task("quac"), training=True))
+    turns = tuple(Turn("t", question, Span(0, 1)) for question in ("a b c", "a b c d " * 20))
+    [[whole, cut]] = builder.examples([Dialogue("d", "x", turns)])
+    assert cut["input_word_ids"].tolist() == whole["input_word_ids"].tolist()
+    assert builder.questions_cut == 1
+
+
+def test_answers_as_text_stand_in_order_before_the_question_and_are_cut_oldest_first(tokenizer):
+    config = FeatureConfig(history_questions=3, answers_as_text=True)
+    history = [Exchange("z"), Exchange("a", 0, 3), Exchange("b"), Exchange("c", 4, 5, "no")]
+    whole = windows_of(tokenizer, config, "w x y", "d", history)
+    assert prefix_of(whole) == "[CLS] a w x . b unknown . c no . [SEP] d [SEP]"
+    cut = windows_of(tokenizer, replace(config, max_query_length=4), "w x y", "d", history)
+    assert prefix_of(cut) == "[CLS] c no . [SEP] d [SEP]"
+    assert prefix_of(windows_of(tokenizer, config, "w x y", "d")) == "[CLS] d [SEP]"
+
+
+@pytest.mark.parametrize(("answers_as_text", "marks"), [(True, [0, 1, 0]), (False, [0, 0, 0])])
+def test_the_evidence_of_a_no_is_marked_only_for_a_model_that_has_learnt_to_see_it(
+    tokenizer, answers_as_text, marks
+):
+    config = FeatureConfig(answers_as_text=answers_as_text)
+    [window] = windows_of(tokenizer, config, "w x y", history=[Exchange("a", 2, 3, "no")])
+    assert window.inputs["history_answer_ids"][window.offset :][:3].tolist() == marks
 
 
 def test_the_stride_is_the_step_and_the_paper_puts_no_answer_only_at_the_end(tokenizer):

@@ -48,7 +48,9 @@ def test_reading_an_export_never_runs_its_graph(reader, export, tmp_path):
     )
 
 
-def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, export, tmp_path):
+def test_an_int8_export_is_close_to_its_source_for_every_head(
+    cli, bundle, export, reader, tmp_path
+):
     assert cli("export", f"--model={export}", f"--output_dir={tmp_path}", "--int8").status == 0
     windows = [inputs_of(example) for example in examples([9, 128, 31, 9])]
     for task in bundle.spec.tasks:
@@ -56,7 +58,11 @@ def test_an_int8_export_is_close_to_its_source_for_every_head(cli, bundle, expor
         runtime = ReferenceRuntime(build_network(bundle.spec, bundle.weights), task)
         expected = flat_logits(runtime.logits(windows))
         assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
-    assert 0 < Reader.load(tmp_path).conversation(PASSAGE).ask("Who?").score <= 1
+    wide = reader.conversation(PASSAGE).ask("Who?")
+    narrow = {
+        a.text: a.score for a in Reader.load(tmp_path).conversation(PASSAGE).ask_top("Who?", 5)
+    }
+    assert narrow[wide.text] == pytest.approx(wide.score, rel=0.2)
     cli("export", f"--model={tmp_path}", f"--output_dir={tmp_path}/b").assert_refused(
         "no full weights"
     )

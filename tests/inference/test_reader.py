@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import pytest
 from hypothesis import given
@@ -36,8 +37,11 @@ def test_answers_are_distinct_exact_slices_of_the_passage_as_given(reader, passa
     for answer in answers:
         if answer.kind == "span":
             assert passage[answer.start : answer.end] == answer.text != ""
+            text, start, end = astuple(answer.evidence)
+            assert passage[start:end] == text and start <= answer.start < answer.end <= end
         else:
             assert (answer.kind, answer.text, answer.start, answer.end) == ("none", "", None, None)
+            assert answer.evidence is None
 
 
 def test_a_passage_with_nothing_to_read_has_no_answer(reader):
@@ -118,14 +122,14 @@ def test_each_task_has_its_own_head_and_the_target_is_the_default(reader, export
         Reader.load(export, "squad2")
 
 
-def test_a_hugging_face_checkpoint_is_single_turn_and_abstains_only_when_told_to(backbone):
+def test_a_hugging_face_checkpoint_is_single_turn_and_its_threshold_can_be_moved(backbone):
     reader = Reader.load(backbone)
     conversation = reader.conversation(PASSAGE)
     assert not reader.uses_history
     assert conversation.ask_top("Who?", 20) == conversation.ask_top("Who?", 20)
-    assert {answer.kind for answer in conversation.ask_top("Who?", 20)} == {"span"}
-    shy = Reader.load(backbone, null_score_diff_threshold=-100)
-    assert shy.conversation(PASSAGE).ask("Who?").kind == "none"
+    for threshold, kind in ((-100, "none"), (100, "span")):
+        moved = Reader.load(backbone, null_score_diff_threshold=threshold)
+        assert moved.conversation(PASSAGE).ask("Who?").kind == kind
 
 
 def test_a_checkpoint_with_no_span_head_cannot_answer(tmp_path):
@@ -143,6 +147,7 @@ def test_a_checkpoint_with_no_span_head_cannot_answer(tmp_path):
         (Query("text", "Who?", [Exchange("Why?", 2, 5)]), "no span"),
         (Query("text", "Who?", [Exchange("Why?", 2)]), "no span"),
         (Query("text", "Who?", [("Why?", "text")]), "Exchange objects"),
+        (Query("text", "Who?", [Exchange("Why?", yes_no="maybe")]), "yes_no must be"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
-from cat_bert import InputError
+from cat_bert import InputError, Query
 from cat_bert.backbones.glove import read_glove
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.modeling.architectures import build_network
@@ -18,8 +18,7 @@ from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
-from cat_bert.training.start import starting_model
-from tests.miniature import randomised, train_flags
+from tests.miniature import randomised, starting_model, train_flags
 
 GLOVE = "the 0.1 0.2 0.3\ncafé -1 0 1e-2\n. . . 4 5 6\nthe 9 9 9\n"
 
@@ -38,9 +37,8 @@ def start(glove):
 
 def window(bundle, passage, question):
     tokenizer = tokenizer_for(bundle.spec, bundle.vocabulary)
-    tokens = tokenizer.tokenize([passage, question])
     featurizer = Featurizer(tokenizer, bundle.spec.features, get_task("squad2"))
-    return featurizer.turn(tokens[passage], tokens[question], [])[0].inputs
+    return featurizer.windows(Query(passage, question))[0].inputs
 
 
 @pytest.mark.parametrize(

@@ -64,10 +64,7 @@ def test_it_fits_a_few_examples_and_answers_alike_batched_alone_saved_and_loaded
     assert together == [reader.answer([query], top_k=3)[0] for query in queries]
 
     # The checkpoint's weights on a padded batch, the SavedModel's own graph, and one window a core.
-    featurizer, windows = reader._predictor.featurizer, []
-    for passage, question, _ in CASES:
-        tokens = featurizer.tokenizer.tokenize([passage, question])
-        windows.append(featurizer.turn(tokens[passage], tokens[question], [])[0].inputs)
+    windows = [reader._predictor.featurizer.windows(query)[0].inputs for query in queries]
     batch, weights = pad_batch(windows), read_tensors(newest_checkpoint(run), "model")
     padded = build_network(load_bundle(run).spec, weights)(batch, "squad2")
     for row, alone in enumerate(reader._predictor.runtime.logits(windows)):

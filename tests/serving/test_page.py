@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from cat_bert import Answer
+from cat_bert import Answer, Exchange
+from cat_bert.dialogue import Evidence
 
 
 class Quoter:
@@ -20,7 +21,7 @@ class Quoter:
     def answer(self, query):
         self.queries.append(query)
         if query.question.startswith("Is "):
-            return [Answer("yes", "yes", None, None, 0.5)]
+            return [Answer("yes", "yes", None, None, 0.5, Evidence(query.passage[6:20], 6, 20))]
         start = query.passage.find(query.question)
         none = Answer("none", "", None, None, 0.25)
         span = Answer("span", query.question, start, start + len(query.question), 0.75)
@@ -73,6 +74,13 @@ def test_a_conversation_by_keyboard_marks_turns_and_sends_its_history(page, quot
     ask(page, "Is it so?")
     expect(page.locator(".answer:not(.none)")).to_have_text("yes")
     expect(page.locator("mark")).to_have_count(0)
+
+
+def test_a_yes_shows_its_evidence_and_sends_it_as_history(page, quoter):
+    ask(page, "Is it so?")
+    expect(page.locator(".evidence")).to_have_text("Curie was born")
+    ask(page, "Why?")
+    assert quoter.queries[-1].history == [Exchange("Is it so?", 6, 20, "yes")]
 
 
 def test_markup_stays_text_and_highlights_stay_right_after_emoji(page):

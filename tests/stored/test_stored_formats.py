@@ -35,13 +35,13 @@ def assert_answers(model, stored, name, tolerance):
     ("version", "name"),
     [(1, name) for name in ("run", "export", "int8")]
     + [(2, name) for name in ("run", "export", "highway_lstm", "classifier", "ensemble", "bidaf")]
-    + [(version, name) for version in (3, 4) for name in ("run", "export")],
+    + [(version, name) for version in (3, 4, 5) for name in ("run", "export")],
 )
 def test_a_stored_model_gives_its_recorded_answers(stored, name):
     assert_answers(stored / name, stored, name, 0.005 if name == "int8" else 1e-4)
 
 
-@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6), (4, 6)])
+@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6), (4, 6), (5, 6)])
 def test_a_stored_run_resumes_from_its_records_to_the_stored_export(cli, stored, step):
     (stored / "data/quac/train.json").unlink()
     flags = json.loads((stored / "answers.json").read_text())["flags"]
@@ -50,3 +50,15 @@ def test_a_stored_run_resumes_from_its_records_to_the_stored_export(cli, stored,
     assert f"Resuming from step {step}\n" in outcome.err
     assert "Reusing the quac records" in outcome.err
     assert_answers(stored / "run", stored, "export", 2e-3)
+
+
+@pytest.mark.parametrize("version", [1, 5])
+def test_an_edited_vocabulary_is_refused(cli, stored, passage_file):
+    path = stored / "run/vocab.txt"
+    *rest, one, other = path.read_text("utf-8").removesuffix("\n").split("\n")
+    path.write_text("\n".join([*rest, other, one, ""]), "utf-8")
+    flags = json.loads((stored / "answers.json").read_text())["flags"]
+    flags += [f"--data_dir={stored}/data", f"--output_dir={stored}/run"]
+    cli("train", *flags).assert_refused(path, "not the one this run began with")
+    asked = cli("ask", f"--model={stored}/run", f"--passage_file={passage_file}", "--question=Who?")
+    asked.assert_refused(path, "not the one this run began with")

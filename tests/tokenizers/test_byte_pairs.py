@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.config import FeatureConfig
+from cat_bert.dialogue import Query
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.byte_pairs import BytePairs, readable
@@ -65,7 +66,7 @@ def test_a_word_of_any_length_is_cut_before_merging():
 
 def test_the_passage_opens_with_two_separators():
     featurizer = Featurizer(TOKENIZER, FeatureConfig(no_answer="cls"), get_task("quac"))
-    [window] = featurizer.turn(tokens("p"), tokens("q"), [])
+    [window] = featurizer.windows(Query("p", "q"))
     text = "".join(BYTE_PAIRS[id] for id in window.inputs["input_word_ids"])
     assert (text, window.offset) == ("<s>q</s></s>p</s>", 4)
 

@@ -5,26 +5,38 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from cat_bert.recipes.superseded import SUPERSEDED
 
 from cat_bert import Exchange, Query, Reader
+from cat_bert.backbones.loading import load_backbone
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
+from cat_bert.config import Calibration
 from cat_bert.inference.loading import load_bundle
-from cat_bert.recipes import RECIPES
+from cat_bert.modeling.adapter import SCALE
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors
 from cat_bert.training.initial_weights import initial_weights
-from cat_bert.training.start import starting_model
-from tests.miniature import PASSAGE, train_flags, write_roberta
+from tests.miniature import (
+    PASSAGE,
+    SAMPLE,
+    starting_model,
+    train_flags,
+    write_own_task,
+    write_roberta,
+)
+
+SETTINGS = (
+    *("--tasks=coqa,quac", "--task_weights=coqa=1,quac=1", "--calibration_share=0.4"),
+    *("--precision=fp32", "--max_seq_length=126", "--adapter_rank=2", "--learning_rate=0.01"),
+)
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("best") / "run"
     flags = train_flags(write_roberta(folder.with_name("roberta")), folder, "--recipe=best_cpu")
-    assert main(["train", *flags, "--tasks=quac", "--precision=fp32", "--max_seq_length=126"]) == 0
+    assert main(["train", *flags, *SETTINGS]) == 0
     return folder
 
 
@@ -36,24 +48,43 @@ def test_the_distances_are_trained_and_exported(run):
     assert table[[12, 24, 36]].any(axis=1).all()
 
 
-def test_the_last_stage_sharpens_coqas_classes_and_leaves_the_rest_alone(cli, run, tmp_path):
-    flags = train_flags(run.with_name("roberta"), tmp_path, "--recipe=best_cpu")
-    flags += ["--tasks=quac,coqa", "--precision=fp32", "--max_seq_length=126"]
-    assert cli("train", *flags).status == 0
-    folder = RunFolder(tmp_path)
-    _, first, last = folder.read_record().config.stage_bounds()[-1]
-    before, after = (read_tensors(folder.checkpoint(step), "model") for step in (first, last))
-    changed = [name for name in after if not np.array_equal(before[name], after[name])]
-    assert all(name.startswith("heads/coqa/") for name in changed)
-    kernel = "heads/coqa/classes/kernel"
-    assert np.linalg.norm(after[kernel]) > 5 * np.linalg.norm(before[kernel])
+def test_the_encoder_stays_frozen_and_the_export_has_the_adapter_merged_in(run):
+    folder, exported = RunFolder(run), load_bundle(run)
+    trained = read_tensors(folder.checkpoint(folder.checkpoint_steps()[0]), "model")
+    base = load_backbone(str(run.with_name("roberta"))).weights
+    kernel, down, up = (trained[f"layer_0/output/{name}"] for name in ("kernel", "down", "up"))
+    np.testing.assert_array_equal(kernel, base["layer_0/output/kernel"])
+    assert len(up) == 2 and np.abs(down @ up).max() > 1e-3
+    merged = exported.weights["layer_0/output/kernel"]
+    np.testing.assert_allclose(merged, kernel + SCALE * down @ up, atol=1e-6)
+    assert "layer_0/output/up" not in exported.weights
 
 
-def test_without_coqa_there_are_two_cycles_on_the_encoder_and_one_stage_on_the_heads():
-    first, second, heads = RECIPES["best_cpu"](("quac", "squad2", "mine")).stages
-    assert first.policy.task_weights == {"quac": 9, "squad2": 1, "mine": 5}
-    assert second == replace(first, num_train_steps=360)
-    assert heads.attends and heads.policy.task_weights is None
+def conversation_with(model, task):
+    conversation = Reader.load(model, task, precision="fp32").conversation(PASSAGE[:200])
+    return [conversation.ask_top(question, 20) for question in ("Who?", "Was she?", "Why?")]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "heads"),
+    [("tiny", {"quac": "quac", "mine": "coqa"}), ("poster_classifier", {"coqa": "coqa"})],
+)
+def test_trained_on_for_no_steps_it_answers_as_it_did(cli, run, data_dir, recipe, heads):
+    source = load_bundle(run)
+    assert source.spec.calibration["coqa"] != Calibration()
+    assert all(source.weights[f"heads/coqa/{p}/kernel"].any() for p in ("classes", "attention"))
+    write_own_task(data_dir, PASSAGE[:70], [{"question": "Where?", "answer": "Warsaw"}])
+    flags = [f"--recipe={recipe}", f"--tasks={','.join(heads)}", f"--data_dir={data_dir}"]
+    flags += [f"--init_from={run}", "--num_train_steps=0", f"--output_dir={data_dir}/run"]
+    assert cli("train", *flags).json()
+    for task, donor in heads.items():
+        assert conversation_with(data_dir / "run", task) == conversation_with(run, donor)
+
+
+def test_a_plain_model_trained_on_for_no_steps_gains_nothing_from_it(cli, export, tmp_path):
+    flags = ["--recipe=best_cpu", "--tasks=quac", f"--data_dir={SAMPLE}", "--num_train_steps=0"]
+    assert cli("train", *flags, f"--init_from={export}", f"--output_dir={tmp_path}").json()
+    assert conversation_with(tmp_path, "quac") == conversation_with(export, "quac")
 
 
 def test_int8_gives_the_same_answer(cli, run, tmp_path):
@@ -61,7 +92,7 @@ def test_int8_gives_the_same_answer(cli, run, tmp_path):
     query = Query(PASSAGE[:150], "When?", [Exchange("Who?", 0, 11)])
     [[wide]] = Reader.load(run, precision="fp32").answer([query])
     [narrow] = Reader.load(tmp_path / "int8").answer([query], top_k=3)
-    [same] = [a for a in narrow if (a.start, a.end) == (wide.start, wide.end)]
+    [same] = [a for a in narrow if (a.text, a.start) == (wide.text, wide.start)]
     assert same.score == pytest.approx(wide.score, abs=0.05)
 
 
@@ -75,20 +106,11 @@ def test_bidaf_refuses_byte_pairs(cli, run, tmp_path):
     cli("train", *flags).assert_refused("--backbone", "RoBERTa")
 
 
-@pytest.mark.parametrize("recipe", SUPERSEDED)
-def test_only_a_run_begun_under_a_recipes_earlier_meaning_keeps_it(run, recipe, tmp_path):
-    flags, folder = SimpleNamespace(recipe=recipe, output_dir=tmp_path), RunFolder(tmp_path)
-    assert config_from(flags, None) == RECIPES[recipe]() != SUPERSEDED[recipe]()
-    for begun in (SUPERSEDED[recipe](), RECIPES[recipe]()):
-        folder.write_record(replace(RunFolder(run).read_record(), config=begun))
-        assert config_from(flags, None) == begun
-
-
 @pytest.mark.parametrize("recipe", ["few_shot", "poster_ensemble"])
 def test_another_recipe_that_starts_from_it_keeps_both(run, recipe):
-    config = RECIPES[recipe](("mine",))
-    features = replace(config.features, max_seq_length=126)
-    start = starting_model(replace(config, init_from=str(run), features=features))
+    start = starting_model(
+        config_from(SimpleNamespace(recipe=recipe, init_from=str(run)), ("mine",))
+    )
     assert start.spec.expected_f1 and start.spec.features.history_distances
     np.testing.assert_array_equal(
         start.weights["embeddings/history"], load_bundle(run).weights["embeddings/history"]
@@ -100,10 +122,3 @@ def test_a_model_trained_without_distances_starts_out_unchanged_by_them(bundle):
     before = bundle.weights["embeddings/history"]
     after = initial_weights(bundle, spec, seed=0)["embeddings/history"]
     np.testing.assert_array_equal(after, before[[*range(12), *[0] * 36]])
-
-
-def test_best_gpu_has_the_ideas_of_best_cpu_at_the_papers_size():
-    gpu, cpu, paper = (RECIPES[name]() for name in ("best_gpu", "best_cpu", "paper_wwm"))
-    assert (gpu.features, gpu.expected_f1) == (cpu.features, True)
-    assert gpu.stages[0].policy.task_weights == {"quac": 9, "coqa": 5, "squad2": 1}
-    assert (gpu.hidden_dropout, gpu.total_steps) == (paper.hidden_dropout, paper.total_steps)

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 
-from cat_bert.config import Calibration
-from cat_bert.dialogue import Span, is_held_out
-from cat_bert.inference.candidates import Candidates
+from cat_bert.config import Calibration, FeatureConfig
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn, is_held_out
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.inference.candidates import Candidates, YesOrNoVote
 from cat_bert.inference.loading import load_bundle
 from cat_bert.tasks import get_task
-from cat_bert.training.calibration import Case, calibration_error, fit
-from tests.miniature import SAMPLE, train_flags
+from cat_bert.tokenizers.word_pieces import WordPieces
+from cat_bert.training.calibration import Case, calibration_error, fit, made_unanswerable
+from tests.miniature import SAMPLE, train_flags, vocabulary
 
 
 def test_a_known_overconfidence_and_bias_are_recovered():
@@ -27,6 +29,41 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     sure = Candidates("x", [(Span(0, 1), np.log(0.75))], no_answer=np.log(0.25))
     cases = [Case(sure, 1.0, 0.0), Case(sure, 0.0, 1.0)]
     assert calibration_error(cases, Calibration()) == pytest.approx(0.25)
+
+
+def votes(yeses, noes):
+    """From a model that leans to yes: the true log odds are half its lead, less 1."""
+    random, cases = np.random.default_rng(0), []
+    for word, mean, count in (("yes", 1, yeses), ("no", -1, noes)):
+        for log_odds in random.normal(2 * mean, 2, count):
+            vote = YesOrNoVote(5.0, 2 * (log_odds + 1))
+            cases.append(Case(Candidates("x", [(Span(0, 1), 0)], None, (), vote), 1.0, 0.0, word))
+    return cases
+
+
+def test_a_lean_to_yes_is_taken_out_however_common_yeses_are():
+    fitted = fit(votes(450, 150))
+    assert fitted.yes_no_scale == pytest.approx(0.5, abs=0.1)
+    assert fitted.yes_no_shift == pytest.approx(-1, abs=0.35)
+
+
+def test_too_few_noes_leave_the_earlier_fit():
+    fitted = fit(votes(30, 3), Calibration(yes_no_scale=3.0, yes_no_shift=0.5))
+    assert (fitted.yes_no_scale, fitted.yes_no_shift) == (3.0, 0.5)
+
+
+@pytest.mark.parametrize(("unanswerable", "count"), [(0, 3), (2, 1), (9, 0)])
+def test_unanswerable_questions_are_made_until_they_are_a_quarter(unanswerable, count):
+    passage = "".join(f"Room {n}. " for n in range(9))
+    turns = [Turn("t", f"{n}?", Span(8 * n + 5, 8 * n + 6)) for n in range(9)]
+    turns += [Turn("t", "Why?", NoSpan.UNANSWERABLE)] * unanswerable
+    featurizer = Featurizer(WordPieces(vocabulary(), True), FeatureConfig(), get_task("quac"))
+    made = made_unanswerable([Dialogue("d", passage, tuple(turns))], featurizer)
+    assert len(made) == count
+    for query in made:
+        number = int(query.question[0])
+        assert str(number) not in query.passage and query.passage.count("Room") == 8
+        assert [query.passage[e.start : e.end] for e in query.history] == [*"012345678"[:number]]
 
 
 def test_a_run_calibrates_on_dialogues_it_never_trained_on_and_stores_the_fit(

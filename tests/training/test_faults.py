@@ -6,12 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cat_bert.cli.main import main
 from cat_bert.inference.loading import load_bundle
+from cat_bert.recipes import RECIPES
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training import results
@@ -104,9 +106,14 @@ def test_a_damaged_shard_is_named_if_its_source_is_gone_and_else_rebuilt(
     assert weights(run) == unbroken
 
 
-def test_intact_records_need_no_source(resume, run, unbroken, data_dir):
+def test_a_run_needs_neither_its_source_nor_its_recipe_to_stay_as_they_were(
+    resume, run, unbroken, data_dir, monkeypatch
+):
     (data_dir / "quac/train.json").unlink()
-    assert resume(f"--data_dir={data_dir}").json()
+    changed = replace(RECIPES["tiny"](("quac",)), history_rate_multiplier=3.0)
+    monkeypatch.setitem(RECIPES, "tiny", lambda tasks=None: changed)
+    outcome = resume(f"--data_dir={data_dir}")
+    assert "where the recipe differs: history_rate_multiplier 10.0, not 3.0\n" in outcome.err
     assert weights(run) == unbroken
 
 

@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from cat_bert import Reader
 from cat_bert.serving.app import create_app
-from tests.miniature import train_flags
+from tests.miniature import train_flags, write_own_task
 
 PASSAGE = "Ada was born in London. She died in 1852."
 # A question, its free-form answer, and its rationale.
@@ -58,10 +58,32 @@ def test_a_model_learns_short_answers_yes_no_and_acts_and_gives_them_everywhere(
 
     history = [{"question": COQA[0][0], "start": 13, "end": 22}]
     body = {"passage": PASSAGE, "question": COQA[1][0], "history": history, "top_k": 20}
-    with TestClient(create_app(Reader.load(run), 4)) as client:
+    with TestClient(create_app(Reader.load(run), 4), "http://localhost") as client:
         answers = client.post("/v1/answer", json=body).json()["answers"]
     best = {"kind": "yes", "text": "yes", "start": None, "end": None}
+    best["evidence"] = {"text": "She died in 1852.", "start": 24, "end": 41}
     assert answers[0] == best | {"score": pytest.approx(1, abs=0.3)}
 
     by_quac = Reader.load(run, "quac").conversation(PASSAGE).ask_top("Did she die?", 20)
     assert {answer.kind for answer in by_quac} <= {"span", "none"}
+
+
+def test_a_users_yeses_noes_and_long_answers_are_learnt_and_given(cli, backbone, tmp_path):
+    long = "Go " + "x " * 55 + "home"
+    passage = f"Ada died in 1852. {long}."
+    turns = [
+        {"question": "Did she die?", "answer": "Yes", "evidence": "died in 1852"},
+        {"question": "In 1843?", "answer": "No"},
+        {"question": "How?", "answer": long},
+    ]
+    write_own_task(tmp_path, passage, turns)
+    flags = ["--tasks=mine", f"--data_dir={tmp_path}", "--attention_layers=0", "--precision=fp32"]
+    flags += ["--num_train_steps=200", "--learning_rate=0.01", "--save_checkpoints_steps=999"]
+    flags.append("--train_batch_size=3")
+    assert (
+        cli("train", *train_flags(backbone, tmp_path / "run", *flags)).json()["mine"]["f1"] == 100
+    )
+    conversation = Reader.load(tmp_path / "run").conversation(passage)
+    yes, no, how = (conversation.ask(turn["question"]) for turn in turns)
+    assert (yes.kind, no.kind, how.text) == ("yes", "no", long)
+    assert yes.evidence.text == "Ada died in 1852."

@@ -75,6 +75,19 @@ def test_other_settings_or_data_are_refused_with_the_differences(
     assert snapshot(finished_run) == before
 
 
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (["--recipe=small"], "recipe was tiny, now small"),
+        (["--recipe=paper_base", "--size=tiny"], "now paper_base at size tiny"),
+        (["--tasks=coqa,quac,squad2"], "tasks was quac,coqa,squad2, now coqa,quac,squad2"),
+        (["--adapter_rank=2"], "adapter_rank was 0, now 2"),
+    ],
+)
+def test_another_recipe_size_or_task_list_is_refused(cli, backbone, finished_run, flags, phrase):
+    cli("train", *train_flags(backbone, finished_run, *flags)).assert_refused(phrase)
+
+
 @pytest.mark.parametrize("name", ["notes.txt", "config.json"])
 def test_a_folder_of_someones_files_is_left_alone(cli, backbone, tmp_path, name):
     (tmp_path / name).write_text("{}")
@@ -99,7 +112,7 @@ def test_a_newer_run_is_refused_by_name(cli, backbone, finished_run, tmp_path, p
         ("--tasks=quac,QuAC", ["--tasks", "once"]),
         ("--learning_rat=1", ["--learning_rat;", "did you mean --learning_rate"]),
         ("--learning_rate=nan", ["--learning_rate must be"]),
-        ("--num_train_steps=0", ["--num_train_steps must be"]),
+        ("--num_train_steps=-1", ["--num_train_steps must be"]),
         ("--max_seq_length=129", ["--max_seq_length=129", "128 positions"]),
         ("--backbone=/no/such/model", ["/no/such/model", "no such folder"]),
         ("--data_dir=/no/such/data", ["--data_dir", "no such folder"]),

@@ -1,0 +1,32 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from cat_bert.recipes import RECIPES
+from cat_bert.storage import adapters
+from cat_bert.tasks import headline_f1
+from tests.miniature import POSITIONS
+
+
+@pytest.mark.slow
+def test_the_quickstart_converses_then_trains_and_scores(
+    cli, backbone, pretrained, bundle, tmp_path, monkeypatch
+):
+    adapters.write_adapter(tmp_path, bundle, pretrained, str(backbone), "a commit")
+    monkeypatch.setattr(adapters, "BUNDLED_FOLDER", tmp_path)
+    recipe = RECIPES["few_shot"]()
+    features = replace(recipe.features, max_seq_length=POSITIONS)
+    small = replace(recipe, backbone=str(backbone), features=features, train_batch_size=1)
+    monkeypatch.setitem(RECIPES, "few_shot", lambda: small)
+    monkeypatch.chdir(tmp_path)
+
+    outcome = cli("quickstart")
+    assert outcome.status == 0, outcome.err
+    conversation, _, training = outcome.out.partition("Now a short training run")
+    assert conversation.count("\nQ: ") == conversation.count("\nA: ") > 1
+    metrics = json.loads((tmp_path / "runs/quickstart/metrics.json").read_text())
+    assert training.splitlines()[-3:] == [
+        f"  {t}: {headline_f1(m):.1f}" for t, m in metrics.items()
+    ]
+    assert cli("quickstart").out == outcome.out
