@@ -104,6 +104,7 @@ class OwnTask(_Stored):
     no_answer_word: str
     says_yes_or_no: bool
     max_answer_length: int
+    donor: str | None = None  # Whose head its own began as, where the run chose one.
 
 
 @dataclass(frozen=True)

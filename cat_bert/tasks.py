@@ -39,6 +39,11 @@ class Task:
     def predictions_name(self) -> str:
         return self.name + self.predictions_suffix
 
+    @property
+    def predictions_before(self) -> str:
+        """Those of the model that a run started from."""
+        return f"{self.name}.before{self.predictions_suffix}"
+
     def read(self, path: Path) -> list[Dialogue]:
         return reading.read_dialogues(path, self.layout)
 

@@ -1,4 +1,4 @@
-"""Shows a conversation with the bundled model, then trains another on a small sample."""
+"""Shows a conversation with the bundled model, then trains it on a small sample."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -37,9 +37,10 @@ def run(args: SimpleNamespace) -> None:
     del conversation
 
     print("\nNow a short training run, to show that every step of one works here.", flush=True)
-    config = recipe_flags.config_from(SimpleNamespace(recipe="few_shot", num_train_steps=50), None)
+    short = SimpleNamespace(recipe="few_shot", num_train_steps=12, calibration_share=0.0)
+    config = recipe_flags.config_from(short, None)
     data = [files_in(SAMPLE, task) for task in config.tasks]
-    metrics = train(config, data, args.output_dir, Options(save_checkpoints_steps=25)) or {}
+    metrics = train(config, data, args.output_dir, Options()) or {}
     print("F1 on the bundled sample, which is so small that these scores mean nothing:")
     for task, scores in metrics.items():
         print(f"  {task}: {headline_f1(scores):.1f}")

@@ -13,6 +13,7 @@ from cat_bert.config import BUNDLED, PRECISIONS, RunConfig
 from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.continuing import continuing
+from cat_bert.recipes.from_file import read_recipe
 from cat_bert.recipes.overrides import Overrides
 from cat_bert.recipes.sizes import SIZES, at_size
 from cat_bert.storage.run_folder import RunFolder
@@ -31,7 +32,11 @@ def define_backbone(flags: Flags) -> None:
 def define_features(flags: Flags, default_recipe: str | None) -> None:
     """Those that shape the records."""
     flags.add(
-        "recipe", tuple(RECIPES), "The experiment.", default_recipe, required=not default_recipe
+        "recipe",
+        str,
+        "A name that `cat-bert recipes` lists, or a .json file of settings.",
+        default_recipe,
+        required=not default_recipe,
     )
     flags.add("size", SIZES, "Scales a recipe of the paper or the poster down.")
     define_backbone(flags)
@@ -77,7 +82,8 @@ def config_of_run(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunCo
     Flags that conflict with them are left in the result, for the run to refuse by name.
     """
     folder, overrides = RunFolder(args.output_dir), _overrides(args)
-    if not folder.holds_a_run():
+    # A file's settings are all the user's own, so a change in it is a conflict too.
+    if not folder.holds_a_run() or _is_file(args.recipe):
         return config_from(args, tasks)
     record = folder.read_record()
     stored, name = record.config, recipe_name(args.recipe, args.size)
@@ -102,6 +108,7 @@ def config_of_run(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunCo
 
 
 def recipe_name(recipe: str, size: str | None) -> str:
+    recipe = Path(recipe).name if _is_file(recipe) else _known(recipe)
     return recipe if size in (None, "paper") else f"{recipe} at size {size}"
 
 
@@ -111,6 +118,16 @@ def model_name(name: str) -> str:
     if str(path) == BUNDLED:  # Alone it names the package's model, and "./" makes it a folder.
         return name
     return str(path) if name.startswith("~/") or (name and path.exists()) else name
+
+
+def _is_file(recipe: str) -> bool:
+    return recipe.lower().endswith(".json")
+
+
+def _known(recipe: str) -> str:
+    if recipe.lower() not in RECIPES:
+        raise InputError(f"--recipe={recipe}: not a .json file, or one of {', '.join(RECIPES)}")
+    return recipe.lower()
 
 
 def _recipe_of(stored: RunConfig, overrides: Overrides, asked: str) -> str:
@@ -126,12 +143,17 @@ def _recipe_of(stored: RunConfig, overrides: Overrides, asked: str) -> str:
 def _new_config(
     recipe: str, size: str | None, tasks: tuple[str, ...] | None, overrides: Overrides
 ) -> RunConfig:
-    config = RECIPES[recipe](tasks) if tasks else RECIPES[recipe]()
+    if _is_file(recipe):
+        config = read_recipe(Path(model_name(recipe)), tasks)
+    else:
+        recipe = _known(recipe)
+        config = RECIPES[recipe](tasks) if tasks else RECIPES[recipe]()
     if size:
         if recipe not in PUBLISHED:
             raise InputError(f"--size scales the papers' recipes, and {recipe} is not one")
         config = at_size(config, size)
-    if source := overrides.apply(config).init_from:
+    # A file is taken at its word, even where it gives the model that it names another input.
+    if source := overrides.init_from if _is_file(recipe) else overrides.apply(config).init_from:
         from cat_bert.inference.loading import trained_spec
 
         if spec := trained_spec(source):

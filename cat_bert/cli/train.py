@@ -1,6 +1,7 @@
 """Trains on one task or several, scores the dev files and exports the model."""
 
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +17,15 @@ from cat_bert.tasks import get_task
 from cat_bert.training.data_files import DataFiles
 from cat_bert.training.options import DISTRIBUTION_STRATEGIES, Options
 
+DATA_DIR_HELP = "Holds TASK/train.json and TASK/dev.json, or .jsonl, or .csv for your own task."
+# A threshold that is fitted to fewer questions does more harm than good.
+_FEWEST_TO_CALIBRATE = 20
+
+logger = logging.getLogger(__name__)
+
 
 def define(flags: Flags) -> None:
-    flags.add(
-        "data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.", required=True
-    )
+    flags.add("data_dir", Path, DATA_DIR_HELP, required=True)
     flags.add("tasks", tuple, "Comma-separated, the target first. By default the recipe's.")
     define_shared(flags, default_recipe=None)
 
@@ -64,8 +69,7 @@ def run(args: SimpleNamespace) -> None:
 def files_in(data_dir: Path, name: str) -> DataFiles:
     if not data_dir.is_dir():
         raise InputError(f"--data_dir={data_dir}: no such folder")
-    task = get_task(name)
-    return DataFiles(task, task.find_file(data_dir, "train"), task.find_file(data_dir, "dev"))
+    return DataFiles.in_folder(get_task(name), data_dir)
 
 
 def options_from(args: SimpleNamespace) -> Options:
@@ -97,7 +101,23 @@ def check_inputs_are_safe(
 def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> None:
     options = replace(options_from(args), recipe=recipe_flags.recipe_name(args.recipe, args.size))
     check_inputs_are_safe(config, data, args.output_dir, options)
+    folder = RunFolder(args.output_dir)
+    if options.recipe == "few_shot" and args.calibration_share is None and not folder.holds_a_run():
+        config = _calibrating_if_it_can(config, data)
+
+    from cat_bert.reporting.gain import before_and_after
     from cat_bert.training.run import train
 
     if metrics := train(config, data, args.output_dir, options):
-        print(json.dumps(metrics, indent=2))
+        print(json.dumps(metrics, indent=2), flush=True)
+        for line in before_and_after(folder, data[0]):  # Not on stdout, which stays one JSON value.
+            logger.info("%s", line)
+
+
+def _calibrating_if_it_can(config: RunConfig, data: list[DataFiles]) -> RunConfig:
+    for source in data if config.calibration_share else ():
+        held_out = source.read_held_out(config.calibration_share)
+        if sum(t.is_labelled for d in held_out for t in d.turns) < _FEWEST_TO_CALIBRATE:
+            logger.info("%s has too few questions to spare some to calibrate on", source.train)
+            return replace(config, calibration_share=0.0)
+    return config

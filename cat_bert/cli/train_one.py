@@ -12,8 +12,8 @@ from cat_bert.training.data_files import DataFiles
 
 def define(flags: Flags) -> None:
     flags.add("task", str, "quac, coqa, squad2, or the name of your own.", required=True)
-    flags.add("data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.")
-    flags.add("train_file", Path, "With --dev_file, in place of --data_dir.")
+    flags.add("data_dir", Path, train.DATA_DIR_HELP)
+    flags.add("train_file", Path, "In place of --data_dir. A public task also needs --dev_file.")
     flags.add("dev_file", Path, "With --train_file, in place of --data_dir.")
     train.define_shared(flags, default_recipe="small")
 
@@ -25,6 +25,8 @@ def run(args: SimpleNamespace) -> None:
         data = train.files_in(args.data_dir, task.name)
     elif args.train_file and args.dev_file and not args.data_dir:
         data = DataFiles(task, args.train_file, args.dev_file)
+    elif args.train_file and not (args.data_dir or task.is_public):
+        data = DataFiles(task, args.train_file, args.train_file, holds_out_dev=True)
     else:
         raise InputError("give either --data_dir, or both --train_file and --dev_file")
     train.start(args, config, [data])

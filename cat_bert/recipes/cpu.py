@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from cat_bert.config import FeatureConfig, RunConfig
+from cat_bert.config import BUNDLED, FeatureConfig, RunConfig, Stage
 from cat_bert.recipes.paper import ALL_TASKS, Tasks, algorithm_1
-
-DISTILBERT_SQUAD = "distilbert/distilbert-base-cased-distilled-squad"
 
 
 def small(tasks: Tasks = ALL_TASKS) -> RunConfig:
@@ -35,12 +33,16 @@ def tiny(tasks: Tasks = ALL_TASKS) -> RunConfig:
 
 
 def few_shot(tasks: Tasks = ALL_TASKS) -> RunConfig:
-    """A DistilBERT that already reads, on 480 windows a task. For a few dozen dialogues."""
+    """The bundled model's adapter, on 480 windows a task, calibrated. For a few dozen dialogues."""
     return replace(
-        small(tasks),
-        backbone=DISTILBERT_SQUAD,
-        stages=algorithm_1(60 * len(tasks), 3e-5),
+        small(tasks),  # Its input is for a backbone; a trained model brings its own.
+        backbone="deepset/roberta-base-squad2",
+        init_from=BUNDLED,
+        stages=(Stage(60 * len(tasks), 3e-4, ("encoder", "attention", "output")),),
         train_batch_size=8,
+        history_rate_multiplier=2.0,
+        calibration_share=0.2,
+        adapter_rank=16,
     )
 
 

@@ -61,7 +61,9 @@ class Overrides:
         stages = [
             self._encoder_stage(stage, config, speed) if "encoder" in stage.trains else stage
             for stage in config.stages
-            if "encoder" in stage.trains or config.attention_layers
+            if "encoder" in stage.trains
+            or config.attention_layers
+            or not (stage.attends or self.attention_layers == 0)
         ]
         return replace(config, features=self._over(config.features), stages=tuple(stages))
 

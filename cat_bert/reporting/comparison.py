@@ -55,14 +55,34 @@ def sections(name: str, runs: Sequence[Run]) -> list[Section]:
 
 
 def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
-    """Runs that are no published row. They share no protocol, so none is set against another."""
+    """Runs that are no published row, each set against the first of them."""
     others = [run for run in runs if not run.rows]
     for task, dev in {task: dev for run in others for task, dev in run.dev.items()}.items():
-        systems = {run.name: [run] for run in others if task in run.dev}
-        grades = {name: run.grades[task] for name, [run] in systems.items()} | dev.rules
+        on_task = [run for run in others if task in run.dev]
+        grades = {run.name: run.grades[task] for run in on_task} | dev.rules
         rows = [[name, *_scores(dev, [graded])] for name, graded in grades.items()]
         header = ["Run", *_columns(task).values()]
-        yield Section([Sheet(f"Other runs, on {task}", header, rows, f"On {dev}.")], dev, systems)
+        sheets = [Sheet(f"Other runs, on {task}", header, rows, f"On {dev}.")]
+        if len(on_task) > 1:
+            sheets.append(_against_first(dev, on_task))
+        yield Section(sheets, dev, {run.name: [run] for run in on_task})
+
+
+def _against_first(dev: DevSet, runs: Sequence[Run]) -> Sheet:
+    first, task, rows = runs[0], dev.task.name, []
+    base = dev.resampler.estimate([first.grades[task]], "f1")
+    for run in runs[1:]:
+        f1 = dev.resampler.estimate([run.grades[task]], "f1")
+        differences = run.record.config.differences(first.record.config)
+        changes = [f"{name} {ours}, not {theirs}" for name, ours, theirs in differences]
+        if any(first.record.data.get(t, own) != own for t, own in run.record.data.items()):
+            changes.append("other training data")
+        gain = _signed(f1.minus(base) if f1 and base else None)
+        rows.append([f"{run.name} minus {first.name}", gain, "; ".join(changes) or "none"])
+    note = "Paired, with one run on each side, so the intervals leave out the luck of training."
+    return Sheet(
+        f"Their differences, on {task}", ["Runs", "F1", "Settings that differ"], rows, note
+    )
 
 
 class _Comparison:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cat_bert import files
 from cat_bert.errors import InputError
 from cat_bert.experiments.protocols import Protocol, identify
 from cat_bert.reporting.bootstrap import Resampler
@@ -15,6 +14,7 @@ from cat_bert.scoring.overlap import mean
 from cat_bert.scoring.predictions import Grades, by_key
 from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import get_task
+from cat_bert.training.data_files import DataFiles
 
 _MAX_DEPTH = 4
 
@@ -24,18 +24,18 @@ logger = logging.getLogger(__name__)
 class DevSet:
     def __init__(self, task: str, data_dir: Path) -> None:
         self.task = get_task(task)
-        self.path = self.task.find_file(data_dir, "dev")
-        self.dialogues = self.task.read_gold(self.path)
-        self.sha256 = files.sha256(self.path)
+        source = DataFiles.in_folder(self.task, data_dir)
+        self.path, self._is_held_out = source.dev, source.holds_out_dev
+        self.dialogues = source.read_dev()
+        self.sha256 = source.hashes()["dev"]
         self.resampler = Resampler(self.dialogues)
         self.rules = graded_rules(self.task, self.dialogues)
 
     def __str__(self) -> str:
         questions = sum(len(dialogue.turns) for dialogue in self.dialogues)
         passages = len({dialogue.passage for dialogue in self.dialogues})
-        return (
-            f"{self.task.name}/{self.path.name}, {questions:,} questions on {passages:,} passages"
-        )
+        name = f"{'a fifth of ' * self._is_held_out}{self.task.name}/{self.path.name}"
+        return f"{name}, {questions:,} questions on {passages:,} passages"
 
 
 @dataclass(frozen=True, eq=False)

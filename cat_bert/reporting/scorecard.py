@@ -32,7 +32,7 @@ class Scorecard:
     def __init__(self, task: Task, gold: Sequence[Dialogue], systems: Sequence[System]) -> None:
         self._task, self._gold = task, gold
         self._systems = [*systems, *(System(*rule) for rule in graded_rules(task, gold).items())]
-        split = [_split(gold, system.grades) for system in self._systems]
+        split = [split_by_kind(gold, system.grades) for system in self._systems]
         counted = by_key(split[0])
         self.counts = {k: len(counted[k]) for k in _OFFICIAL | _KINDS | _TURNS if k in counted}
         resampler = Resampler(gold)
@@ -118,7 +118,7 @@ class Scorecard:
         return Sheet("Confidence and speed", header, rows, note)
 
 
-def _split(gold: Sequence[Dialogue], grades: Grades) -> Grades:
+def split_by_kind(gold: Sequence[Dialogue], grades: Grades) -> Grades:
     """With each question's F1 also under its turn and its kind."""
     return [
         [

@@ -1,16 +1,23 @@
 """A task's two files, checked before anything is trained or written."""
 
+import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from cat_bert import files
 from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.dialogue import Dialogue, is_held_out
+from cat_bert.dialogue import Dialogue, NoSpan, is_held_out, stable_hash
 from cat_bert.errors import InputError
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import Task
+
+_DEV_SHARE = 0.2
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -18,35 +25,96 @@ class DataFiles:
     task: Task
     train: Path
     dev: Path
+    holds_out_dev: bool = False  # Then `dev` is the training file, and a fifth of it is scored.
+
+    @classmethod
+    def in_folder(cls, task: Task, data_dir: Path) -> Self:
+        """A user's own task needs no dev file."""
+        train, dev = task.find_file(data_dir, "train"), task.find_file(data_dir, "dev")
+        if task.is_public or os.path.lexists(dev) or not train.exists():
+            return cls(task, train, dev)
+        return cls(task, train, train, holds_out_dev=True)
 
     def hashes(self) -> dict[str, str]:
         """Of the files that are there: a run can resume from its records without the source."""
         paths = {"train": self.train, "dev": self.dev}
-        return {split: files.sha256(path) for split, path in paths.items() if path.is_file()}
+        found = {split: files.sha256(path) for split, path in paths.items() if path.is_file()}
+        if self.holds_out_dev and found:
+            found["dev"] = f"a fifth of {found['train']}"
+        return found
+
+    def held_out_share(self, calibration_share: float) -> float:
+        """What `is_held_out` must be given to keep both dev and calibration out of training.
+
+        Passages stand in the order of their hashes: dev, then calibration, then training.
+        """
+        if not self.holds_out_dev:
+            return calibration_share
+        hashes = sorted({stable_hash(d.passage) for d in self.task.read(self.train)})
+        if len(hashes) < 2:
+            raise InputError(
+                f"{self.train}: has one passage, so none can be held out to score; add a dev file"
+            )
+        count = max(round(len(hashes) * _DEV_SHARE), 1)
+        count += round((len(hashes) - count) * calibration_share)
+        return hashes[count] / 2**32 if count < len(hashes) else 1.0
 
     def read_train(self, calibration_share: float) -> list[Dialogue]:
-        dialogues = self.task.read(self.train)
+        """With those to calibrate on, but without any that are held out as dev."""
+        dev_share = self.held_out_share(0)
+        dialogues = [d for d in self.task.read(self.train) if not is_held_out(d, dev_share)]
         labelled = [
             dialogue for dialogue in dialogues if any(t.is_labelled for t in dialogue.turns)
         ]
         if not labelled:
             raise InputError(f"{self.train}: no question has an answer that matches its passage")
-        held_out = sum(is_held_out(dialogue, calibration_share) for dialogue in labelled)
+        share = self.held_out_share(calibration_share)
+        held_out = sum(is_held_out(dialogue, share) for dialogue in labelled)
         if calibration_share and held_out in (0, len(labelled)):
             raise InputError(
                 f"`calibration_share`={calibration_share} holds out {held_out} of the "
                 f"{len(labelled)} dialogues in {self.train}; both sides need some"
             )
-        warn_of_misaligned(self.train, dialogues)
         return dialogues
 
     def read_dev(self) -> list[Dialogue]:
         dialogues = self.task.read_gold(self.dev)
-        warn_of_misaligned(self.dev, dialogues)
-        return dialogues
+        if not self.holds_out_dev:
+            return dialogues
+        share = self.held_out_share(0)
+        return [dialogue for dialogue in dialogues if is_held_out(dialogue, share)]
+
+    def describe(self, trained: list[Dialogue]) -> None:
+        """Logs what was understood, so that a misread file is noticed before any training."""
+        whole = self.task.read(self.dev)
+        if self.holds_out_dev:
+            _describe(self.train, whole)
+            logger.info(
+                "%s has no dev file, so a fifth of its passages, with %d dialogues, are held out "
+                "to score",
+                *(self.task.name, len(whole) - len(trained)),
+            )
+        else:
+            _describe(self.train, trained)
+            _describe(self.dev, whole)
 
     def read_held_out(self, calibration_share: float) -> list[Dialogue]:
-        return [d for d in self.task.read(self.train) if is_held_out(d, calibration_share)]
+        """The dialogues to calibrate on."""
+        low, high = self.held_out_share(0), self.held_out_share(calibration_share)
+        dialogues = self.task.read(self.train)
+        return [d for d in dialogues if is_held_out(d, high) and not is_held_out(d, low)]
+
+
+def _describe(path: Path, dialogues: list[Dialogue]) -> None:
+    labels = [turn.label for dialogue in dialogues for turn in dialogue.turns]
+    said = labels.count(NoSpan.YES) + labels.count(NoSpan.NO)
+    logger.info(
+        "%s: %d dialogues, %d questions, %.0f%% without an answer%s",
+        *(path, len(dialogues), len(labels)),
+        100 * labels.count(NoSpan.UNANSWERABLE) / len(labels),
+        f", {said} with a yes or no" if said else "",
+    )
+    warn_of_misaligned(path, dialogues)
 
 
 def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:

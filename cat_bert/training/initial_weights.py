@@ -1,8 +1,10 @@
 """The weights that training starts from."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from cat_bert.config import ModelSpec
+from cat_bert.config import ModelSpec, OwnTask
 from cat_bert.modeling.adapter import fresh_adapter, merged
 from cat_bert.modeling.architectures import added_weights
 from cat_bert.modeling.encoder import encoder_roles
@@ -15,7 +17,7 @@ def initial_weights(
 ) -> Weights:
     """The source's encoder under a head for each task of `spec`.
 
-    A head starts from the source's for the same task, else from its target's, else afresh. Layer
+    A head starts from the source's for the same task, else from its donor's, else afresh. Layer
     attention starts afresh, unless it is kept and covers as many layers as before. The source's
     adapter is continued if it has the rank that `spec` asks for, and is merged if not.
     """
@@ -26,13 +28,19 @@ def initial_weights(
     for name, weight in added_weights(spec).items():
         assert weight.initializer
         fresh = weight.initializer(tuple(weight.variable.shape), random).astype(np.float32)
-        inherited = source.weights.get(_name_in(source.spec, name, weight.task), fresh)
+        inherited = source.weights.get(_name_in(source.spec, spec, name, weight.task), fresh)
         fits = inherited.shape == fresh.shape and (keep_attention or weight.part != "attention")
         weights[name] = inherited if fits else fresh
     for member in member_prefixes(spec):
         for name, value in fresh_adapter(spec.encoder, random).items():
             weights.setdefault(member + name, value)
     return weights
+
+
+def donor_of(task: str, own_tasks: Mapping[str, OwnTask], source: ModelSpec) -> str:
+    """The task in `source` whose head this one's starts from."""
+    chosen = own_tasks[task].donor if task in own_tasks else None
+    return source.donor_for(chosen or task)
 
 
 def _encoder_weights(source: Bundle, spec: ModelSpec) -> Weights:
@@ -50,7 +58,8 @@ def _encoder_weights(source: Bundle, spec: ModelSpec) -> Weights:
     return weights
 
 
-def _name_in(source: ModelSpec, name: str, task: str | None) -> str:
+def _name_in(source: ModelSpec, spec: ModelSpec, name: str, task: str | None) -> str:
     if task is None or not source.tasks:
         return name
-    return name.replace(f"heads/{task}/", f"heads/{source.head_of(source.donor_for(task))}/", 1)
+    donor = source.head_of(donor_of(task, spec.own_tasks, source))
+    return name.replace(f"heads/{task}/", f"heads/{donor}/", 1)

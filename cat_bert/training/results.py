@@ -27,6 +27,16 @@ class Results:
         self._config, self._folder = config, folder
         self._dev: list[tuple[DataFiles, list[Dialogue]]] = [(d, d.read_dev()) for d in data]
 
+    def score_start(self, bundle: Bundle) -> None:
+        """Keeps the target's answers before any training, to set the finished model against."""
+        source, dev = self._dev[0]
+        path = self._folder.predictions_file(source.task.predictions_before)
+        if not path.exists():
+            logger.info("Answering the %s dev questions before training", source.task.name)
+            predictor = Predictor.create(bundle, source.task.name, self._config.precision)
+            found = predict(predictor, dev)
+            write_predictions(path, source.task, dev, found, predictor.calibration)
+
     def dev_f1(self, bundle: Bundle, step: int, may_stop: Callable[[], None]) -> dict[str, float]:
         scores = {}
         for source, dev in self._dev:
@@ -45,7 +55,7 @@ class Results:
         metrics, fitted, reports = {}, {}, {}
         for source, dev in self._dev:
             task = source.task
-            logger.info("Scoring %s", source.dev)
+            logger.info("Scoring %s%s", "the held-out fifth of " * source.holds_out_dev, source.dev)
             predictor = Predictor.create(bundle, task.name, self._config.precision)
             found = predict(predictor, dev)
             if self._config.calibration_share:

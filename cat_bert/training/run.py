@@ -63,6 +63,12 @@ def train(
             start = borrow_first_stage(start, RunFolder(options.first_stage_from), folder)
         records = _prepare(data, folder, options.records_dir or folder.records)
         if cluster.is_chief:
+            # Adapting a model may do no good, which only its score beforehand can show.
+            adapts = options.recipe == "few_shot" or (
+                config.init_from and not data[0].task.is_public
+            )
+            if adapts and config.total_steps and not start.step:
+                results.score_start(bundle_at(folder, 0, start.weights))
             cluster.wait_for_all()
         model = _build_model(folder.read_record(), start, options, cluster)
 
@@ -118,6 +124,8 @@ def _resume_or_begin(
             vocabulary_hash(source.vocabulary),
         )
         record = RunRecord(config, hashes, spec, recipe, vocabulary, formats.RECORDS_REVISION)
+        for task_files in data:
+            task_files.describe(dialogues[task_files.task.name])
         folder.write_record(record)
     else:
         raise InputError(f"`output_dir`={folder.path}: every worker must see the chief's folder")
@@ -144,7 +152,7 @@ def _prepare(
             Featurizer(
                 tokenizer, record.model.features, task_in(record.model, task.name), training=True
             ),
-            record.config.calibration_share,
+            source.held_out_share(record.config.calibration_share),
             record.records_revision,
         )
         readers[task.name] = RecordReader(path)

@@ -1,6 +1,7 @@
 """The model that a run starts from."""
 
 import logging
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +20,11 @@ from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors
 from cat_bert.tasks import get_task, task_in
 from cat_bert.tokenizers.choosing import tokenizer_for
-from cat_bert.training.initial_weights import initial_weights
+from cat_bert.training.initial_weights import donor_of, initial_weights
 from cat_bert.training.summaries import copy_summaries
+
+# In words. CoQA's and SQuAD's answers usually have 2 or 3, and QuAC's about 15.
+_LONG_ANSWER = 8
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +64,9 @@ def starting_spec(
     if any(task.says_yes_or_no for task in own.values()) and config.architecture == "cat_bert":
         features = replace(features, full_labels=True)
     donors = {
-        task: source.spec.donor_for(task) for task in config.tasks if _continues(config, source)
+        task: donor_of(task, own, source.spec)
+        for task in config.tasks
+        if _continues(config, source)
     }
     return replace(
         source.spec,
@@ -87,11 +93,9 @@ def _continues(config: RunConfig, source: Bundle) -> bool:
 def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:
     """Like the task whose head it starts from, and able to give every one of its own answers."""
     spec, like, longest = source.spec, get_task(name), source.spec.max_answer_length
-    if _continues(config, source):
-        like, longest = (
-            task_in(spec, spec.donor_for(name)),
-            spec.longest_answer(spec.donor_for(name)),
-        )
+    donor = _choose_donor(name, spec, data) if _continues(config, source) else None
+    if donor:
+        like, longest = task_in(spec, donor), spec.longest_answer(donor)
     says_yes_or_no = (
         like.says_yes_or_no and spec.features.full_labels and config.features.full_labels
     )
@@ -102,7 +106,25 @@ def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialo
             says_yes_or_no |= turn.label in (NoSpan.YES, NoSpan.NO)
             if isinstance(turn.label, Span):
                 longest = max(longest, len(pieces_of(passage, turn.label)))
-    return OwnTask(like.no_answer_word, says_yes_or_no, longest)
+    return OwnTask(like.no_answer_word, says_yes_or_no, longest, donor)
+
+
+def _choose_donor(name: str, source: ModelSpec, data: Sequence[Dialogue]) -> str:
+    """A few steps cannot teach a head of short answers to give long ones, so QuAC's takes over.
+
+    Not where the answers include yes and no, which QuAC's head has never given.
+    """
+    usual = source.donor_for(name)
+    labels = [(dialogue.passage, turn.label) for dialogue in data for turn in dialogue.turns]
+    lengths = [
+        len(text[slice(*label)].split()) for text, label in labels if isinstance(label, Span)
+    ]
+    is_long = statistics.median(lengths or [0]) >= _LONG_ANSWER
+    has_yes_or_no = any(label in (NoSpan.YES, NoSpan.NO) for _, label in labels)
+    if usual in ("coqa", "squad2") and "quac" in source.tasks and is_long and not has_yes_or_no:
+        logger.info("%s has long answers, so its head starts from the quac head", name)
+        return "quac"
+    return usual
 
 
 def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) -> Checkpoint:

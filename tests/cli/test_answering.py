@@ -7,7 +7,6 @@ import pytest
 from cat_bert import Answer, Exchange, Query
 from cat_bert.cli.terminal import evidence_line
 from cat_bert.dialogue import Evidence
-from cat_bert.recipes.cpu import DISTILBERT_SQUAD
 from tests.miniature import PASSAGE, SAMPLE
 
 QUESTIONS = ["Where was she born?", "When, exactly?", "Who did she marry?"]
@@ -110,7 +109,8 @@ def test_a_failed_predict_keeps_the_old_output_and_never_replaces_its_input(cli,
 
 def test_real_distilbert_gives_pytorchs_answers(cli, reference_data, tmp_path):
     gold, output = reference_data / "scoring/squad2_answerable.json", tmp_path / "p.json"
-    flags = [f"--model={DISTILBERT_SQUAD}", f"--input_file={gold}", f"--output_file={output}"]
+    model = "distilbert/distilbert-base-cased-distilled-squad"
+    flags = [f"--model={model}", f"--input_file={gold}", f"--output_file={output}"]
     assert cli("predict", "--task=squad2", *flags).status == 0
     ours = json.loads(output.read_text())
     theirs = json.loads((reference_data / "scoring/squad2_answerable_distilbert.json").read_text())
