@@ -1,4 +1,4 @@
-"""Conversational question answering over a passage.
+"""Conversational question answering over a passage, or over your own documents.
 
 >>> chat = Reader.load(model).conversation(passage)
 >>> chat.ask("Where was she born?")
@@ -10,10 +10,11 @@ from cat_bert.dialogue import Answer, Exchange, Query
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
+    from cat_bert.documents.collection import Documents
     from cat_bert.inference.reader import Conversation, Reader
 
 __version__ = "0.1.0"
-__all__ = ["Answer", "Conversation", "Exchange", "InputError", "Query", "Reader"]
+__all__ = ["Answer", "Conversation", "Documents", "Exchange", "InputError", "Query", "Reader"]
 
 
 def __getattr__(name: str) -> Any:
@@ -22,4 +23,8 @@ def __getattr__(name: str) -> Any:
         from cat_bert.inference import reader
 
         return getattr(reader, name)
+    if name == "Documents":
+        from cat_bert.documents.collection import Documents
+
+        return Documents
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -84,10 +84,20 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
+class Source:
+    """Where an answer stands. `page` and `line` count from 1, or are None if a format has none."""
+
+    document: str
+    page: int | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """For a span, `passage[start:end] == text`. Other kinds have no offsets.
 
-    `score` is the answer's probability among the best candidates.
+    `score` is the answer's probability among the best candidates. Over documents, the offsets
+    index the text of `source.document`.
     """
 
     kind: Literal["span", "none", "yes", "no"]
@@ -96,6 +106,7 @@ class Answer:
     end: int | None
     score: float
     evidence: Evidence | None = None
+    source: Source | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +120,7 @@ class Exchange:
     start: int | None = None
     end: int | None = None
     yes_no: YesOrNo | None = None
+    document: str | None = None  # Whose text the offsets index, in a conversation about documents.
 
 
 @dataclass(frozen=True, slots=True)

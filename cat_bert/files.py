@@ -39,16 +39,23 @@ def read_text(path: Path, limit: int | None = None, *, utf8_only: bool = False) 
 
     `utf8_only` is for files that we wrote, where any other encoding means damage.
     """
+    with _open(path) as file:
+        return decode(path, file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only)
+
+
+def _most_bytes(limit: int | None) -> int:
+    # No character takes over four bytes, and neither does a CRLF or a byte order mark.
+    return MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
+
+
+def decode(path: Path | str, data: bytes, limit: int | None, *, utf8_only: bool = False) -> str:
+    """`read_text` for a file's bytes. `path` only names it in errors."""
     stated = f"{MAX_FILE_BYTES // 10**6} MB, unzipped" if limit is None else f"{limit:,} characters"
     too_long = InputError(f"{path}: longer than the limit of {stated}")
-    # No character takes over four bytes, and neither does a CRLF or a byte order mark.
-    most = MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
-    with _open(path) as file:
-        data = file.read(most + 1)
-        _refuse_other_formats(path, data)
-        if len(data) > most:
-            raise too_long
-        text = data.decode("utf-8-sig" if utf8_only else _encoding_of(path, data))
+    _refuse_other_formats(path, data)
+    if len(data) > _most_bytes(limit):
+        raise too_long
+    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(path, data))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if limit is not None and len(text) > limit:
         raise too_long
@@ -87,13 +94,13 @@ def _open(path: Path) -> Iterator[Any]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _refuse_other_formats(path: Path, data: bytes) -> None:
+def _refuse_other_formats(path: Path | str, data: bytes) -> None:
     for first_bytes, cause in _NOT_TEXT.items():
         if re.match(first_bytes, data):
             raise InputError(f"{path}: {cause}")
 
 
-def _encoding_of(path: Path, data: bytes) -> str:
+def _encoding_of(path: Path | str, data: bytes) -> str:
     # The library goes by how text looks, and takes some valid UTF-8 for another encoding.
     # UTF-16 can be valid UTF-8 too, but then has NULs in it.
     with contextlib.suppress(UnicodeDecodeError):

@@ -15,8 +15,8 @@ from cat_bert.recipes import RECIPES
 from tests.miniature import ROOT, SAMPLE
 
 SIGNATURES = {
-    "Answer": "(kind, text, start, end, score, evidence=None)",
-    "Exchange": "(question, start=None, end=None, yes_no=None)",
+    "Answer": "(kind, text, start, end, score, evidence=None, source=None)",
+    "Exchange": "(question, start=None, end=None, yes_no=None, document=None)",
     "Query": "(passage, question, history=())",
     "Reader.load": (
         "(model='bundled', task=None, *, precision='auto', null_score_diff_threshold=None)"
@@ -46,9 +46,9 @@ RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_s
     no_history earlier_questions bert_hae bidaf poster_bert poster_highway_lstm poster_classifier
     poster_ensemble best_cpu best_gpu"""
 FLAGS = {
-    "ask": f"{RUNTIME} passage_file question json",
-    "chat": f"{RUNTIME} passage_file",
-    "serve": f"{RUNTIME} host port max_queue allowed_host",
+    "ask": f"{RUNTIME} passage_file documents question json",
+    "chat": f"{RUNTIME} passage_file documents",
+    "serve": f"{RUNTIME} passage_file documents host port max_queue allowed_host",
     "predict": f"{RUNTIME} input_file output_file history",
     "evaluate": f"{RUNTIME} input_file output_file history head shuffle_questions json",
     "train": f"{TRAINING} tasks",
@@ -75,6 +75,7 @@ def test_the_python_interface():
     assert cat_bert.__all__ == [
         "Answer",
         "Conversation",
+        "Documents",
         "Exchange",
         "InputError",
         "Query",
@@ -91,6 +92,8 @@ def test_the_python_interface():
                     bare_signature(member) if callable(member) else None
                 )
     assert found == SIGNATURES
+    assert bare_signature(cat_bert.Documents.load) == "(paths)"
+    assert bare_signature(cat_bert.Documents.text) == "(self, name)"
 
 
 def test_the_commands_flags_and_recipes_are_pinned_and_documented():

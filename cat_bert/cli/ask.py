@@ -1,32 +1,38 @@
-"""Answers questions about a text file, as the turns of one conversation."""
+"""Answers questions about your files, as the turns of one conversation."""
 
 import json
-from dataclasses import asdict
+import sys
+from dataclasses import asdict, replace
 from types import SimpleNamespace
 
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.cli.terminal import answer_line, plain
+from cat_bert.cli.terminal import answer_line, plain, support_line
 from cat_bert.dialogue import check_question
 from cat_bert.errors import inside
 
 
 def define(flags: Flags) -> None:
-    model_flags.define_passage(flags)
+    model_flags.define_documents(flags)
     flags.add("question", list, "Repeat it for each turn.", required=True)
     flags.add("json", bool, "Print each answer as a line of JSON, with offsets and score.", False)
     model_flags.define_reader(flags)
 
 
 def run(args: SimpleNamespace) -> None:
-    passage = model_flags.read_passage(args)
     with inside("--question"):
         for question in args.question:
             check_question(question)
-    conversation = model_flags.load_reader(args).conversation(passage)
+    documents = model_flags.read_documents(args)
+    conversation = model_flags.load_reader(args).conversation(documents)
+    # Scripts read two lines an answer about a passage, so its sentence goes with the logs.
+    notes = sys.stdout if args.documents else sys.stderr
     for question in args.question:
         answer = conversation.ask(question)
         if args.json:
+            if answer.source and answer.source.line and not args.documents:
+                answer = replace(answer, source=None)  # As for a plain passage in Python.
             print(json.dumps(asdict(answer)), flush=True)
         else:
             print(f"Q: {plain(question)}\nA: {answer_line(answer)}", flush=True)
+            print(f"   {support_line(answer, notes)}", file=notes, flush=True)

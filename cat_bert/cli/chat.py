@@ -1,14 +1,13 @@
-"""Holds a conversation about a text file in the terminal."""
+"""Holds a conversation about your files in the terminal."""
 
 import contextlib
-import os
 import sys
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.cli.terminal import answer_line, evidence_line, plain
+from cat_bert.cli.terminal import answer_line, plain, support_line
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,13 +17,13 @@ _HELP = "Type a question. /undo forgets the last turn, /reset starts over, /quit
 
 
 def define(flags: Flags) -> None:
-    model_flags.define_passage(flags)
+    model_flags.define_documents(flags)
     model_flags.define_reader(flags)
 
 
 def run(args: SimpleNamespace) -> None:
-    passage = model_flags.read_passage(args)
-    conversation = model_flags.load_reader(args).conversation(passage)
+    documents = model_flags.read_documents(args)
+    conversation = model_flags.load_reader(args).conversation(documents)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  Gives `input` line editing and history.
     print(_HELP, file=sys.stderr)
@@ -56,8 +55,4 @@ def _reply(conversation: "Conversation", line: str) -> str:
     if line.startswith("/"):
         return _HELP
     answer = conversation.ask(line)
-    reply = f"{answer_line(answer)}  ({answer.score:.0%})"
-    if answer.evidence is None:
-        return reply
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return f"{reply}\n    {evidence_line(answer, colour)}"
+    return f"{answer_line(answer)}  ({answer.score:.0%})\n    {support_line(answer, sys.stdout)}"

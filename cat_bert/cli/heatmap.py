@@ -20,9 +20,9 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    inputs = [args.passage_file, *outputs.model_files(args.model)]
+    inputs = [model_flags.passage_path(args), *outputs.model_files(args.model)]
     output = report.check_page(args.output_file, inputs)
-    passage = model_flags.read_passage(args)
+    passage = model_flags.read_passage(args).text
     with inside("--question"):
         for question in args.question:
             check_question(question)

@@ -1,14 +1,18 @@
-"""The flags that load a model to answer with, and the passage to ask it about."""
+"""The flags that load a model to answer with, and the files to ask it about."""
 
 import logging
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from cat_bert import files
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import BUNDLED, PRECISIONS
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
+from cat_bert.documents.collection import Documents
+from cat_bert.documents.document import Document
+from cat_bert.documents.formats import FORMATS, read_document
+from cat_bert.documents.loading import expanded, printable
+from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
     from cat_bert.inference.reader import Reader
@@ -33,12 +37,41 @@ def define_reader(flags: Flags) -> None:
     define_runtime(flags)
 
 
-def define_passage(flags: Flags) -> None:
-    flags.add("passage_file", Path, "The text to ask about.", required=True)
+def define_passage(flags: Flags, required: bool = True) -> None:
+    flags.add("passage_file", list, f"One file to ask about: {FORMATS}.", required=required)
 
 
-def read_passage(args: SimpleNamespace) -> str:
-    return files.read_text(args.passage_file, MAX_PASSAGE_CHARACTERS)
+def define_documents(flags: Flags) -> None:
+    define_passage(flags, required=False)
+    flags.add("documents", list, "A file or a folder to ask about. May be repeated.")
+
+
+def passage_path(args: SimpleNamespace) -> Path:
+    name, *more = args.passage_file
+    if more:
+        raise InputError(
+            "--passage_file takes one file; ask, chat and serve take several with --documents"
+        )
+    if not name:
+        raise InputError("--passage_file: the path is empty")
+    return expanded(name)
+
+
+def read_passage(args: SimpleNamespace) -> Document:
+    path = passage_path(args)
+    if path.is_dir():
+        raise InputError(f"{path}: Is a directory; ask, chat and serve take one with --documents")
+    return read_document(path, printable(str(path)), MAX_PASSAGE_CHARACTERS)
+
+
+def read_documents(args: SimpleNamespace) -> Documents:
+    if bool(args.passage_file) == bool(args.documents):
+        raise InputError(
+            "give --passage_file or --documents, not both"
+            if args.documents
+            else "--passage_file or --documents is required"
+        )
+    return Documents.load(args.documents) if args.documents else Documents([read_passage(args)])
 
 
 def load_reader(args: SimpleNamespace) -> "Reader":

@@ -1,4 +1,4 @@
-"""Serves a web page and a JSON route that answer questions."""
+"""Serves a web page and JSON routes that answer questions."""
 
 import ipaddress
 import logging
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def define(flags: Flags) -> None:
+    model_flags.define_documents(flags)
     model_flags.define_reader(flags)
     flags.add("host", str, "The address to listen on. There is no authentication.", "127.0.0.1")
     flags.add("port", int, "0 picks a free one.", 8000)
@@ -55,8 +56,12 @@ def run(args: SimpleNamespace) -> None:
         # On a network, the names that clients reach us by are unknown unless they are given.
         is_limited = allowed or ipaddress.ip_address(address).is_loopback
         hosts = [*LOCAL_HOSTS, host, *allowed] if is_limited else None
-        app = create_app(model_flags.load_reader(args), args.max_queue, hosts)
-        logging.getLogger("cat_bert.inference").setLevel(logging.WARNING)  # No progress bars.
+        documents = (
+            model_flags.read_documents(args) if args.documents or args.passage_file else None
+        )
+        app = create_app(model_flags.load_reader(args), args.max_queue, hosts, documents)
+        for name in ("cat_bert.documents", "cat_bert.inference"):
+            logging.getLogger(name).setLevel(logging.ERROR)  # Nothing about a client's text.
         logger.info("Serving on http://%s:%d/", host, port)
         settings = uvicorn.Config(
             app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS

@@ -1,6 +1,8 @@
 """Shows a passage's text in a terminal as text, whatever it holds."""
 
+import os
 import re
+from typing import TextIO
 
 from cat_bert.dialogue import Answer
 
@@ -15,6 +17,17 @@ def plain(text: str) -> str:
 
 def answer_line(answer: Answer) -> str:
     return plain(answer.text) or "(no answer)"
+
+
+def support_line(answer: Answer, stream: TextIO) -> str:
+    """An answer's sentence and where it stands, or in words that there is none."""
+    if answer.kind == "none":
+        return "Nothing was found in the text that answers this."
+    line = evidence_line(answer, stream.isatty() and not os.environ.get("NO_COLOR"))
+    if not (source := answer.source):
+        return line
+    place = f", page {source.page}" if source.page else f", line {source.line}" * bool(source.line)
+    return f'"{line}"   {plain(source.document)}{place}'
 
 
 def evidence_line(answer: Answer, colour: bool) -> str:

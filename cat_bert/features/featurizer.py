@@ -51,14 +51,20 @@ class Featurizer:
             return Exchange(question, answer.evidence.start, answer.evidence.end, answer.kind)
         return Exchange(question, yes_no=answer.kind)
 
-    def windows(self, query: Query, known: Mapping[str, Tokens] = {}) -> "TurnWindows":
-        """`known` holds texts that are already tokenized, such as a conversation's passage."""
+    def windows(
+        self, query: Query, known: Mapping[str, Tokens] = {}, said: Sequence[str] = ()
+    ) -> "TurnWindows":
+        """`known` holds texts that are already tokenized, such as a conversation's passage.
+
+        `said` has the history's answers as text, for when some are not in this passage.
+        """
         config = self.config
         recent = list(query.history)[: -MAX_HISTORY_TURNS - 1 : -1]  # Newest first.
         asked = recent[: config.history_questions]
         earlier = [exchange.question for exchange in asked]
         if config.answers_as_text:
-            earlier = [" ".join(_as_text(exchange, query.passage) for exchange in asked[::-1])]
+            quoted = said[::-1] or [query.passage[e.start : e.end or 0] for e in asked]
+            earlier = [" ".join(reversed(list(map(_as_text, asked, quoted))))]
         texts = [query.passage, query.question, *earlier]
         new = self.tokenizer.tokenize(missing) if (missing := {*texts} - known.keys()) else {}
         passage, question, *before = (new[text] if text in new else known[text] for text in texts)
@@ -199,8 +205,8 @@ class TurnWindows:
         )
 
 
-def _as_text(exchange: Exchange, passage: str) -> str:
-    answer = exchange.yes_no or passage[exchange.start : exchange.end or 0] or "unknown"
+def _as_text(exchange: Exchange, quoted: str) -> str:
+    answer = exchange.yes_no or quoted or "unknown"
     words = answer.split(maxsplit=_ANSWER_WORDS)[:_ANSWER_WORDS]
     return f"{exchange.question} {' '.join(words).rstrip('.')}."
 

@@ -1,9 +1,11 @@
 """The Python interface: a stateless `Reader`, and a `Conversation` that remembers its turns."""
 
+import functools
 import itertools
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 from cat_bert import machine
@@ -16,10 +18,13 @@ from cat_bert.dialogue import (
     check_passage,
     check_question,
 )
+from cat_bert.documents.collection import MAX_READ_WHOLE, Documents
+from cat_bert.documents.document import Document
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
 from cat_bert.inference.loading import load_model
 from cat_bert.inference.predictor import Predictor
+from cat_bert.inference.searching import DocumentQuery, Shortlist
 from cat_bert.progress import progress_bar
 from cat_bert.tokenizers.base import Tokens
 
@@ -62,11 +67,13 @@ class Reader:
         features = self._predictor.spec.features
         return bool(features.history_questions or features.history_turns)
 
-    def conversation(self, passage: str, history: Iterable[Exchange] = ()) -> "Conversation":
+    def conversation(
+        self, passage: str | Documents, history: Iterable[Exchange] = ()
+    ) -> "Conversation":
         return Conversation(self, passage, history)
 
     def answer(self, queries: Iterable[Query], *, top_k: int = 1) -> list[list[Answer]]:
-        """For each query, up to `top_k` distinct answers, best first."""
+        """For each query, up to `top_k` distinct answers, best first. Reads every window."""
         return self._answer(list(queries), top_k, {})
 
     def _answer(
@@ -82,9 +89,8 @@ class Reader:
         self, queries: Sequence[Query], top_k: int, known: Mapping[str, Tokens]
     ) -> list[TurnWindows]:
         """Checks the queries, and gives each one's windows."""
-        featurizer, most = self._predictor.featurizer, self._predictor.spec.n_best_size
-        if not 1 <= top_k <= most:
-            raise InputError(f"top_k must be from 1 to {most}, not {top_k}")
+        featurizer = self._predictor.featurizer
+        self._check_top_k(top_k)
         for query in queries:
             check_passage(query.passage)
             check_question(query.question)
@@ -93,44 +99,78 @@ class Reader:
         passages = known or featurizer.tokenizer.tokenize(query.passage for query in queries)
         return [featurizer.windows(query, passages).check() for query in queries]
 
+    def _check_top_k(self, top_k: int) -> None:
+        if not 1 <= top_k <= (most := self._predictor.spec.n_best_size):
+            raise InputError(f"top_k must be from 1 to {most}, not {top_k}")
+
 
 class Reading:
-    """One query, answered a batch of windows at a time so that the caller can pause or give up."""
+    """One query, answered a batch of windows at a time so that the caller can pause or give up.
 
-    def __init__(self, reader: Reader, query: Query, top_k: int) -> None:
-        [self._turn] = reader._windows([query], top_k, {})
-        self._predictor = reader._predictor
-        self._top_k = top_k
-        self._collector = self._predictor.collector()
-        self._windows = iter(self._turn)
-        self.windows_left = len(self._turn)
+    Documents, and a passage too long to read whole, are searched for the parts to read.
+    """
+
+    def __init__(self, reader: Reader, query: Query | DocumentQuery, top_k: int) -> None:
+        self._predictor, self._top_k = reader._predictor, top_k
+        self._shortlist = None
+        if isinstance(query, Query) and len(query.passage) > MAX_READ_WHOLE:
+            query = DocumentQuery(_searchable(query.passage), query.question, query.history)
+        if isinstance(query, Query):
+            self._turns = reader._windows([query], top_k, {})
+        else:
+            reader._check_top_k(top_k)
+            self._shortlist = Shortlist(self._predictor.featurizer, query)
+            self._turns = self._shortlist.turns
+        self._collectors = [self._predictor.collector() for _ in self._turns]
+        self._windows = ((at, window) for at, turn in enumerate(self._turns) for window in turn)
+        self.windows_left = sum(map(len, self._turns))
 
     def advance(self, count: int) -> list[Answer] | None:
-        """Reads up to `count` more windows. After the last, gives what `Reader.answer` would."""
-        batch = list(itertools.islice(self._windows, count))
-        scores = self._predictor.runtime.logits([window.inputs for window in batch])
-        for window, logits in zip(batch, scores, strict=True):
-            self._collector.add(logits, window.pieces, window.offset, window.no_answer)
+        """Reads up to `count` more windows. After the last, gives the answers."""
+        predictor, batch = self._predictor, list(itertools.islice(self._windows, count))
+        scores = predictor.runtime.logits([window.inputs for _, window in batch])
+        for (at, window), logits in zip(batch, scores, strict=True):
+            self._collectors[at].add(logits, window.pieces, window.offset, window.no_answer)
         self.windows_left -= len(batch)
         if self.windows_left:
             return None
-        candidates = self._predictor.conclude(self._turn, self._collector)
-        return candidates.for_a_person(self._predictor.calibration)[: self._top_k]
+        found = list(map(predictor.conclude, self._turns, self._collectors))
+        if self._shortlist:
+            return self._shortlist.answers(found, predictor.calibration)[: self._top_k]
+        return found[0].for_a_person(predictor.calibration)[: self._top_k]
+
+
+@functools.lru_cache(4)  # A client of the service sends the same passage with each question.
+def _searchable(passage: str) -> Documents:
+    check_passage(passage)
+    return Documents([Document("", passage)])
 
 
 class Conversation:
-    """Questions about one passage, each read with the turns before it. For one thread at a time."""
+    """Questions about a passage or documents, each read with the turns before it.
 
-    def __init__(self, reader: Reader, passage: str, history: Iterable[Exchange] = ()) -> None:
+    For one thread at a time.
+    """
+
+    def __init__(
+        self, reader: Reader, passage: str | Documents, history: Iterable[Exchange] = ()
+    ) -> None:
         """Use `Reader.conversation`."""
-        check_passage(passage)
+        if not isinstance(passage, Documents):
+            check_passage(passage)
+            passage = _searchable(passage) if len(passage) > MAX_READ_WHOLE else passage
         self._reader = reader
-        self._passage = passage
+        self._subject = passage
         self._history = list(history)
         for exchange in self._history:
-            check_exchange(exchange, passage)
+            if isinstance(passage, Documents):
+                passage.check(exchange)
+            else:
+                check_exchange(exchange, passage)
         self._featurizer = reader._predictor.featurizer
-        self._tokens = self._featurizer.tokenizer.tokenize([passage])
+        self._tokens = self._featurizer.tokenizer.tokenize(
+            [passage] if isinstance(passage, str) else []
+        )
 
     @property
     def history(self) -> tuple[Exchange, ...]:
@@ -142,9 +182,16 @@ class Conversation:
 
     def ask_top(self, question: str, top_k: int) -> list[Answer]:
         """Up to `top_k` distinct answers, best first. The best one joins the history."""
-        query = Query(self._passage, question, self._history[-MAX_HISTORY_TURNS:])
-        [answers] = self._reader._answer([query], top_k, self._tokens)
-        self._history.append(self._featurizer.exchange(question, answers[0]))
+        subject, recent = self._subject, self._history[-MAX_HISTORY_TURNS:]
+        if isinstance(subject, str):
+            [answers] = self._reader._answer(
+                [Query(subject, question, recent)], top_k, self._tokens
+            )
+        else:
+            reading = Reading(self._reader, DocumentQuery(subject, question, recent), top_k)
+            answers = reading.advance(reading.windows_left) or []
+        exchange, source = self._featurizer.exchange(question, answers[0]), answers[0].source
+        self._history.append(replace(exchange, document=source.document) if source else exchange)
         return answers
 
     def undo(self) -> None:

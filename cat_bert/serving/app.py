@@ -1,20 +1,35 @@
-"""A stateless JSON route over one `Reader`, a health route, and the page."""
+"""Stateless JSON routes over one `Reader`, a health route, and the page."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
+from cat_bert.dialogue import Answer
+from cat_bert.documents.collection import Documents
+from cat_bert.documents.formats import parse_document
+from cat_bert.documents.loading import printable
 from cat_bert.errors import InputError
 from cat_bert.inference.reader import Reader
-from cat_bert.serving.guards import LOCAL_HOSTS, QueueGuard, SiteGuard
+from cat_bert.serving.guards import LOCAL_HOSTS, UPLOAD_ROUTE, QueueGuard, SiteGuard
 from cat_bert.serving.scheduler import Scheduler
-from cat_bert.serving.schema import AnswerReply, AnswerRequest, Health, Problem
+from cat_bert.serving.schema import (
+    MAX_SENT_CHARACTERS,
+    AnswerReply,
+    AnswerRequest,
+    DocumentList,
+    DocumentsRequest,
+    DocumentText,
+    Health,
+    Listed,
+    Problem,
+)
 
 _PAGE = Path(__file__).parent / "page"
 _EXAMPLE = Path(__file__).parents[1] / "sample" / "passage.txt"
@@ -22,10 +37,17 @@ _CAUSES = {408: "Sent too slowly", 413: "Too large", 422: "Malformed", 503: "Que
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": cause} for status, cause in _CAUSES.items()
 }
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+_Name = Annotated[str, Query(min_length=1, max_length=1000)]
+_Result = TypeVar("_Result")
 
 
 def create_app(
-    reader: Reader, max_queue: int, hosts: Collection[str] | None = LOCAL_HOSTS
+    reader: Reader,
+    max_queue: int,
+    hosts: Collection[str] | None = LOCAL_HOSTS,
+    documents: Documents | None = None,
 ) -> FastAPI:
     """`max_queue` counts requests being received, waiting or answered. No `hosts` means any."""
     # FastAPI's own documentation pages load scripts from elsewhere.
@@ -33,20 +55,47 @@ def create_app(
     app.add_middleware(QueueGuard, max_queue)
     app.add_middleware(SiteGuard, hosts)
     scheduler = Scheduler(reader)
+    served = {name: documents.document(name) for name in documents.names} if documents else {}
 
     @app.post("/v1/answer", responses=_PROBLEMS)
     async def answer(request: AnswerRequest, connection: Request) -> AnswerReply:
-        work = asyncio.create_task(scheduler.answer(request.to_query(), request.top_k))
-        # Once the body is read, the only message left is that the client has gone.
-        gone = asyncio.ensure_future(connection.receive())
+        work = scheduler.answer(request.to_query(), request.top_k)
+        return AnswerReply(answers=await _while_connected(connection, work))
+
+    @app.post("/v1/documents/answer", responses=_PROBLEMS)
+    async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
+        async def work() -> list[Answer]:
+            query = await scheduler.prepare(request.characters, lambda: request.to_query(documents))
+            return await scheduler.answer(query, request.top_k)
+
+        return AnswerReply(answers=await _while_connected(connection, work()))
+
+    @app.get("/v1/documents")
+    def list_documents() -> DocumentList:
+        listed = [
+            Listed(name=name, characters=len(document.text), pages=len(document.pages) or None)
+            for name, document in served.items()
+        ]
+        return DocumentList(documents=listed, skipped=list(documents.skipped if documents else ()))
+
+    @app.get("/v1/documents/text", responses={404: {"model": Problem}})
+    def document_text(name: str) -> DocumentText:
+        if name not in served:
+            raise HTTPException(404, "name: not one of the service's documents")
+        return DocumentText.of(served[name])
+
+    @app.post(UPLOAD_ROUTE, responses=_PROBLEMS, openapi_extra=_FILE_BODY)
+    async def file_as_text(name: _Name, connection: Request) -> DocumentText:
+        """The body is the file. Its name helps to tell the format, and is never opened."""
         try:
-            await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
-            if not work.done():
-                raise HTTPException(499, "the client has gone")
-            return AnswerReply(answers=work.result())
-        finally:
-            work.cancel()
-            gone.cancel()
+            data = await connection.body()
+        except ClientDisconnect:
+            raise HTTPException(499, "the client has gone") from None
+        # A small file can unpack to a large one, so each waits its turn as if it were large.
+        work = scheduler.prepare(
+            MAX_SENT_CHARACTERS, lambda: parse_document(printable(name), data, MAX_SENT_CHARACTERS)
+        )
+        return DocumentText.of(await _while_connected(connection, work))
 
     @app.get("/health")
     async def health() -> Health:
@@ -61,6 +110,20 @@ def create_app(
     app.get("/page/example.txt", include_in_schema=False)(lambda: FileResponse(_EXAMPLE))
     app.mount("/page", StaticFiles(directory=_PAGE))
     return app
+
+
+async def _while_connected(connection: Request, work: Coroutine[Any, Any, _Result]) -> _Result:
+    task = asyncio.create_task(work)
+    # Once the body is read, the only message left is that the client has gone.
+    gone = asyncio.ensure_future(connection.receive())
+    try:
+        await asyncio.wait([task, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise HTTPException(499, "the client has gone")
+        return task.result()
+    finally:
+        task.cancel()
+        gone.cancel()
 
 
 async def _invalid_request(request: Request, error: RequestValidationError) -> Response:

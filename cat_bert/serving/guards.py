@@ -10,6 +10,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 8 * 2**20
+MAX_UPLOAD_BYTES = 32 * 2**20
+UPLOAD_ROUTE = "/v1/text"
 MAX_BODY_SECONDS = 20
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 _PAGE_HEADERS = {
@@ -66,23 +68,25 @@ class QueueGuard:
 
 def _within_limits(scope: Scope, receive: Receive) -> Receive:
     declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
-    deadline: float | None = asyncio.get_running_loop().time() + MAX_BODY_SECONDS
+    most = MAX_UPLOAD_BYTES if scope["path"] == UPLOAD_ROUTE else MAX_BODY_BYTES
+    seconds = MAX_BODY_SECONDS * most / MAX_BODY_BYTES
+    deadline: float | None = asyncio.get_running_loop().time() + seconds
 
     async def receive_within_limits() -> Message:
         nonlocal received, deadline
-        if declared <= MAX_BODY_BYTES:
+        if declared <= most:
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
             except TimeoutError:
-                detail = f"body: not received within {MAX_BODY_SECONDS} seconds"
+                detail = f"body: not received within {seconds:g} seconds"
                 raise HTTPException(408, detail, {"Connection": "close"}) from None
             if not message.get("more_body"):
                 deadline = None  # The route goes on listening, to learn if the client leaves.
             received += len(message.get("body", b""))
-            if received <= MAX_BODY_BYTES:
+            if received <= most:
                 return message
-        raise HTTPException(413, f"body: larger than the limit of {MAX_BODY_BYTES:,} bytes")
+        raise HTTPException(413, f"body: larger than the limit of {most:,} bytes")
 
     return receive_within_limits
 

@@ -1,15 +1,20 @@
 """Shares the cores among requests, so that no large one keeps a small one waiting."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from cat_bert import machine
 from cat_bert.dialogue import Answer, Query
 from cat_bert.inference.reader import Reader, Reading
+from cat_bert.inference.searching import DocumentQuery
 
-# A longer passage takes a noticeable time to tokenise, so that too waits its turn.
+# A longer passage takes a noticeable time to index, so that too waits its turn.
 _LONG_PASSAGE_CHARACTERS = 50_000
 _SMALL_WINDOWS_PER_CORE = 8
+
+_Result = TypeVar("_Result")
 
 
 class Scheduler:
@@ -27,10 +32,14 @@ class Scheduler:
         self._small = ThreadPoolExecutor(2 * self._cores)
         self._large = ThreadPoolExecutor(1)
 
-    async def answer(self, query: Query, top_k: int) -> list[Answer]:
-        threads = self._large if len(query.passage) > _LONG_PASSAGE_CHARACTERS else None
-        loop = asyncio.get_running_loop()
-        reading = await loop.run_in_executor(threads, Reading, self._reader, query, top_k)
+    async def prepare(self, size: int, work: Callable[[], _Result]) -> _Result:
+        """Does work on a text of `size` characters or bytes, away from the event loop."""
+        threads = self._large if size > _LONG_PASSAGE_CHARACTERS else None
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
+
+    async def answer(self, query: Query | DocumentQuery, top_k: int) -> list[Answer]:
+        size = len(query.passage) if isinstance(query, Query) else 0
+        reading = await self.prepare(size, lambda: Reading(self._reader, query, top_k))
         if reading.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
             return await self._read(reading, self._large)
         async with self._small_places:

@@ -1,5 +1,12 @@
 """The bodies of the service's requests and replies."""
 
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Self
+
+from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 
 from cat_bert.dialogue import (
@@ -13,9 +20,14 @@ from cat_bert.dialogue import (
     check_passage,
     check_question,
 )
-from cat_bert.errors import inside
+from cat_bert.documents.collection import Documents
+from cat_bert.documents.document import Document
+from cat_bert.errors import InputError, inside
+from cat_bert.inference.searching import DocumentQuery
 
 MAX_HISTORY = 1000
+MAX_NAME_CHARACTERS = 4096
+MAX_SENT_DOCUMENTS, MAX_SENT_CHARACTERS = 1000, 4_000_000
 
 
 class _Strict(BaseModel):
@@ -29,26 +41,101 @@ class EarlierTurn(_Strict):
     start: int | None = None
     end: int | None = None
     yes_no: YesOrNo | None = None
+    document: str | None = Field(None, description="Over documents, the answer's source.document.")
 
 
-class AnswerRequest(_Strict):
-    """Offsets count Unicode code points, not UTF-16 units or bytes."""
-
-    passage: str = Field(max_length=MAX_PASSAGE_CHARACTERS)
+class _Question(_Strict):
     question: str = Field(max_length=MAX_QUESTION_CHARACTERS)
     history: list[EarlierTurn] = Field([], max_length=MAX_HISTORY, description="Oldest first.")
     top_k: int = Field(1, ge=1, le=20)
 
-    def to_query(self) -> Query:
-        with inside("passage"):
-            check_passage(self.passage)
+    def _checked_history(self, check: Callable[[Exchange], None]) -> list[Exchange]:
         with inside("question"):
             check_question(self.question)
         history = [Exchange(**turn.model_dump()) for turn in self.history]
         for index, exchange in enumerate(history):
             with inside(f"history.{index}"):
-                check_exchange(exchange, self.passage)
+                check(exchange)
+        return history
+
+
+class AnswerRequest(_Question):
+    """Offsets count Unicode code points, not UTF-16 units or bytes."""
+
+    passage: str = Field(max_length=MAX_PASSAGE_CHARACTERS)
+
+    def to_query(self) -> Query:
+        with inside("passage"):
+            check_passage(self.passage)
+        history = self._checked_history(lambda exchange: check_exchange(exchange, self.passage))
         return Query(self.passage, self.question, history)
+
+
+class DocumentText(_Strict):
+    """A file as text. The name is only a label."""
+
+    name: str = Field(min_length=1, max_length=MAX_NAME_CHARACTERS)
+    text: str
+    title: str = Field("", max_length=MAX_NAME_CHARACTERS)
+    pages: list[int] = Field([], description="The offsets at which pages begin.")
+    headings: list[int] | None = Field(None, description="Their offsets; null to go by the layout.")
+    has_lines: bool = Field(True, description="Whether the text's lines are the file's own.")
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        return cls.model_validate(asdict(document), strict=False)
+
+    def to_document(self) -> Document:
+        if not self.text.strip():
+            raise InputError("text: holds no text")
+        for field, offsets in (("pages", self.pages), ("headings", self.headings or [])):
+            if any(a > b for a, b in itertools.pairwise([0, *offsets, len(self.text)])):
+                raise InputError(f"{field}: must be offsets in the text, in order")
+        headings = None if self.headings is None else tuple(self.headings)
+        return Document(
+            self.name, self.text, self.title, tuple(self.pages), headings, self.has_lines
+        )
+
+
+class DocumentsRequest(_Question):
+    """Offsets count Unicode code points in the text of the document that a turn names."""
+
+    documents: list[DocumentText] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_SENT_DOCUMENTS,
+        description="By default, those that the service was started with.",
+    )
+
+    @property
+    def characters(self) -> int:
+        return sum(len(document.text) for document in self.documents or ())
+
+    def to_query(self, served: Documents | None) -> DocumentQuery:
+        if self.characters > MAX_SENT_CHARACTERS:
+            raise HTTPException(413, f"documents: the limit is {MAX_SENT_CHARACTERS:,} characters")
+        with inside("documents"):
+            sent = tuple(document.to_document() for document in self.documents or ())
+            if not (documents := _indexed(sent) if sent else served):
+                raise InputError(
+                    "the service was started with none, so the request must bring some"
+                )
+        return DocumentQuery(documents, self.question, self._checked_history(documents.check))
+
+
+# A client sends the same documents with each question of a conversation.
+_indexed = functools.lru_cache(4)(Documents)
+
+
+class Listed(BaseModel):
+    name: str
+    characters: int
+    pages: int | None
+
+
+class DocumentList(BaseModel):
+    documents: list[Listed]
+    skipped: list[str] = Field(description="Each file that was left out, and the cause.")
 
 
 class AnswerReply(BaseModel):

@@ -44,7 +44,7 @@ def test_the_command_serves_the_readers_answers_on_loopback(export, reader):
                 "answers": [asdict(a) for a in reader.answer([query], top_k=3)[0]]
             }
             assert httpx.get(f"{url}health").json() == {"status": "ok", "uses_history": True}
-            assert set(httpx.get(f"{url}openapi.json").json()["paths"]) == {"/v1/answer", "/health"}
+            assert set(httpx.get(f"{url}openapi.json").json()["paths"]) >= {"/v1/answer", "/health"}
             for host, status in {"qa.example.org": 200, "other.example.org": 400}.items():
                 assert httpx.get(url, headers={"Host": host}).status_code == status
             with start_upload(url) as stalled:

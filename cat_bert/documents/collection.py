@@ -1,0 +1,67 @@
+"""The documents that a conversation is about."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self
+
+from cat_bert.dialogue import Exchange, check_exchange
+from cat_bert.documents import loading
+from cat_bert.documents.document import Document
+from cat_bert.errors import InputError
+
+if TYPE_CHECKING:
+    from cat_bert.documents.search import Search
+
+# One text of up to this many characters is read whole, in about the time that five parts take.
+MAX_READ_WHOLE = 10_000
+
+AnyPath = str | os.PathLike[str]
+
+
+class Documents:
+    """Files' text, ready to be searched. It may be shared between threads and conversations."""
+
+    def __init__(self, documents: Sequence[Document], skipped: Sequence[str] = ()) -> None:
+        """Use `Documents.load`."""
+        self._by_name = {document.name: document for document in documents}
+        if len(self._by_name) < len(documents):
+            raise InputError("two documents have the same name")
+        #: For each file that was left out, its name and the cause.
+        self.skipped = tuple(skipped)
+        self.search: Search | None = None
+        if len(documents) > 1 or len(documents[0].text) > MAX_READ_WHOLE:
+            from cat_bert.documents import search
+
+            self.search = search.Search(documents)
+
+    @classmethod
+    def load(cls, paths: AnyPath | Iterable[AnyPath]) -> Self:
+        """Reads files and folders of text, Markdown, HTML, PDF and DOCX.
+
+        A file that cannot be read is logged and listed in `skipped`. It is an error if none can
+        be read, or if a path does not exist.
+        """
+        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if not (given and all(isinstance(path, str | os.PathLike) and path for path in given)):
+            raise InputError("`documents` must name one or more files or folders")
+        return cls(*loading.load([loading.expanded(path) for path in given]))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._by_name)
+
+    def text(self, name: str) -> str:
+        """The text that an answer's offsets index."""
+        return self.document(name).text
+
+    def document(self, name: str) -> Document:
+        if name not in self._by_name:
+            raise InputError(f"there is no document named {str(name)[:200]!r}")
+        return self._by_name[name]
+
+    def check(self, exchange: Exchange) -> None:
+        if not isinstance(exchange, Exchange) or exchange.start is None:
+            return check_exchange(exchange, "")
+        if exchange.document is None and "" not in self._by_name:
+            raise InputError("an earlier turn with offsets must name its document")
+        return check_exchange(exchange, self.text(exchange.document or ""))

@@ -1,0 +1,37 @@
+import pytest
+
+from cat_bert import Documents, Reader
+from cat_bert.config import FeatureConfig
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.inference.predictor import Predictor
+from cat_bert.tasks import get_task
+from cat_bert.tokenizers.choosing import tokenizer_for
+from tests.documents import samples
+
+
+@pytest.fixture
+def pointer(pretrained):
+    return samples.Pointer(tokenizer_for(pretrained.spec, pretrained.vocabulary))
+
+
+@pytest.fixture
+def pointing_reader(pretrained, pointer):
+    features = FeatureConfig(512, doc_stride=256, no_answer="cls", answers_as_text=True)
+    featurizer = Featurizer(pointer._tokenizer, features, get_task("quac"))
+    return Reader(Predictor(pretrained.spec, featurizer, pointer, "quac"))
+
+
+@pytest.fixture
+def handbook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        f"handbook/room{n}.txt": f"Room {n} is for children. It has {n} desks." for n in range(9)
+    }
+    files["handbook/zoo.md"] = "# Zoo\n\nA ticket costs 12 euros.\nThe young pay half of that.\n"
+    files["lease.pdf"] = samples.pdf(samples.LEASE)
+    return samples.write(tmp_path, files)
+
+
+@pytest.fixture
+def documents(handbook):
+    return Documents.load(["handbook/", "lease.pdf"])
