@@ -7,6 +7,7 @@ from cat_bert.inference.predictor import Predictor
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
 from tests.documents import samples
+from tests.serving.conftest import serve  # noqa: F401
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ def serve():
     """Serves a reader on loopback until the test ends, and gives its address."""
     with contextlib.ExitStack() as stack:
 
-        def start(reader, max_queue=64):
+        def start(reader, max_queue=64, **more):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             server = uvicorn.Server(
-                uvicorn.Config(create_app(reader, max_queue), log_level="error")
+                uvicorn.Config(create_app(reader, max_queue, **more), log_level="error")
             )
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

@@ -56,12 +56,12 @@ def ask(page, question):
 
 def test_a_conversation_by_keyboard_marks_turns_and_sends_its_history(page, quoter):
     page.keyboard.press("Enter")
-    expect(page.locator("#turns")).to_contain_text("No answer in the passage")
+    expect(page.locator("#turns")).to_contain_text("No answer was found")
     ask(page, "born in Warsaw")
     ask(page, "Warsaw in 1867")
     assert "".join(page.locator("mark.current").all_text_contents()) == "Warsaw in 1867"
     expect(page.locator("mark[data-turns='2']")).to_have_text("Warsaw")
-    expect(page.locator("#turns > li").last).to_contain_text("75%")
+    expect(page.locator("#turns > li").last).to_contain_text("Fairly likely")
     assert [(e.start, e.end) for e in quoter.queries[-1].history] == [(None, None), (16, 30)]
 
     page.keyboard.press("Shift+Tab")
@@ -73,7 +73,7 @@ def test_a_conversation_by_keyboard_marks_turns_and_sends_its_history(page, quot
     expect(page.locator("mark, #turns > li")).to_have_count(0)
     ask(page, "Is it so?")
     expect(page.locator(".answer:not(.none)")).to_have_text("yes")
-    expect(page.locator("mark")).to_have_count(0)
+    expect(page.locator("mark")).to_have_text("Curie was born")
 
 
 def test_a_yes_shows_its_evidence_and_sends_it_as_history(page, quoter):
@@ -91,17 +91,6 @@ def test_markup_stays_text_and_highlights_stay_right_after_emoji(page):
     expect(page.locator("mark")).to_have_text("<b>Warsaw</b>")
     assert page.locator("#passage").text_content() == passage
     expect(page.locator("main img, main b")).to_have_count(0)
-
-
-def test_a_file_opens_as_saved_and_an_unreadable_one_loses_nothing(page, tmp_path):
-    (tmp_path / "a.txt").write_bytes("\ufeffOne.\r\nTwo, three.".encode())
-    (tmp_path / "b.txt").write_bytes("café".encode("latin-1"))
-    page.set_input_files("#file", tmp_path / "a.txt")
-    expect(page.locator("#passage")).to_have_text("One. Two, three.")
-    ask(page, "three")
-    page.set_input_files("#file", tmp_path / "b.txt")
-    expect(page.locator("#status")).to_have_text("b.txt: not UTF-8 text.")
-    expect(page.locator("mark")).to_have_text("three")
 
 
 def test_on_a_phone_the_answer_and_the_question_box_are_in_view(page):

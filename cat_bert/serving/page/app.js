@@ -1,167 +1,243 @@
-// Text reaches the page only as text nodes, so markup in a passage stays text.
-const $ = (id) => document.getElementById(id);
-const ALTERNATIVES = 3;
+// Joins the page's controls to the user's work and to the service.
+import { $, button, element } from "./elements.js";
+import * as service from "./service.js";
+import { transcript, turnItem } from "./turns.js";
+import { drawDocument } from "./viewer.js";
+import * as work from "./work.js";
 
-let passage = "";
-let turns = []; // {question, answers}, oldest first.
-let pending = null; // Aborts the question being answered.
+const EXAMPLE_QUESTION = "Where was Marie Curie born?";
+const MAX_FILES_CHARACTERS = 4_000_000;
 
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
+let pending = null; // Aborts the question or the files being read.
+let served = null; // The service's own documents, if it has any.
+let drawn = []; // The turns in the page.
+let views = 0; // Counts the documents asked for, so that a slow one cannot replace a later one.
 
-function say(message, isError = false) {
-  $("status").textContent = message;
+function say(message, isError = false, retry = null) {
+  const warning = work.survivesReload() ? "" : " This work is too large to keep across a reload.";
+  $("status").textContent = (message + warning).trim();
   $("status").className = isError ? "error" : "";
+  $("cancel").hidden = !pending;
+  $("retry").hidden = !retry;
+  $("retry").onclick = () => {
+    $("question").focus();
+    retry();
+  };
+  $("undo").disabled = !pending && !work.canUndo();
 }
 
-function drawPassage(current = turns.at(-1)?.answers[0]) {
-  // The service counts code points. A JavaScript string counts an emoji as two.
-  const characters = Array.from(passage);
-  const given = turns.map((turn) => turn.answers[0]);
-  const spans = [...given, current].filter((answer) => answer?.kind === "span");
-  const edges = [0, characters.length, ...spans.flatMap((span) => [span.start, span.end])];
-  const cuts = [...new Set(edges)].sort((a, b) => a - b);
-  const pieces = cuts.slice(1).map((end, index) => {
-    const start = cuts[index];
-    const text = characters.slice(start, end).join("");
-    const covering = spans.filter((span) => span.start <= start && end <= span.end);
-    if (!covering.length) return text;
-    const mark = element("mark", covering.includes(current) ? "current" : "", text);
-    const numbers = given.flatMap((answer, turn) => (answer.end === end ? [turn + 1] : []));
-    if (numbers.length) mark.dataset.turns = numbers.join(",");
-    return mark;
-  });
-  const pane = $("passage");
-  pane.replaceChildren(...pieces);
-  const mark = pane.querySelector(".current");
-  if (mark) pane.scrollTop = mark.offsetTop - pane.clientHeight / 3;
+// Runs one task at a time, which the user can cancel. `finish` gets its result.
+async function attempt(message, task, finish, retry) {
+  const mine = (pending = new AbortController());
+  say(message);
+  const outcome = await task(mine.signal).then((result) => ({ result }), (error) => ({ error }));
+  if (pending !== mine) return;
+  pending = null;
+  if (outcome.error) say(outcome.error.message, true, retry);
+  else finish(outcome.result);
 }
 
-function answerLine(answer) {
-  let text = element("span", `answer ${answer.kind}`, answer.text || "No answer in the passage");
-  if (answer.kind === "span") {
-    text = element("button", "answer", answer.text);
-    text.title = "Show in the passage";
-    text.onclick = () => drawPassage(answer);
-  }
-  const score = element("span", "score", `${Math.round(100 * answer.score)}%`);
-  score.title = "Confidence";
-  return element("p", "", text, score);
-}
-
-function turnItem({ question, answers: [best, ...others] }) {
-  const item = element("li", "", element("p", "asked", question), answerLine(best));
-  if (best.evidence && best.evidence.text !== best.text) item.append(element("p", "evidence", best.evidence.text));
-  if (others.length) {
-    item.append(element("details", "", element("summary", "", "Alternatives"), ...others.map(answerLine)));
-  }
-  return item;
-}
-
-// Keeps the first `count` turns, and drops a question that is still being answered.
-function keepTurns(count) {
+function cancel() {
   pending?.abort();
-  turns = turns.slice(0, count);
-  [...$("turns").children].slice(count).forEach((item) => item.remove());
-  say("");
-  refresh();
+  pending = null;
 }
 
-function refresh() {
-  $("undo").disabled = $("reset").disabled = !turns.length;
+async function show(answer, name = answer?.source?.document ?? $("documents").value) {
+  const { from, documents, turns } = work.current();
+  const view = ++views;
+  let shown = documents.find((document) => document.name === name) ?? documents[0];
+  $("documents").value = shown.name;
+  try {
+    if (from === "service") shown = await service.documentText(shown.name);
+    if (view === views) drawDocument(shown, turns.map((turn) => turn.answers[0]), answer);
+  } catch (error) {
+    if (view !== views) return;
+    $("passage").replaceChildren(element("p", "note", error.message), button("", "Try again", () => show(answer, name)));
+  }
+}
+
+function draw(message = "") {
+  const { from, documents, turns } = work.current();
+  const chosen = $("documents").value;
+  $("documents").replaceChildren(...documents.map(({ name }) => new Option(name, name, false, name === chosen)));
+  $("documents").hidden = from === "passage";
+  $("passage-title").textContent = from === "passage" ? "Passage" : `Documents (${documents.length})`;
+  $("served").hidden = !served || from === "service";
+  $("reset").disabled = $("copy").disabled = !turns.length;
+  // Only new turns are added, so that a screen reader announces only those.
+  const kept = turns.filter((turn, at) => turn === drawn[at]).length;
+  [...$("turns").children].slice(kept).forEach((item) => item.remove());
+  $("turns").append(...turns.slice(kept).map((turn) => turnItem(turn, show)));
+  drawn = turns;
   $("log").scrollTop = $("log").scrollHeight;
-  drawPassage();
+  say(message);
+  show(turns.at(-1)?.answers[0]);
 }
 
-function setEditing(isEditing) {
-  $("editor").hidden = !isEditing;
-  $("passage").hidden = isEditing;
-  $("edit").textContent = isEditing ? "Use this text" : "Edit or paste";
+function setQuestion(text) {
+  $("question").value = text;
+  work.write("question", text);
 }
 
-function usePassage(text) {
-  setEditing(false);
-  $("editor").value = text; // This also turns CRLF into LF, as pasting does.
-  if ($("editor").value === passage) return;
-  passage = $("editor").value;
-  keepTurns(0);
+function setDraft(text) {
+  $("editor").value = text ?? "";
+  $("editor").hidden = $("discard").hidden = text === null;
+  $("passage").hidden = text !== null;
+  $("edit").textContent = text === null ? "Edit or paste" : "Use this text";
+  work.write("draft", text);
 }
 
-// After a yes or a no, the history marks its evidence.
-function asHistory({ question, answers: [{ kind, start, end, evidence }] }) {
-  if (kind !== "yes" && kind !== "no") return { question, start, end };
-  return { question, start: evidence.start, end: evidence.end, yes_no: kind };
+function startOn(from, documents, note = "") {
+  cancel();
+  const lost = work.current()?.turns.length ? "This is a new conversation. Undo brings back the last one. " : "";
+  if ($("question").value === EXAMPLE_QUESTION) setQuestion("");
+  work.change({ from, documents, turns: [] });
+  draw(lost + note);
 }
 
-async function ask(question) {
-  const history = turns.map(asHistory);
-  const response = await fetch("v1/answer", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ passage, question, history, top_k: 1 + ALTERNATIVES }),
-    signal: pending.signal,
-  });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.detail);
-  return { question, answers: reply.answers };
+function editable() {
+  const { documents } = work.current();
+  return (documents.length === 1 && documents[0].text) || "";
 }
 
-$("form").onsubmit = async (event) => {
-  event.preventDefault();
+function useDraft() {
+  const text = $("editor").value;
+  if ($("editor").hidden) return;
+  setDraft(null);
+  if (text.trim() && text !== editable()) startOn("passage", [{ name: "", text }]);
+  else show(work.current().turns.at(-1)?.answers[0]);
+}
+
+function ask() {
   if (pending) return;
-  usePassage($("editor").value);
-  const typed = $("question").value;
-  pending = new AbortController();
-  say("Reading…");
-  try {
-    turns.push(await ask(typed.trim()));
-    $("turns").append(turnItem(turns.at(-1)));
-    if ($("question").value === typed) $("question").value = "";
-    say("");
-    refresh();
-  } catch (error) {
-    if (error.name === "TypeError") say("The service cannot be reached.", true);
-    else if (error.name !== "AbortError") say(error.message, true);
-  } finally {
-    pending = null;
-  }
-};
+  useDraft();
+  const [state, typed] = [work.current(), $("question").value];
+  if (!typed.trim()) return;
+  const finish = (turn) => {
+    work.change({ ...state, turns: [...state.turns, turn] });
+    if ($("question").value === typed) setQuestion("");
+    draw();
+  };
+  attempt("Reading…", (signal) => service.ask(state, typed.trim(), signal), finish, ask);
+}
 
-$("edit").onclick = () => {
-  if ($("editor").hidden) {
-    setEditing(true);
-    $("editor").focus();
-    $("editor").select();
-  } else {
-    usePassage($("editor").value);
+async function readFiles(files, signal) {
+  const [documents, problems] = [[], []];
+  let room = MAX_FILES_CHARACTERS;
+  for (const file of files) {
+    try {
+      const document = await service.fileAsText(file, signal);
+      if (document.text.length > room) throw new Error(`past the limit of ${MAX_FILES_CHARACTERS.toLocaleString("en")} characters in all`);
+      room -= document.text.length;
+      while (documents.some(({ name }) => name === document.name)) document.name += " (another)";
+      documents.push(document);
+    } catch (error) {
+      if (signal.aborted) throw error;
+      problems.push(error.message.startsWith(file.name) ? error.message : `${file.name}: ${error.message}`);
+    }
+  }
+  if (!documents.length) throw new Error(problems.join("\n"));
+  return { documents, problems };
+}
+
+function open(files) {
+  if (!files.length) return;
+  cancel();
+  const finish = ({ documents, problems }) => {
+    useDraft(); // So that Undo can bring it back.
+    startOn("files", documents, problems.map((problem) => `Left out ${problem}`).join("\n"));
     $("question").focus();
-  }
-};
+  };
+  attempt("Opening…", (signal) => readFiles(files, signal), finish, () => open(files));
+}
 
-$("open").onclick = () => $("file").click();
-$("file").onchange = async () => {
-  const [file] = $("file").files;
-  try {
-    if (file.size > 4e6) throw new Error("too large; the limit is 1,000,000 characters.");
-    if ((await file.slice(0, 5).text()) === "%PDF-") throw new Error("a PDF; paste its text instead.");
-    usePassage(new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer()));
-    $("question").focus();
-  } catch (error) {
-    say(`${file.name}: ${error.name === "TypeError" ? "not UTF-8 text." : error.message}`, true);
-  }
-  $("file").value = "";
+// Each of these ends with the keyboard in the question, since its own button may go away.
+const actions = {
+  cancel: () => pending?.abort(),
+  undo() {
+    // While an answer is awaited, the last thing done was to ask, and only that is undone.
+    if (pending) return pending.abort();
+    work.undo();
+    draw();
+  },
+  reset: () => startOn(work.current().from, work.current().documents),
+  served: () => startOn("service", served),
+  discard: () => setDraft(null),
 };
-
-for (const [id, count] of [["undo", () => turns.length - 1], ["reset", () => 0]]) {
+for (const [id, action] of Object.entries(actions)) {
   $(id).onclick = () => {
-    keepTurns(count());
+    action();
     $("question").focus();
   };
 }
 
-usePassage((await (await fetch("page/example.txt")).text()).trim());
-$("question").value ||= "Where was Marie Curie born?";
-$("single-turn").hidden = (await (await fetch("health")).json()).uses_history;
+$("form").onsubmit = (event) => {
+  event.preventDefault();
+  ask();
+};
+$("question").oninput = () => work.write("question", $("question").value);
+$("editor").oninput = () => {
+  work.write("draft", $("editor").value);
+  if ($("question").value === EXAMPLE_QUESTION) setQuestion("");
+};
+$("documents").onchange = () => show(null, $("documents").value);
+$("edit").onclick = () => {
+  if ($("editor").hidden) {
+    setDraft(editable());
+    $("editor").focus();
+    $("editor").select();
+  } else {
+    useDraft();
+    $("question").focus();
+  }
+};
+$("copy").onclick = async () => {
+  const text = transcript(work.current().turns);
+  try {
+    await navigator.clipboard.writeText(text);
+    say("Copied, with the sources.");
+  } catch {
+    // A page that is neither local nor HTTPS has no clipboard.
+    const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
+    Object.assign(element("a", ""), { href, download: "conversation.txt" }).click();
+    say("The browser does not allow copying, so the conversation was saved as a file.");
+  }
+};
+$("open").onclick = () => $("file").click();
+$("file").onchange = () => {
+  open([...$("file").files]);
+  $("file").value = "";
+};
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    if (type === "drop") open([...event.dataTransfer.files]);
+  });
+}
+
+async function start() {
+  try {
+    const [{ documents, skipped }, health] = await Promise.all([service.listDocuments(), service.health()]);
+    $("single-turn").hidden = health.uses_history;
+    $("skipped").hidden = !skipped.length;
+    $("skipped").querySelector("p").textContent = skipped.join("\n");
+    served = documents.length ? documents : null;
+    const state = work.current();
+    // The service may have been started again with other documents.
+    const isStale = state?.from === "service" && JSON.stringify(state.documents) !== JSON.stringify(served);
+    if (state && !isStale) draw();
+    else if (served) startOn("service", served);
+    else {
+      startOn("passage", [{ name: "", text: (await (await fetch("page/example.txt")).text()).trim() }]);
+      if (!$("question").value) setQuestion(EXAMPLE_QUESTION);
+    }
+  } catch (error) {
+    if (work.current()) draw();
+    say(error.message, true, start);
+  }
+}
+
+$("question").value ||= work.read("question") ?? "";
+setDraft(work.read("draft"));
+await start();
