@@ -1,0 +1,160 @@
+"""Measures answering from folders: accuracy, abstention, and how it scales.
+
+Each measurement prints a line of JSON. The search was tuned on none of these questions.
+"""
+
+import itertools
+import json
+import random
+import resource
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from absl import app, flags
+
+from benchmarks import folders
+from cat_bert import Answer, Documents, Reader
+from cat_bert.dialogue import Turn
+from cat_bert.scoring import overlap
+
+Figures = dict[str, float]
+
+_NAMES = ["scale", "squad2", "doc2dial", "coqa"]
+MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
+DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
+DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)
+LIMIT = flags.DEFINE_integer("limit", 100, "Questions for each figure, drawn at random.", 1)
+SEED = flags.DEFINE_integer("seed", 0, "Decides which questions are drawn.")
+WORDS = flags.DEFINE_integer("words", 10_000_000, "The size of the large folder.", 10_000)
+ONLY = flags.DEFINE_multi_enum("only", _NAMES, _NAMES, "The measurements to make.")
+
+
+def shuffled(talks: list[folders.Talk]) -> list[folders.Talk]:
+    return random.Random(SEED.value).sample(talks, len(talks))
+
+
+def percentages(rows: Iterable[Figures]) -> Figures:
+    """The mean of each figure over the first `--limit` questions."""
+    some = list(itertools.islice(rows, LIMIT.value))
+    means = {name: round(100 * statistics.mean(row[name] for row in some), 1) for name in some[0]}
+    return {"questions": len(some), **means}
+
+
+def squad(reader: Reader) -> Iterator[Figures]:
+    documents, talks = folders.squad(Path(DATA.value, "squad2/dev.json"))
+    folder = Documents(documents)
+    without = {
+        gone.name: Documents([document for document in documents if document is not gone])
+        for gone in documents
+    }
+    for talk in shuffled(talks):
+        [turn] = talk.dialogue.turns
+        given, searched, removed = (
+            reader.conversation(subject).ask(turn.question)
+            for subject in (talk.dialogue.passage, folder, without[talk.document])
+        )
+        yield {
+            "f1_on_the_paragraph": max(overlap.f1(given.text, gold) for gold in turn.references),
+            "f1_on_the_folder": max(overlap.f1(searched.text, gold) for gold in turn.references),
+            "abstains_on_the_folder": searched.kind == "none",
+            "abstains_with_the_document_removed": removed.kind == "none",
+        }
+
+
+def doc2dial(reader: Reader, later: bool) -> Iterator[Figures]:
+    documents, talks = folders.doc2dial(Path(DOC2DIAL.value), for_tuning=False)
+    folder = Documents(documents)
+
+    def is_among_three(name: str, answers: list[Answer]) -> bool:
+        """One of the four may be "no answer", which has no document."""
+        return name in [answer.source.document for answer in answers if answer.source][:3]
+
+    for talk in shuffled(talks):
+        chat, (first, *rest) = reader.conversation(folder), talk.dialogue.turns
+        answers = chat.ask_top(first.question, 4)
+        if not later:
+            yield {"right_document_in_top_3": is_among_three(talk.document, answers)}
+            continue
+        for turn in rest:
+            alone = reader.conversation(folder).ask_top(turn.question, 4)
+            yield {
+                "with_history": is_among_three(talk.document, chat.ask_top(turn.question, 4)),
+                "by_the_question_alone": is_among_three(talk.document, alone),
+            }
+
+
+def coqa(reader: Reader) -> Iterator[Figures]:
+    documents, talks = folders.stories("coqa", Path(DATA.value, "coqa/dev.json"))
+    folder, featurizer = Documents(documents), reader._predictor.featurizer
+
+    def f1(answer: Answer, turn: Turn) -> float:
+        return overlap.leave_one_out(overlap.f1, answer.text or "unknown", turn.references)
+
+    for talk in shuffled(talks):
+        story, (first, *rest) = talk.dialogue.passage, talk.dialogue.turns
+        given = featurizer.target(story, first).exchange
+        on_the_story = reader.conversation(story, [given])
+        on_the_folder = reader.conversation(folder, [replace(given, document=talk.document)])
+        for turn in rest:
+            yield {
+                "f1_on_the_story": f1(on_the_story.ask(turn.question), turn),
+                "f1_on_the_folder": f1(on_the_folder.ask(turn.question), turn),
+            }
+
+
+def load_made_up(words: int) -> tuple[Documents, float]:
+    """Files of real paragraphs, each with made-up words so that the vocabulary grows too."""
+    articles = folders.squad(Path(DATA.value, "squad2/dev.json")).documents
+    paragraphs = [text for article in articles for text in article.text.strip().split("\n\n")]
+    draw = random.Random(SEED.value)
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(words // 10_000):
+            text = ""
+            while text.count(" ") < 10_000:
+                rare = " ".join(f"{draw.getrandbits(20):x}" for _ in range(4))
+                text += f"{draw.choice(paragraphs)} See {rare}.\n\n"
+            Path(folder, f"{number}.txt").write_text(text, encoding="utf-8")
+        start = time.perf_counter()
+        return Documents.load(folder), time.perf_counter() - start
+
+
+def question_seconds(reader: Reader, large: Documents) -> Figures:
+    talks = shuffled(folders.squad(Path(DATA.value, "squad2/dev.json")).talks)
+    small, _ = load_made_up(10_000)
+    chats = {"small": reader.conversation(small), "large": reader.conversation(large)}
+    seconds: dict[str, list[float]] = {name: [] for name in chats}
+    for talk, name in itertools.product(talks[: min(LIMIT.value, 15)], chats):
+        start = time.perf_counter()
+        chats[name].ask(talk.dialogue.turns[0].question)
+        seconds[name].append(time.perf_counter() - start)
+    return {f"on_the_{name}_folder": round(statistics.median(s), 3) for name, s in seconds.items()}
+
+
+def report(name: str, figures: Figures) -> None:
+    print(json.dumps({"measurement": name, **figures}), flush=True)
+
+
+def main(_: list[str]) -> None:
+    if "scale" in ONLY.value:  # Before the model is loaded, which would count in the memory.
+        large, seconds = load_made_up(WORDS.value)
+        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+        report("loading", {"words": WORDS.value, "seconds": round(seconds, 1), "MB": megabytes})
+    reader = Reader.load(MODEL.value)
+    measurements: dict[str, Callable[[], Figures]] = {
+        "scale: seconds a question": lambda: question_seconds(reader, large),
+        "squad2: answerable questions": lambda: percentages(squad(reader)),
+        "doc2dial: first questions": lambda: percentages(doc2dial(reader, later=False)),
+        "doc2dial: later turns": lambda: percentages(doc2dial(reader, later=True)),
+        "coqa: after the first turn": lambda: percentages(coqa(reader)),
+    }
+    for name, measure in measurements.items():
+        if name.partition(":")[0] in ONLY.value:
+            report(name, measure())
+
+
+if __name__ == "__main__":
+    app.run(main)
