@@ -85,7 +85,7 @@ def real_windows(data_dir: Path, tokenizer: WordPieces) -> list[list[dict]]:
     for task in PUBLIC_TASKS.values():
         dialogues = task.read(task.find_file(data_dir, "train"))
         random.Random(0).shuffle(dialogues)
-        builder = ExampleBuilder(Featurizer(tokenizer, FeatureConfig(), task))
+        builder = ExampleBuilder(Featurizer(tokenizer, FeatureConfig(), task, training=True))
         windows = [window for some in builder.examples(dialogues[:1000]) for window in some]
         chosen = random.Random(0).choices(windows, k=1000)
         by_task.append([{name: ids.tolist() for name, ids in w.items()} for w in chosen])

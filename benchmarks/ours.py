@@ -30,7 +30,7 @@ from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.runtimes.litert import Int8Runtime
 from cat_bert.storage.bundle import Bundle, write_vocabulary
 from cat_bert.tasks import get_task
-from cat_bert.tokenizers.word_pieces import WordPieces
+from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.options import Options
 from cat_bert.training.stage_trainer import StageTrainer
 from cat_bert.training.start import load_source, starting_spec, starting_weights
@@ -73,9 +73,8 @@ def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
 
     def work(_: Sequence[Window]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        featurizer = Featurizer(
-            WordPieces(bundle.vocabulary, True), FeatureConfig(), get_task("squad2")
-        )
+        tokenizer = tokenizer_for(bundle.spec, bundle.vocabulary, for_records=True)
+        featurizer = Featurizer(tokenizer, FeatureConfig(), task, training=True)
         ensure_records(folder, task.name, source, files.sha256(source), task.read, featurizer)
 
     return work

@@ -162,7 +162,7 @@ def measure_commands(data_dir: Path, checks: list[str]) -> None:
             text = " ".join(itertools.islice(itertools.cycle(words), count))
             (scratch / "passage.txt").write_text(text, encoding="utf-8")
             measure(
-                f"Ask DistilBERT about {count:,} words",
+                f"Ask the bundled model about {count:,} words",
                 *("ask", f"--passage_file={scratch}/passage.txt", "--question=Who won the award?"),
             )
 

@@ -17,6 +17,8 @@ _OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "A new folder to write.", 
 # The other sources, MCTest and RACE, are for non-commercial research only.
 _OPEN_SOURCES = ("wikipedia", "gutenberg", "cnn")
 _CONVERSATIONS = Path(__file__).parent / "conversations"
+# A run needs dev files. These small ones end it quickly, and `cat-bert evaluate` scores it.
+_SAMPLE = Path(__file__).parents[1] / "cat_bert" / "sample"
 
 
 def as_coqa_story(dialogue: dict[str, Any]) -> dict[str, Any]:
@@ -45,6 +47,7 @@ def write_folder(data_dir: Path, output_dir: Path) -> None:
         stories += [as_coqa_story(json.loads(line)) for line in path.read_bytes().splitlines()]
     for task in ("coqa", "quac", "squad2"):
         (output_dir / task).mkdir(parents=True)
+        shutil.copyfile(_SAMPLE / task / "dev.json", output_dir / task / "dev.json")
     (output_dir / "coqa/train.json").write_text(json.dumps(official | {"data": stories}))
     for task in ("quac", "squad2"):
         shutil.copyfile(data_dir / task / "train.json", output_dir / task / "train.json")
