@@ -9,6 +9,7 @@ import tf_keras
 from official.nlp.modeling.networks import BertEncoderV2
 
 from cat_bert.config import EncoderConfig
+from cat_bert.layers import HistoryAnswerEmbedding
 from cat_bert.modeling.adapter import AdaptedDense, dense_sizes
 from cat_bert.modeling.weights import NamedWeights, Role, Weight
 
@@ -90,8 +91,8 @@ class ContextEncoder(tf_keras.layers.Layer):
         self.bert._embedding_norm_layer.epsilon = config.norm_epsilon
         for block in self.bert.transformer_layers:
             block._norm_epsilon = config.norm_epsilon
-        shape = (history_id_count, config.hidden_size)
-        self.history_embedding = self.add_weight("history_embedding", shape, initializer="zeros")
+        self.history = HistoryAnswerEmbedding(history_id_count)
+        self.history.build([tf.TensorShape([config.hidden_size])])
         self.adapters: dict[str, AdaptedDense] = {}
 
     def add_adapters(self) -> None:
@@ -112,13 +113,13 @@ class ContextEncoder(tf_keras.layers.Layer):
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> list[tf.Tensor]:
         words = self.bert.get_embedding_layer()(inputs["input_word_ids"])
-        history = tf.gather(self.history_embedding, inputs["history_answer_ids"])
+        words = self.history([words, inputs["history_answer_ids"]])
         # Model Garden adds positions and segments to this sum, then applies its LayerNorm.
-        summed: dict[str, Any] = {"input_word_embeddings": words + tf.cast(history, words.dtype)}
+        summed: dict[str, Any] = {"input_word_embeddings": words}
         return self.bert(inputs | summed, training=training)["encoder_outputs"]
 
     def named_weights(self) -> NamedWeights:
-        named = by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history_embedding}
+        named = by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history.embeddings}
         for layer, adapter in self.adapters.items():
             named |= {f"{layer}/down": adapter.down, f"{layer}/up": adapter.up}
         roles = encoder_roles(self._config)

@@ -5,37 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from cat_bert.layers import LayerAttention
 from cat_bert.modeling.layers import Block, Linear, normal, zeros
 from cat_bert.modeling.network import LogitTensors, Tensors
-
-
-def _favour_last_layer(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
-    """Gives it over 90% of the attention among six layers, so stage 2 starts near stage 1's end."""
-    return 4.0 * np.eye(shape[0])[-1]
-
-
-class LayerAttention(Block):
-    """Eq. 3 to 5: each token mixes its representations from the last few layers."""
-
-    part = "attention"
-
-    def __init__(self, num_layers: int, hidden_size: int) -> None:
-        super().__init__()
-        self.num_layers = num_layers
-        self.kernel = self.weight("kernel", (hidden_size,), "kernel", zeros)
-        self.bias = self.weight("bias", (num_layers,), "bias", _favour_last_layer)
-
-    def states(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
-        attended = [tf.cast(x, tf.float32) for x in layers[-self.num_layers :]]
-        return tf.stack(attended, axis=-2)  # [batch, length, layers, hidden]
-
-    def weigh(self, states: tf.Tensor) -> tf.Tensor:
-        """Eq. 4, from [batch, length, layers, hidden] to [batch, length, layers]."""
-        return tf.nn.softmax(tf.reduce_sum(states * self.kernel, axis=-1) + self.bias)
-
-    def call(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
-        states = self.states(layers)
-        return tf.reduce_sum(self.weigh(states)[..., None] * states, axis=-2)  # Eq. 3
+from cat_bert.modeling.weights import Weight
 
 
 class Head(Block):
@@ -45,7 +18,12 @@ class Head(Block):
         super().__init__()
         self.attention = None
         if attention_layers:
-            self.attention = self.child("attention", LayerAttention(attention_layers, hidden_size))
+            self.attention = LayerAttention(attention_layers, dtype="float32", autocast=False)
+            self.attention.build([tf.TensorShape([hidden_size])] * attention_layers)
+            kernel, bias = self.attention.kernel, self.attention.bias
+            first = np.array(self.attention.initial_bias)
+            self._own["attention/kernel"] = Weight(kernel, "kernel", "attention", None, zeros)
+            self._own["attention/bias"] = Weight(bias, "bias", "attention", None, lambda *_: first)
 
     def call(
         self, layers: Sequence[tf.Tensor], attend: bool, mask: tf.Tensor | None = None

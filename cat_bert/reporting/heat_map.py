@@ -42,7 +42,7 @@ class HeatMapper:
         window, answer_tokens = self._window(query, answer)
         layers = self._model.encoder(pad_batch([window.inputs]))
         weights = {
-            task: head.attention.weigh(head.attention.states(layers))[0].numpy()
+            task: head.attention.attention_weights(layers)[0].numpy()
             for task, head in self._model.heads.items()
             if head.attention
         }
