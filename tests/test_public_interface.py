@@ -59,7 +59,7 @@ FLAGS = {
     "report": "runs data_dir output_file example seed",
     "heatmap": "model passage_file question output_file",
     "score": "task gold_file predictions_file",
-    "export": "model output_dir int8",
+    "export": "model output_dir int8 text_signature",
     "download": "data_dir",
     "quickstart": "output_dir",
 }

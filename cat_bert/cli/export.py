@@ -18,9 +18,14 @@ def define(flags: Flags) -> None:
     flags.add("model", str, model_flags.MODEL_HELP, required=True)
     flags.add("output_dir", Path, "A new or empty folder.", required=True)
     flags.add("int8", bool, "Write a LiteRT model with int8 weights, for a CPU.", False)
+    flags.add(
+        "text_signature", bool, "Add a signature from text to an answer, for TF Serving.", False
+    )
 
 
 def run(args: SimpleNamespace) -> None:
+    if args.int8 and args.text_signature:
+        raise InputError("give --int8 or --text_signature, not both: LiteRT has no text operations")
     path = args.output_dir.resolve()
     if path.exists() and not (path.is_dir() and writing.is_empty(path)):
         raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
@@ -32,7 +37,7 @@ def run(args: SimpleNamespace) -> None:
 
     bundle = load_bundle(args.model)
     with writing.filling(path, last=MANIFEST) if path.exists() else nullcontext(path) as folder:
-        write_export(bundle, folder, args.int8)
+        write_export(bundle, folder, args.int8, args.text_signature)
     logger.info("Wrote %s", args.output_dir)
     if args.int8 and not machine.has_vnni():
         logger.warning(

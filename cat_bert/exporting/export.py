@@ -5,28 +5,33 @@ from typing import Any
 
 import tensorflow as tf
 
-from cat_bert.exporting import int8
+from cat_bert.exporting import int8, text_signature
 from cat_bert.modeling.adapter import merged
 from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.network import Network
 from cat_bert.storage import exports, writing
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.tensors import nested
 
 
-def write_export(bundle: Bundle, path: Path, as_int8: bool = False) -> None:
+def write_export(
+    bundle: Bundle, path: Path, as_int8: bool = False, with_text: bool = False
+) -> None:
     """`path` must be new or an empty folder. It appears whole or not at all."""
+    if with_text:
+        text_signature.check_supported(bundle.spec)
     bundle = merged(bundle)
     with writing.staged(path, tf.errors.OpError) as folder:
         folder.mkdir()
         if as_int8:
             (folder / exports.LITERT).write_bytes(int8.convert(bundle))
         else:
-            _save_model(build_network(bundle.spec, bundle.weights), folder)
+            _save_model(bundle, folder, with_text)
         exports.describe(folder, bundle, "int8" if as_int8 else "saved_model")
 
 
-def _save_model(model: Network, folder: Path) -> None:
+def _save_model(bundle: Bundle, folder: Path, with_text: bool) -> None:
+    model = build_network(bundle.spec, bundle.weights)
+
     def signature(task: str) -> Any:
         @tf.function
         def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -42,5 +47,7 @@ def _save_model(model: Network, folder: Path) -> None:
     module.unused = [v for v in model.weights if v.ref() not in named]  # BERT's pooler.
     signatures = {task: signature(task) for task in model.spec.tasks}
     signatures["serving_default"] = signatures[model.spec.tasks[0]]
+    if with_text:
+        signatures[text_signature.NAME] = text_signature.answer_signature(model, bundle.vocabulary)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(folder), signatures, options)

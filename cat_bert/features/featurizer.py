@@ -37,8 +37,8 @@ class Featurizer:
         self.says_yes_or_no = config.full_labels and task.says_yes_or_no
         word = "" if config.no_answer == "cls" else task.no_answer_word
         self.no_answer_ids = tokenizer.tokenize([word])[word].ids
-        self._room = min(config.max_query_length, config.max_seq_length // 4)
-        self.longest_question = self._room if training else config.max_seq_length // 2
+        self.room = min(config.max_query_length, config.max_seq_length // 4)
+        self.longest_question = self.room if training else config.max_seq_length // 2
 
     def target(self, passage: str, turn: Turn) -> Target:
         return target_of(passage, turn, self.task, self.config)
@@ -82,7 +82,7 @@ class Featurizer:
 
         With answers as text it is [CLS] Qn-2 An-2. Qn-1 An-1. [SEP] Qn [SEP].
         """
-        texts, room = [question], self._room - max(len(question), 1)
+        texts, room = [question], self.room - max(len(question), 1)
         for ids in earlier:
             if room <= 0:
                 break

@@ -7,7 +7,7 @@ from cat_bert.tokenizers.base import Tokens
 
 # A passage may quote a name in another script, and a question may be mostly that name.
 PASSAGE_LIMIT, QUESTION_LIMIT = 0.2, 0.75
-_FEW_LETTERS = 8
+FEW_LETTERS = 8
 
 
 def lost_letters(text: str, tokens: Tokens, unknown: int | None) -> np.ndarray:
@@ -21,7 +21,7 @@ def lost_letters(text: str, tokens: Tokens, unknown: int | None) -> np.ndarray:
 
 def check_spelling(name: str, letters: np.ndarray, limit: float) -> None:
     lost, total = letters
-    if lost >= min(_FEW_LETTERS, total) and lost > limit * total:
+    if lost >= min(FEW_LETTERS, total) and lost > limit * total:
         raise InputError(
             f"the model's vocabulary cannot spell {lost / total:.0%} of the letters in {name}, "
             "which would be read as [UNK]; use or train a model whose backbone knows this "

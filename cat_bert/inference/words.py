@@ -23,7 +23,9 @@ class Words:
     """A passage's words. Wordpieces can end inside a word, and an answer should not."""
 
     def __init__(self, passage: str) -> None:
-        kinds = passage.translate({ord(character): _kind(character) for character in set(passage)})
+        kinds = passage.translate(
+            {ord(character): kind_of(character) for character in set(passage)}
+        )
         spans = [word.span() for word in _WORD.finditer(kinds)]
         self._starts, self._ends = [start for start, _ in spans], [end for _, end in spans]
 
@@ -34,7 +36,7 @@ class Words:
         return Span(self._starts[first], self._ends[last]) if first <= last else None
 
 
-def _kind(character: str) -> str:
+def kind_of(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf":
         return "i"

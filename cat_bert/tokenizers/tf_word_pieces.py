@@ -34,12 +34,12 @@ class TfWordPieces(WordPieces):
                 origins.row_splits,
             )
 
-        self._graph = split.get_concrete_function(tf.TensorSpec([None], tf.string))
+        self.graph = split.get_concrete_function(tf.TensorSpec([None], tf.string))
 
     def _split(self, texts: Sequence[str]) -> Iterator[Tokens]:
         # A lone surrogate, which JSON allows, becomes "?" and so stays one character.
         encoded = [text.encode("utf-8", "replace") for text in texts]
-        results = self._graph(tf.constant(encoded, tf.string))
+        results = self.graph(tf.constant(encoded, tf.string))
         ids, starts, ends, rows, origins, origin_rows = (result.numpy() for result in results)
         # From bytes of the normalised texts back to bytes of the originals.
         shift = np.repeat(origin_rows[:-1], np.diff(rows))
