@@ -1,6 +1,7 @@
 """Finds the command, parses its flags, and turns what goes wrong into one line."""
 
 import importlib
+import io
 import logging
 import os
 import signal
@@ -57,6 +58,8 @@ def run_command(name: str, arguments: Sequence[str], program: str) -> int:
     if {"--help", "-h"} & set(arguments):
         print(f"usage: {program} [--flag=value ...]\n\n{command.__doc__}\n\n{flags.describe()}")
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII terminal cannot show every answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     _log_to_stderr()
     previous = signal.signal(signal.SIGTERM, _stop)
     try:

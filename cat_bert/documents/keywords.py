@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 
@@ -38,7 +39,7 @@ class Keywords:
                 corpus.append([ids[word] for word in words] or [0])
                 bar.update()
         self._index = bm25s.BM25(k1=0.9, b=0.4)
-        shown = count > _SLOW_TO_INDEX and logger.isEnabledFor(logging.INFO)
+        shown = count > _SLOW_TO_INDEX and logger.isEnabledFor(logging.INFO) and sys.stderr.isatty()
         self._index.index((corpus, self._stems), show_progress=shown)
 
     def scores(self, question: str) -> np.ndarray:

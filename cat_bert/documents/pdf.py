@@ -20,6 +20,7 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 # PDFium puts U+FFFE or U+0002 in place of most hyphens that end a line, and joins the two lines.
 _BROKEN_WORD = re.compile(r"( ?)\b(\w+)(?:[\ufffe\x02]|[-\xad]\n)(?=(\w+))")
 _ENDS_A_SENTENCE = re.compile(r"""[.!?:]["'”’)]?$""")
+_HEADING_OR_ITEM = re.compile(r"\d+\.[\d.]* [A-Z]|•")
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +86,8 @@ def _paragraphs(page: str, next_character: str) -> str:
         has_ended = _ENDS_A_SENTENCE.search(line)
         is_last = number == len(lines) - 1
         runs_on = after[:1].islower() and not has_ended and len(line) >= full / 2
-        if runs_on or (len(line) >= full and not is_last):
+        is_closed = is_last or (has_ended and _HEADING_OR_ITEM.match(after))
+        if runs_on or (len(line) >= full and not is_closed):
             joined.append(line + " ")
         else:
             joined.append(line + ("\n\n" if has_ended or is_last else "\n"))

@@ -41,7 +41,7 @@ def _blocks(element: Any, heading_styles: set[str]) -> Iterator[tuple[str, bool]
     for child in element:
         if child.tag == _ROW:
             cells = (" ".join(text for text, _ in _blocks(cell, set())) for cell in _cells(child))
-            yield " | ".join(filter(None, map(str.strip, cells))), False
+            yield " | ".join(map(str.strip, cells)).strip(" |"), False
         elif child.tag == _PARAGRAPH:
             yield "".join(run.text for run in child.iter(_RUN)), child.style in heading_styles
         else:

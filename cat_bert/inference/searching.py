@@ -113,10 +113,13 @@ def _strength(found: Candidates) -> float:
 
 
 def _apart(answers: Sequence[Answer]) -> list[Answer]:
-    """One span from each sentence, so that the alternatives show other places."""
+    """Alternatives from other places: a span from each sentence, and no stray yes or no."""
+    yes_no = ("yes", "no")
     kept: list[Answer] = []
     taken: list[Evidence] = []
     for answer in answers:
+        if answer.kind in yes_no and answers[0].kind not in yes_no:
+            continue
         if answer.kind == "span" and (new := answer.evidence):
             if any(old.start < new.end and new.start < old.end for old in taken):
                 continue

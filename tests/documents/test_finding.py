@@ -4,7 +4,10 @@ import json
 import pytest
 
 from cat_bert import Documents, Exchange, InputError, Query
-from cat_bert.dialogue import Source
+from cat_bert.config import Calibration
+from cat_bert.dialogue import Source, Span
+from cat_bert.inference.candidates import Candidates, YesOrNoVote
+from cat_bert.inference.searching import DocumentQuery, Shortlist
 from cat_bert.documents.search import PARTS_READ
 from tests.documents import samples
 
@@ -115,3 +118,29 @@ def test_ask_and_chat_show_the_sentence_and_its_source(
 )
 def test_the_flags_mistakes_are_named_before_a_model_loads(cli, handbook, flags, cause):
     cli("chat", "--model=/no/model", *flags.split()).assert_refused(cause)
+
+
+def test_an_ascii_terminal_gets_an_escaped_answer(
+    cli, tmp_path, pointing_reader, pointer, monkeypatch
+):
+    monkeypatch.setattr("cat_bert.cli.model_flags.load_reader", lambda args: pointing_reader)
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    pointer.target = "cafe"
+    samples.write(tmp_path, {"a.txt": "Meet at the café."})
+    assert cli("ask", f"--documents={tmp_path}", "--question=Where?").status == 0
+    assert b"A: caf\\xe9\n" in terminal.buffer.getvalue()
+
+
+def test_a_yes_rests_on_the_part_that_gave_it(pointing_reader, documents):
+    query = DocumentQuery(documents, "Is the zoo's ticket or the rent due?")
+    shortlist = Shortlist(pointing_reader._predictor.featurizer, query)
+    found = []
+    for turn in shortlist.turns:
+        passage = turn.query.passage
+        if (at := passage.find("12 euros")) < 0:
+            found.append(Candidates(passage, [(Span(len(passage) - 9, len(passage) - 3), 4)], 0))
+        else:
+            found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
+    best = shortlist.answers(found, Calibration())[0]
+    assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
+    assert best.source == Source("handbook/zoo.md", None, 3)
