@@ -6,9 +6,9 @@ import pytest
 from cat_bert import Documents, Exchange, InputError, Query
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Source, Span
+from cat_bert.documents.search import PARTS_READ
 from cat_bert.inference.candidates import Candidates, YesOrNoVote
 from cat_bert.inference.searching import DocumentQuery, Shortlist
-from cat_bert.documents.search import PARTS_READ
 from tests.documents import samples
 
 
