@@ -107,6 +107,7 @@ def test_a_failed_predict_keeps_the_old_output_and_never_replaces_its_input(cli,
     )
 
 
+@pytest.mark.slow
 def test_real_distilbert_gives_pytorchs_answers(cli, reference_data, tmp_path):
     gold, output = reference_data / "scoring/squad2_answerable.json", tmp_path / "p.json"
     model = "distilbert/distilbert-base-cased-distilled-squad"

@@ -1,12 +1,9 @@
 import json
-from dataclasses import replace
 
 import pytest
 
-from cat_bert.recipes import RECIPES
 from cat_bert.storage import adapters
 from cat_bert.tasks import headline_f1
-from tests.miniature import POSITIONS
 
 
 @pytest.mark.slow
@@ -15,10 +12,6 @@ def test_the_quickstart_converses_then_trains_and_scores(
 ):
     adapters.write_adapter(tmp_path, bundle, pretrained, str(backbone), "a commit")
     monkeypatch.setattr(adapters, "BUNDLED_FOLDER", tmp_path)
-    recipe = RECIPES["few_shot"]()
-    features = replace(recipe.features, max_seq_length=POSITIONS)
-    small = replace(recipe, backbone=str(backbone), features=features, train_batch_size=1)
-    monkeypatch.setitem(RECIPES, "few_shot", lambda: small)
     monkeypatch.chdir(tmp_path)
 
     outcome = cli("quickstart")

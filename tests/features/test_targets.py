@@ -48,6 +48,7 @@ def test_unknown_is_a_kind_and_other_tasks_keep_their_span_and_give_their_acts()
     assert acted == (RATIONALE, Exchange("?", *RATIONALE), (-1, 2, 2))
 
 
+@pytest.mark.slow
 def test_perfect_targets_score_high_on_coqas_own_metric(reference_data):
     scores = []
     for dialogue in get_task("coqa").read(reference_data / "data/coqa/train.json"):

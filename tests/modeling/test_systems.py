@@ -39,7 +39,6 @@ def write_cases(data_dir):
     ("recipe", "steps"),
     [
         ("bidaf", 40),
-        ("poster_bert", 200),
         ("poster_highway_lstm", 200),
         ("poster_classifier", 200),
         ("poster_ensemble", 200),

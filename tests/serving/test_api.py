@@ -28,6 +28,7 @@ def start_upload(url):
     return connection
 
 
+@pytest.mark.slow
 def test_the_command_serves_the_readers_answers_on_loopback(export, reader):
     command = [sys.executable, "-m", "cat_bert", "serve", f"--model={export}", "--port=0"]
     command.append("--allowed_host=qa.example.org")

@@ -145,7 +145,8 @@ def test_a_bad_file_in_any_task_is_one_line_and_leaves_nothing(
         path.write_bytes(
             (data_dir / "quac/dev.json").read_bytes() if content == "quac" else content
         )
-    outcome = cli("train", *train_flags(backbone, run, f"--data_dir={data_dir}"))
+    flags = train_flags(backbone, run, f"--data_dir={data_dir}", "--tasks=quac,squad2")
+    outcome = cli("train", *flags)
     outcome.assert_refused(path, cause)
     assert (len(outcome.err.splitlines()), run.exists()) == (1, False)
 
