@@ -29,7 +29,7 @@ def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
     return RunConfig(
         backbone="deepset/roberta-base-squad2",
         tasks=tasks,
-        stages=(stage, replace(stage, learning_rate=4e-4)),
+        stages=(stage, replace(stage, num_train_steps=300, learning_rate=4e-4)),
         attention_layers=3,
         features=_FEATURES,
         train_batch_size=8,
