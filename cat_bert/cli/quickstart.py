@@ -8,6 +8,7 @@ from cat_bert.cli import recipe_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import answer_line
 from cat_bert.cli.train import files_in
+from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import headline_f1
 from cat_bert.training.options import Options
 
@@ -37,8 +38,11 @@ def run(args: SimpleNamespace) -> None:
     del conversation
 
     print("\nNow a short training run, to show that every step of one works here.", flush=True)
-    short = SimpleNamespace(recipe="few_shot", num_train_steps=12, calibration_share=0.0)
-    config = recipe_flags.config_from(short, None)
+    if (folder := RunFolder(args.output_dir)).holds_a_run():
+        config = folder.read_record().config  # An earlier release may have begun it.
+    else:
+        short = SimpleNamespace(recipe="few_shot", num_train_steps=12, calibration_share=0.0)
+        config = recipe_flags.config_from(short, None)
     data = [files_in(SAMPLE, task) for task in config.tasks]
     metrics = train(config, data, args.output_dir, Options()) or {}
     print("F1 on the bundled sample, which is so small that these scores mean nothing:")
