@@ -18,16 +18,13 @@ import tensorflow as tf
 from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
 from cat_bert import files
 from cat_bert.config import FeatureConfig, RunConfig, Stage
-from cat_bert.exporting import int8
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.records import ensure_records
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.network import WINDOW_INPUTS
 from cat_bert.modeling.precision import resolve_precision
-from cat_bert.runtimes.base import Runtime
 from cat_bert.runtimes.choosing import runtime_for
-from cat_bert.runtimes.litert import Int8Runtime
 from cat_bert.storage.bundle import Bundle, write_vocabulary
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
@@ -57,13 +54,7 @@ def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: s
 
 
 def inferrer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
-    runtime: Runtime
-    if precision == "int8":
-        path = Path(job["scratch"], "model.tflite")
-        path.write_bytes(int8.convert(bundle))
-        runtime = Int8Runtime(path, "quac")
-    else:
-        runtime = runtime_for(bundle, "quac", precision)
+    runtime = runtime_for(bundle, "quac", precision)
     return lambda windows: runtime.logits([arrays(window, WINDOW_INPUTS) for window in windows])
 
 

@@ -15,6 +15,7 @@ MAX_HISTORY_TURNS = 11
 DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
 WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+ANSWERING_PRECISIONS = (*PRECISIONS, "int8")
 
 Part = Literal["encoder", "attention", "output"]
 # The paper's model; the poster's three extensions; its baseline.
@@ -124,6 +125,8 @@ class ModelSpec(_Stored):
     expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
     byte_pairs: bool = False  # The vocabulary is RoBERTa's pieces and merges, not wordpieces.
     own_tasks: dict[str, OwnTask] = field(default_factory=dict)
+    # It, or the model that it was trained from, was measured to answer as well in int8.
+    survives_int8: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0, self.encoder.num_layers)

@@ -19,6 +19,8 @@ _FULL_INSTALL_ONLY = {
     "tensorflow_text",
     "tf_keras",
 }
+# A PCI vendor and a PCI class.
+_NVIDIA, _DISPLAY_CONTROLLER = 0x10DE, 0x03
 
 
 def prepare_tensorflow() -> None:
@@ -28,6 +30,8 @@ def prepare_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow leaves oneDNN off on older processors, where it still doubles the speed.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # Otherwise TensorFlow takes all of a GPU's memory, even to answer one question.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if "TF_CONFIG" not in os.environ:
         # A window to each core beats splitting each operation among the cores.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
@@ -44,7 +48,8 @@ def needing_tensorflow() -> Iterator[None]:
             raise
         raise InputError(
             f"this needs the full install, with TensorFlow ({module} is missing): run "
-            "`pip install -r requirements.txt`; without it, only an int8 export can answer"
+            "`pip install -r requirements.txt`; without it, the bundled model, Hugging Face "
+            "readers and int8 exports can answer"
         ) from None
 
 
@@ -61,6 +66,17 @@ def has_native_bf16() -> bool:
 
 def has_vnni() -> bool:
     return bool(processor_flags() & {"avx512_vnni", "avx_vnni"})
+
+
+def has_nvidia_card(root: Path = Path("/")) -> bool:
+    """Asks the PCI bus, which knows of a card even where no driver is installed."""
+    for device in root.glob("sys/bus/pci/devices/*"):
+        with contextlib.suppress(OSError):
+            vendor, kind = (int((device / name).read_text(), 16) for name in ("vendor", "class"))
+            if vendor == _NVIDIA and kind >> 16 == _DISPLAY_CONTROLLER:
+                return True
+    # WSL hides the bus, and mounts the Windows driver's library here.
+    return (root / "usr/lib/wsl/lib/libcuda.so.1").exists()
 
 
 @functools.cache

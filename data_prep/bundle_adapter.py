@@ -12,6 +12,7 @@ from cat_bert.storage.run_folder import RunFolder
 
 RUN = flags.DEFINE_string("run", None, "The run folder.", required=True)
 REVISION = flags.DEFINE_string("revision", None, "The commit of its backbone.", required=True)
+INT8 = flags.DEFINE_bool("survives_int8", False, "`cat-bert evaluate` shows no loss in int8.")
 
 
 def main(_: list[str]) -> None:
@@ -21,7 +22,8 @@ def main(_: list[str]) -> None:
     if not (checkpoint and folder.export.is_dir()):
         raise app.UsageError(f"{folder.path} has not finished")
     model = bundle_at(folder, checkpoint.step, checkpoint.weights)
-    spec = replace(model.spec, calibration=exports.read_manifest(folder.export).model.calibration)
+    calibration = exports.read_manifest(folder.export).model.calibration
+    spec = replace(model.spec, calibration=calibration, survives_int8=INT8.value)
     name = folder.read_record().config.backbone
     base = load_pretrained(name, REVISION.value)
     adapters.write_adapter(

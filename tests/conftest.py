@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,6 +101,20 @@ def finished_run(backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished") / "run"
     assert main(["train", *miniature.train_flags(backbone, folder, "--eval_every_steps=8")]) == 0
     return folder
+
+
+@pytest.fixture
+def miniature_bundled(backbone, pretrained, bundle, tmp_path, monkeypatch):
+    """Stands in for the bundled model, with a cache of its own."""
+    from cat_bert.storage import adapters
+
+    folder = tmp_path / "bundled"
+    folder.mkdir()
+    model = replace(bundle, spec=replace(bundle.spec, survives_int8=True))
+    adapters.write_adapter(folder, model, pretrained, str(backbone), "a commit")
+    monkeypatch.setattr(adapters, "BUNDLED_FOLDER", folder)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return model
 
 
 @pytest.fixture

@@ -84,11 +84,11 @@ def _measure(
     name: str, head: str | None, task: Task, gold: list[Dialogue], args: SimpleNamespace
 ) -> Iterator["System"]:
     from cat_bert.inference.evaluation import check_readable
-    from cat_bert.inference.loading import load_model
     from cat_bert.inference.predictor import Predictor
+    from cat_bert.inference.ready import load_ready
     from cat_bert.reporting.measuring import measure, with_questions_shuffled
 
-    model = load_model(name)
+    model = load_ready(name, args.precision)
     predictor = Predictor.create(model, head or model.spec.donor_for(task.name), args.precision)
     predictor.override_threshold(args.null_score_diff_threshold)
     del model

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from cat_bert.cli.parsing import Flags
-from cat_bert.config import BUNDLED, PRECISIONS
+from cat_bert.config import ANSWERING_PRECISIONS, BUNDLED
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
 from cat_bert.documents.collection import Documents
 from cat_bert.documents.document import Document
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def define_runtime(flags: Flags) -> None:
-    flags.add("precision", PRECISIONS, "The type to compute in.", "auto")
+    flags.add("precision", ANSWERING_PRECISIONS, "The type to compute in.", "auto")
     flags.add(
         "null_score_diff_threshold",
         float,

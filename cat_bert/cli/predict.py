@@ -34,10 +34,10 @@ def run(args: SimpleNamespace) -> None:
     dialogues = task.read_questions(args.input_file)
 
     from cat_bert.inference.evaluation import check_readable, predict, write_predictions
-    from cat_bert.inference.loading import load_model
     from cat_bert.inference.predictor import Predictor
+    from cat_bert.inference.ready import load_ready
 
-    model, head = load_model(args.model), task.name
+    model, head = load_ready(args.model, args.precision), task.name
     if not task.is_public and head not in model.spec.tasks:
         head = model.spec.tasks[0]
         logger.warning("The model has no %s head; using its %s head", task.name, head)

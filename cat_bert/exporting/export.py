@@ -6,10 +6,11 @@ from typing import Any
 import tensorflow as tf
 
 from cat_bert.exporting import int8, text_signature
-from cat_bert.modeling.adapter import merged
 from cat_bert.modeling.architectures import build_network
+from cat_bert.runtimes.litert.network import litert_file
 from cat_bert.storage import exports, writing
 from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.merging import merged
 from cat_bert.storage.tensors import nested
 
 
@@ -23,7 +24,9 @@ def write_export(
     with writing.staged(path, tf.errors.OpError) as folder:
         folder.mkdir()
         if as_int8:
-            (folder / exports.LITERT).write_bytes(int8.convert(bundle))
+            is_ours = bundle.spec.architecture == "cat_bert"
+            content = litert_file(bundle, as_int8=True) if is_ours else int8.convert(bundle)
+            (folder / exports.LITERT).write_bytes(content)
         else:
             _save_model(bundle, folder, with_text)
         exports.describe(folder, bundle, "int8" if as_int8 else "saved_model")

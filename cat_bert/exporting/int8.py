@@ -1,4 +1,4 @@
-"""The int8 form of a model: the fused encoder, converted for LiteRT."""
+"""The int8 form of the poster's systems, through TensorFlow's converter."""
 
 import contextlib
 import io
@@ -8,7 +8,7 @@ import tensorflow as tf
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.cpu.window_function import window_function
 from cat_bert.modeling.network import LogitTensors, Tensors
-from cat_bert.runtimes.litert import muted
+from cat_bert.runtimes.litert.runtime import muted
 from cat_bert.storage.bundle import Bundle
 
 

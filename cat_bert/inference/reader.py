@@ -22,8 +22,8 @@ from cat_bert.documents.collection import MAX_READ_WHOLE, Documents
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
-from cat_bert.inference.loading import load_model
 from cat_bert.inference.predictor import Predictor
+from cat_bert.inference.ready import load_ready
 from cat_bert.inference.searching import DocumentQuery, Shortlist
 from cat_bert.progress import progress_bar
 from cat_bert.tokenizers.base import Tokens
@@ -52,12 +52,12 @@ class Reader:
         Args:
             model: "bundled", a folder, or a Hugging Face id.
             task: Whose head answers; by default the target task's.
-            precision: "auto", "fp32", "bf16" or "fp16".
+            precision: "auto", "fp32", "bf16", "fp16" or "int8".
             null_score_diff_threshold: Abstain when "no answer" beats the best span's logit by
                 more than this, in place of the model's own threshold.
         """
         with machine.needing_tensorflow():
-            predictor = Predictor.create(load_model(model), task, precision)
+            predictor = Predictor.create(load_ready(model, precision), task, precision)
         predictor.override_threshold(null_score_diff_threshold)
         return cls(predictor)
 

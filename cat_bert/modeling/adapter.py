@@ -3,25 +3,13 @@
 The layer then gives `x @ kernel + bias + SCALE * x @ down @ up`, and only `down` and `up` train.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import tensorflow as tf
 import tf_keras
 
 from cat_bert.config import EncoderConfig
-from cat_bert.modeling.weights import member_prefixes
-from cat_bert.storage.bundle import Bundle, Weights
-
-SCALE = 2.0  # Stored adapters were trained with it, so it cannot change.
-
-
-def dense_sizes(config: EncoderConfig) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each dense layer of the encoder, by its stored name."""
-    hidden, inner = config.hidden_size, config.inner_size
-    sizes = dict.fromkeys(("query", "key", "value", "attention_output"), (hidden, hidden))
-    sizes |= {"intermediate": (hidden, inner), "output": (inner, hidden)}
-    return {f"layer_{i}/{n}": size for i in range(config.num_layers) for n, size in sizes.items()}
+from cat_bert.storage.bundle import Weights
+from cat_bert.storage.merging import SCALE, dense_sizes
 
 
 class AdaptedDense(tf_keras.layers.Layer):
@@ -47,18 +35,3 @@ def fresh_adapter(config: EncoderConfig, random: np.random.Generator) -> Weights
         weights[f"{layer}/down"] = down.astype(np.float32)
         weights[f"{layer}/up"] = np.zeros((rank, outputs), np.float32)
     return weights
-
-
-def merged(bundle: Bundle) -> Bundle:
-    """The same model with its adapter added into the kernels, where it costs nothing to run."""
-    spec = bundle.spec
-    if not spec.encoder.adapter_rank:
-        return bundle
-    weights = dict(bundle.weights)
-    for member in member_prefixes(spec):
-        for layer in dense_sizes(spec.encoder):
-            down, up = (weights.pop(f"{member}{layer}/{name}") for name in ("down", "up"))
-            kernel = weights[f"{member}{layer}/kernel"]
-            weights[f"{member}{layer}/kernel"] = kernel + (SCALE * down @ up).reshape(kernel.shape)
-    encoder = replace(spec.encoder, adapter_rank=0)
-    return replace(bundle, spec=replace(spec, encoder=encoder), weights=weights)

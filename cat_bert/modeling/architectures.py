@@ -9,8 +9,8 @@ from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network
 from cat_bert.modeling.poster.bidaf import Bidaf, BidafHead, BidafLayers
 from cat_bert.modeling.poster.extensions import ClassifierHead, Ensemble, HighwayLstmHead, VoteHead
-from cat_bert.modeling.weights import CLASSIFIER, NamedWeights, under
-from cat_bert.storage.bundle import Weights
+from cat_bert.modeling.weights import NamedWeights, under
+from cat_bert.storage.bundle import CLASSIFIER, Weights
 
 _HEADS: dict[str, type[Head]] = {
     "cat_bert": SpanHead,

@@ -10,8 +10,9 @@ from official.nlp.modeling.networks import BertEncoderV2
 
 from cat_bert.config import EncoderConfig
 from cat_bert.layers import HistoryAnswerEmbedding
-from cat_bert.modeling.adapter import AdaptedDense, dense_sizes
+from cat_bert.modeling.adapter import AdaptedDense
 from cat_bert.modeling.weights import NamedWeights, Role, Weight
+from cat_bert.storage.merging import dense_sizes
 
 HISTORY_EMBEDDING = "embeddings/history"
 WORD_EMBEDDING = "embeddings/word"

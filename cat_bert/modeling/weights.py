@@ -7,14 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import tensorflow as tf
 
-from cat_bert.config import ModelSpec, Part
+from cat_bert.config import Part
 
 # "words" and "history" are those two embeddings, and "embedding" is any other.
 Role = Literal["words", "history", "embedding", "kernel", "bias", "norm", "adapter"]
 Initializer = Callable[[tuple[int, ...], np.random.Generator], np.ndarray]
-
-# An ensemble stores its second member's weights under this.
-CLASSIFIER = "classifier"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +28,3 @@ NamedWeights = dict[str, Weight]  # By their names in stored files.
 
 def under(prefix: str, weights: Mapping[str, Weight], **changes: Any) -> NamedWeights:
     return {f"{prefix}/{name}": replace(weight, **changes) for name, weight in weights.items()}
-
-
-def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:
-    """What the stored names start with, for each encoder that the model has."""
-    return ("", f"{CLASSIFIER}/") if spec.architecture == "ensemble" else ("",)

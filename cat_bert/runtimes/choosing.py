@@ -1,26 +1,65 @@
-"""Picks the runtime that suits a model and this machine."""
+"""Picks the number type and the runtime that suit a model and this machine."""
 
+import importlib.util
+
+from cat_bert import machine
+from cat_bert.config import ANSWERING_PRECISIONS, ModelSpec
 from cat_bert.errors import InputError
 from cat_bert.runtimes.base import Runtime
+from cat_bert.runtimes.litert.runtime import LiteRtRuntime
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.exports import Int8Export
+from cat_bert.storage.merging import merged
+
+
+def precision_for(spec: ModelSpec, precision: str) -> str:
+    """Turns "auto" into the fastest type that keeps the model's answers."""
+    if precision not in ANSWERING_PRECISIONS:
+        choices = ", ".join(ANSWERING_PRECISIONS)
+        raise InputError(f"precision must be one of {choices}, not {precision!r}")
+    if precision != "auto":
+        return precision
+    if spec.survives_int8 and spec.architecture == "cat_bert" and not _has_gpu():
+        return "int8"
+    if not (_has_gpu() or (machine.has_native_bf16() and _has_tensorflow())):
+        return "fp32"
+    from cat_bert.modeling.precision import resolve_precision
+
+    return resolve_precision(precision)
 
 
 def runtime_for(model: Bundle | Int8Export, task: str, precision: str) -> Runtime:
     if isinstance(model, Int8Export):
-        if precision != "auto":
+        if precision not in ("auto", "int8"):
             raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
-        from cat_bert.runtimes.litert import Int8Runtime
+        return LiteRtRuntime(model.path.read_bytes(), task)
 
-        return Int8Runtime(model.path, task)
+    precision, is_ours = precision_for(model.spec, precision), model.spec.architecture == "cat_bert"
+    if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
+        from cat_bert.runtimes.litert.network import litert_file
 
-    from cat_bert.modeling.adapter import merged
+        return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), task)
+    if precision == "int8":
+        raise InputError(f"a {model.spec.architecture} model runs in int8 only as an int8 export")
+
     from cat_bert.modeling.architectures import build_network
-    from cat_bert.modeling.precision import has_gpu, resolve_precision
     from cat_bert.runtimes.cpu import CpuRuntime
     from cat_bert.runtimes.reference import ReferenceRuntime
 
-    model, precision = merged(model), resolve_precision(precision)
-    if has_gpu() or precision == "fp16":
+    model = merged(model)
+    if _has_gpu() or precision == "fp16":
         return ReferenceRuntime(build_network(model.spec, model.weights, precision), task)
     return CpuRuntime(build_network(model.spec, model.weights), task, precision)
+
+
+def _has_tensorflow() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def _has_gpu() -> bool:
+    """TensorFlow takes seconds to import, so it is asked only where there is a card."""
+    if not (machine.has_nvidia_card() and _has_tensorflow()):
+        return False
+    from cat_bert.modeling.precision import has_gpu
+
+    return has_gpu()

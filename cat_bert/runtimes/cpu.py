@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from cat_bert import machine
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.cpu.window_function import window_function
 from cat_bert.modeling.network import Network
-from cat_bert.runtimes.base import Inputs, Logits, across_cores
+from cat_bert.runtimes.base import Inputs, Logits, longest_first
 
 
 class CpuRuntime:
@@ -21,7 +22,10 @@ class CpuRuntime:
             self._forward = forward.get_concrete_function(model.window_signature())
 
     def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
-        return across_cores(self._run, windows)
+        order = longest_first(windows)
+        results = machine.core_pool().map(self._run, [windows[i] for i in order])
+        by_index = dict(zip(order, results, strict=True))
+        return [by_index[index] for index in range(len(windows))]
 
     def _run(self, window: Inputs) -> Logits:
         with fused.on_this_thread():

@@ -12,6 +12,8 @@ from cat_bert.errors import InputError
 from cat_bert.storage import writing
 
 Weights = dict[str, np.ndarray]
+# An ensemble stores its second member's weights under this.
+CLASSIFIER = "classifier"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class Bundle:
     spec: ModelSpec
     vocabulary: list[str]
     weights: Weights  # Under the names that docs/formats.md lists.
+
+
+def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:
+    """What the stored names start with, for each encoder that the model has."""
+    return ("", f"{CLASSIFIER}/") if spec.architecture == "ensemble" else ("",)
 
 
 def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:

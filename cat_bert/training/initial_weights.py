@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from cat_bert.config import ModelSpec, OwnTask
-from cat_bert.modeling.adapter import fresh_adapter, merged
+from cat_bert.modeling.adapter import fresh_adapter
 from cat_bert.modeling.architectures import added_weights
 from cat_bert.modeling.encoder import encoder_roles
-from cat_bert.modeling.weights import member_prefixes
-from cat_bert.storage.bundle import Bundle, Weights
+from cat_bert.storage.bundle import Bundle, Weights, member_prefixes
+from cat_bert.storage.merging import merged
 
 
 def initial_weights(

@@ -2,16 +2,14 @@ import json
 
 import pytest
 
-from cat_bert.storage import adapters
+from cat_bert.recipes import RECIPES
 from cat_bert.tasks import headline_f1
 
 
 @pytest.mark.slow
 def test_the_quickstart_converses_then_trains_and_scores(
-    cli, backbone, pretrained, bundle, tmp_path, monkeypatch
+    cli, miniature_bundled, tmp_path, monkeypatch
 ):
-    adapters.write_adapter(tmp_path, bundle, pretrained, str(backbone), "a commit")
-    monkeypatch.setattr(adapters, "BUNDLED_FOLDER", tmp_path)
     monkeypatch.chdir(tmp_path)
 
     outcome = cli("quickstart")
@@ -22,4 +20,5 @@ def test_the_quickstart_converses_then_trains_and_scores(
     assert training.splitlines()[-3:] == [
         f"  {t}: {headline_f1(m):.1f}" for t, m in metrics.items()
     ]
+    monkeypatch.setitem(RECIPES, "few_shot", RECIPES["tiny"])  # As after an upgrade.
     assert cli("quickstart").out == outcome.out

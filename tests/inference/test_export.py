@@ -11,7 +11,7 @@ import tensorflow as tf
 from cat_bert import InputError, Reader
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
-from cat_bert.runtimes.litert import Int8Runtime
+from cat_bert.runtimes.litert.runtime import LiteRtRuntime
 from cat_bert.runtimes.reference import ReferenceRuntime
 from tests.miniature import PASSAGE, ROOT, SAMPLE, examples, flat_logits, inputs_of, snapshot
 
@@ -54,7 +54,9 @@ def test_an_int8_export_is_close_to_its_source_for_every_head(
     assert cli("export", f"--model={export}", f"--output_dir={tmp_path}", "--int8").status == 0
     windows = [inputs_of(example) for example in examples([9, 128, 31, 9])]
     for task in bundle.spec.tasks:
-        found = flat_logits(Int8Runtime(tmp_path / "model.tflite", task).logits(windows))
+        found = flat_logits(
+            LiteRtRuntime((tmp_path / "model.tflite").read_bytes(), task).logits(windows)
+        )
         runtime = ReferenceRuntime(build_network(bundle.spec, bundle.weights), task)
         expected = flat_logits(runtime.logits(windows))
         assert 0 < np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)

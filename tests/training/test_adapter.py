@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from cat_bert.exporting.export import write_export
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.adapter import merged
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import pad_batch
 from cat_bert.runtimes.choosing import runtime_for
+from cat_bert.storage.merging import merged
 from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.gradients.reference import ReferenceGradients
 from cat_bert.training.initial_weights import initial_weights

@@ -12,8 +12,8 @@ from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.config import Calibration
 from cat_bert.inference.loading import load_bundle
-from cat_bert.modeling.adapter import SCALE
 from cat_bert.reporting.heat_map import HeatMapper
+from cat_bert.storage.merging import SCALE
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.storage.tensors import read_tensors
 from cat_bert.training.initial_weights import initial_weights

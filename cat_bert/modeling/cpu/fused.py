@@ -10,11 +10,11 @@ import itertools
 import tensorflow as tf
 
 from cat_bert.config import EncoderConfig
-from cat_bert.modeling import adapter
 from cat_bert.modeling.cpu import kernels
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, NO_DROPOUT, WORD_EMBEDDING, Dropout
 from cat_bert.modeling.network import Tensors, Variables
 from cat_bert.modeling.weights import NamedWeights
+from cat_bert.storage import merging
 
 DTYPES = {"fp32": tf.float32, "bf16": tf.bfloat16}
 # oneDNN compiles each matrix product anew for each length, and its cache holds too few for all
@@ -48,7 +48,7 @@ def pack(
     The scaling of the scores, and of what dropout keeps, is done here, once for all windows.
     `variables` may hold the kernels and biases, or the adapter, or both; what it holds is packed.
     """
-    sizes, kept = adapter.dense_sizes(config), 1 / (1 - dropout.hidden)
+    sizes, kept = merging.dense_sizes(config), 1 / (1 - dropout.hidden)
     query, value = (config.hidden_size // config.num_heads) ** -0.5, 1 / (1 - dropout.attention)
     groups = {
         "qkv": {"query": query, "key": 1.0, "value": value},
@@ -69,7 +69,7 @@ def pack(
             elif kind == "up":
                 # Block diagonal, so that each `up` reads only the columns of its own `down`.
                 before, after = place * rank, (len(scales) - 1 - place) * rank
-                part = tf.pad(part * adapter.SCALE, [[before, after], [0, 0]])
+                part = tf.pad(part * merging.SCALE, [[before, after], [0, 0]])
             parts.append(part if kind == "down" or scale == 1 else part * scale)
         packed[f"layer_{i}/{group}/{kind}"] = tf.concat(parts, axis=-1)
     return packed

@@ -7,7 +7,8 @@ from cat_bert.modeling.layers import Linear, zeros
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import LogitTensors, Network, Tensors
 from cat_bert.modeling.poster.layers import BiLstm, Highway
-from cat_bert.modeling.weights import CLASSIFIER, NamedWeights, under
+from cat_bert.modeling.weights import NamedWeights, under
+from cat_bert.storage.bundle import CLASSIFIER
 
 # The poster does not give its loss weights.
 _ALPHA = _BETA = 1.0

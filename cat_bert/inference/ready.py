@@ -1,0 +1,56 @@
+"""Keeps the bundled model in the user's cache as an int8 export, which loads at once."""
+
+import contextlib
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+import platformdirs
+
+from cat_bert.config import BUNDLED
+from cat_bert.errors import InputError, RunError
+from cat_bert.inference.loading import load_bundle, load_model
+from cat_bert.runtimes import litert
+from cat_bert.runtimes.choosing import precision_for
+from cat_bert.storage import adapters, exports, merging, writing
+from cat_bert.storage.bundle import Bundle
+from cat_bert.storage.exports import Int8Export
+
+logger = logging.getLogger(__name__)
+
+
+def load_ready(model: str | os.PathLike[str], precision: str) -> Bundle | Int8Export:
+    """A model to answer with. No model of the user's own is ever copied into the cache."""
+    if model != BUNDLED:
+        return load_model(model)
+    manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
+    if precision_for(manifest.model, precision) != "int8":
+        return load_model(model)
+    folder = platformdirs.user_cache_path("cat-bert") / "ready" / _key(manifest)
+    with contextlib.suppress(InputError, OSError):  # Missing or damaged, so it is made again.
+        return exports.read_export(folder)
+    logger.info("Preparing the bundled model. Later starts will find it ready in %s", folder.parent)
+    bundle = merging.merged(load_bundle(BUNDLED))
+    try:
+        _write(bundle, folder)
+        return exports.read_export(folder)
+    except (InputError, RunError, OSError) as error:
+        logger.warning("%s; answering without the cache", error)
+        return bundle
+
+
+def _key(manifest: adapters.Manifest) -> str:
+    """Changes with the weights, whose hashes the manifest holds, and with the code that writes."""
+    sources = [*sorted(Path(litert.__file__).parent.glob("*.py")), Path(merging.__file__)]
+    content = [repr(manifest).encode(), *(path.read_bytes() for path in sources)]
+    return hashlib.sha256(b"".join(content)).hexdigest()[:16]
+
+
+def _write(bundle: Bundle, folder: Path) -> None:
+    """A file at a time, each whole, so that a start beside this one never finds its file gone."""
+    from cat_bert.runtimes.litert.network import litert_file
+
+    with writing.staged(folder / exports.LITERT) as partial:
+        partial.write_bytes(litert_file(bundle, as_int8=True))
+    exports.describe(folder, bundle, "int8")
