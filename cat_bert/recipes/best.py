@@ -25,11 +25,14 @@ _FEATURES = FeatureConfig(
 def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
     """The bundled model's: an adapter on a RoBERTa that already reads, trained on excerpts."""
     policy = TaskPolicy({task: _WEIGHTS.get(task, 15.0) for task in tasks})
-    stage = Stage(600, 5e-4, ("encoder", "attention", "output"), policy)
+    # Each stage takes under an hour, and ends with a model that can be used.
+    schedule = ((600, 5e-4), (300, 4e-4), (600, 3e-4))
     return RunConfig(
         backbone="deepset/roberta-base-squad2",
         tasks=tasks,
-        stages=(stage, replace(stage, num_train_steps=300, learning_rate=4e-4)),
+        stages=tuple(
+            Stage(*piece, ("encoder", "attention", "output"), policy) for piece in schedule
+        ),
         attention_layers=3,
         features=_FEATURES,
         train_batch_size=8,
