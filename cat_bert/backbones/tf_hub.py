@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from cat_bert.backbones.hub_cache import saved_model_of
 from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
 from cat_bert.errors import InputError, first_line
 from cat_bert.modeling.encoder import HISTORY_EMBEDDING, by_our_names
@@ -17,6 +18,12 @@ _TOLERANCE = 1e-3
 
 
 def load(handle: str) -> Bundle:
+    # A recent GPU multiplies float32 as TF32, which would put a good copy over the tolerance.
+    with tf.device("/CPU:0"):
+        return _copy(handle)
+
+
+def _copy(handle: str) -> Bundle:
     model = _open(handle)
     if not all(hasattr(model, name) for name in ("variables", "vocab_file", "do_lower_case")):
         raise InputError(f"{handle}: not a TF Hub BERT encoder; it carries no vocabulary")
@@ -35,15 +42,12 @@ def load(handle: str) -> Bundle:
 
 
 def _open(handle: str) -> Any:
-    import tensorflow_hub  # Only these backbones need it.
-
+    folder = saved_model_of(handle)
     try:
-        return tensorflow_hub.load(handle)
-    except Exception as error:  # The network, the archive and the SavedModel each fail their way.
-        raise InputError(
-            f"{handle}: cannot load it ({first_line(error)}); "
-            "a backbone can also be a SavedModel folder or a Hugging Face model"
-        ) from None
+        return tf.saved_model.load(folder)
+    except Exception as error:  # The graph and the variables each fail their way.
+        where = "" if folder == handle else f"; delete {folder} to fetch it again"
+        raise InputError(f"{handle}: cannot load it ({first_line(error)}){where}") from None
 
 
 def _encoder_config(weights: Weights) -> EncoderConfig:

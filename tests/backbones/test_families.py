@@ -209,6 +209,19 @@ def test_a_hub_saved_model_is_matched_layer_by_layer(hub_model):
     assert (bundle.vocabulary, bundle.spec.lower_case) == (miniature.vocabulary(), True)
 
 
+def test_a_hub_copy_is_checked_on_the_cpu_whatever_the_default_device(hub_model, monkeypatch):
+    used = []
+
+    def noting(model, spec, weights):
+        used.extend([model.variables[0].device, tf.range(2).device])
+        return spec
+
+    monkeypatch.setattr(tf_hub, "_matching_spec", noting)
+    with tf.device("/CPU:1"):  # Stands in for a GPU.
+        load_backbone(str(hub_model))
+    assert [device[-5:] for device in used] == ["CPU:0"] * 2
+
+
 def test_a_hub_model_with_a_missing_weight_is_an_error(hub_model, monkeypatch):
     model = tf.saved_model.load(hub_model)
     model.variables = [v for v in model.variables if "layer_1/output/bias" not in v.name]

@@ -1,0 +1,48 @@
+"""A TF Hub handle's SavedModel folder, from the hub or its cache."""
+
+import logging
+import shutil
+from pathlib import Path
+
+import tensorflow_hub
+
+from cat_bert.errors import InputError, first_line
+
+# Google published these checkpoints in both places.
+_ON_HUGGING_FACE = {
+    "bert_en_uncased_L-12_H-768_A-12": "google-bert/bert-base-uncased",
+    "bert_en_uncased_L-24_H-1024_A-16": "google-bert/bert-large-uncased",
+    "bert_en_wwm_uncased_L-24_H-1024_A-16": "google-bert/bert-large-uncased-whole-word-masking",
+}
+
+logger = logging.getLogger(__name__)
+
+
+def saved_model_of(handle: str) -> str:
+    """A handle that is a folder is its own SavedModel, and is never touched."""
+    folder = _resolve(handle)
+    # The cache is under /tmp by default, where a cleaner takes old files and leaves their folders.
+    # tensorflow_hub takes any folder that is not empty for a whole model.
+    if folder != handle and Path(folder).is_dir() and not _is_whole(Path(folder)):
+        logger.warning("%s lacks some of its files; fetching %s again", folder, handle)
+        shutil.rmtree(folder)
+        folder = _resolve(handle)
+    return folder
+
+
+def _resolve(handle: str) -> str:
+    try:
+        return tensorflow_hub.resolve(handle)
+    except Exception as error:  # The network and the archive each fail their way.
+        advice = "a backbone can also be a SavedModel folder or a Hugging Face model"
+        for name, same in _ON_HUGGING_FACE.items():
+            if f"/tensorflow/{name}/" in f"{handle}/":
+                advice = f"for the same weights from Hugging Face, give `backbone`={same}"
+        raise InputError(f"{handle}: cannot load it ({first_line(error)}); {advice}") from None
+
+
+def _is_whole(folder: Path) -> bool:
+    needed = ("saved_model.pb", "variables/variables.index", "assets/*")
+    shards = list(folder.glob("variables/variables.data-*-of-*"))
+    has_every_shard = any(shard.name.endswith(f"-of-{len(shards):05}") for shard in shards)
+    return has_every_shard and all(any(folder.glob(pattern)) for pattern in needed)
