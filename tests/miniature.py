@@ -147,6 +147,20 @@ def examples(lengths, seed=0):
     ]
 
 
+def reference_gradients(model, trained, batch):
+    """The mean loss and gradient on QuAC, through Model Garden's encoder."""
+    import tensorflow as tf
+
+    from cat_bert.training.gradients.reference import ReferenceGradients
+
+    def keep(gradients, loss, *_):
+        return loss, gradients
+
+    plain = ReferenceGradients(model, trained, True, tf.distribute.get_strategy(), 1, False, keep)
+    loss, gradients = plain("quac", batch, loss_scale=1.0, rate=0.0, done=0.0)
+    return float(loss), gradients
+
+
 def inputs_of(example):
     return {name: value for name, value in example.items() if name != "answer_positions"}
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from cat_bert.modeling.network import Network, pad_batch
+from cat_bert.errors import RunError
+from cat_bert.modeling.network import LogitTensors, Network, pad_batch
 from cat_bert.runtimes.base import Inputs, Logits, longest_first
 
 _BATCH_SIZE = 16
@@ -24,10 +25,19 @@ class ReferenceRuntime:
         order, by_index = longest_first(windows), {}
         for first in range(0, len(order), _BATCH_SIZE):
             indices = order[first : first + _BATCH_SIZE]
-            with self._lock:
-                batch = self._forward(pad_batch([windows[i] for i in indices]))
+            batch = self._run(pad_batch([windows[i] for i in indices]))
             rows = zip(indices, *(logits.numpy() for logits in batch), strict=True)
             for index, start, end, classes in rows:
                 length = len(windows[index]["input_word_ids"])
                 by_index[index] = Logits(start[:length], end[:length], classes)
         return [by_index[index] for index in range(len(windows))]
+
+    def _run(self, batch: Inputs) -> LogitTensors:
+        try:
+            with self._lock:
+                return self._forward(batch)
+        except tf.errors.ResourceExhaustedError as error:
+            raise RunError(
+                "out of memory while answering; stop other programs on the GPU, or set "
+                "CUDA_VISIBLE_DEVICES=-1 to use the CPU"
+            ) from error

@@ -1,11 +1,15 @@
 """Algorithm 1: stage after stage of sampled steps."""
 
+import contextlib
+import datetime
 import logging
 import signal
+import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from tqdm import tqdm
@@ -17,8 +21,10 @@ from cat_bert.modeling.network import Network, Variables
 from cat_bert.progress import progress_bar
 from cat_bert.storage.bundle import Weights
 from cat_bert.storage.run_folder import RunFolder
+from cat_bert.training.batches import Batch, read_ahead
 from cat_bert.training.checkpoints import save_checkpoint
 from cat_bert.training.cluster import Cluster
+from cat_bert.training.devices import holding_the_model
 from cat_bert.training.options import Options
 from cat_bert.training.sampling import Sampler
 from cat_bert.training.stage_trainer import StageTrainer
@@ -26,6 +32,7 @@ from cat_bert.training.stopping import DeferredStop
 from cat_bert.training.summaries import Summaries
 
 _LOG_EVERY_STEPS = 10
+_STEPS_TO_FORECAST = 20
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +58,7 @@ class Loop:
         tensorboard = self.folder.tensorboard if self.cluster.is_chief else None
         self.summaries = Summaries(tensorboard, lambda: self.step)
         self._stop = DeferredStop()
+        self._first_seconds: list[float] = []
 
     def run(self, optimizer_state: Weights) -> None:
         """Trains to the end. `optimizer_state` is from the checkpoint at `step`, and is emptied."""
@@ -65,33 +73,39 @@ class Loop:
                 "Stage %d, steps %d to %d: training the %s weights",
                 *(number, first + 1, last, _describe(stage)),
             )
-            trainer = StageTrainer(
-                self.model, self.config, stage, first, self.options, self.cluster.strategy
-            )
+            with holding_the_model():
+                trainer = StageTrainer(
+                    self.model, self.config, stage, first, self.options, self.cluster.strategy
+                )
             if self.step > first:
                 trainer.restore(optimizer_state)
             optimizer_state.clear()
             bar = progress_bar(
                 logger, f"Stage {number}", last - first, "step", initial=self.step - first
             )
-            with self._stop, bar:
-                self._run_stage(trainer, last, bar)
+            batches = read_ahead(self._sampler, self.records, range(self.step, last))
+            with self._stop, bar, contextlib.closing(batches):
+                self._run_stage(trainer, batches, last, bar)
 
-    def _run_stage(self, trainer: StageTrainer, last: int, bar: tqdm) -> None:
+    def _run_stage(
+        self, trainer: StageTrainer, batches: Iterator[Batch], last: int, bar: tqdm
+    ) -> None:
         intervals = (_LOG_EVERY_STEPS, self._save_every, self.options.eval_every_steps or last)
         while self.step < last:
             count = min(last - self.step, *(n - self.step % n for n in intervals))
-            self.summaries.write_summaries(self._train(trainer, count, bar))
+            self.summaries.write_summaries(self._train(trainer, islice(batches, count), bar))
             self._save_and_evaluate(trainer)
 
-    def _train(self, trainer: StageTrainer, count: int, bar: tqdm) -> dict[str, float]:
-        """Takes `count` steps, and returns what to log of them."""
-        losses, began = defaultdict(list), time.perf_counter()
-        for _ in range(count):
-            task = self._sampler.task(self.step)
-            examples = [self.records[task][index] for index in self._sampler.indices(self.step)]
+    def _train(
+        self, trainer: StageTrainer, batches: Iterator[Batch], bar: tqdm
+    ) -> dict[str, float]:
+        """Takes a step on each batch, and returns what to log of them."""
+        losses, first, began = defaultdict(list), self.step, time.perf_counter()
+        for task, examples in batches:
+            step_began = time.perf_counter()
             losses[task].append(trainer.step(self.step, task, examples))
             self.step += 1
+            self._forecast(time.perf_counter() - step_began)
             bar.set_postfix_str(f"{task} loss {losses[task][-1]:.2f}", refresh=False)
             bar.update()
             if self.cluster.anyone(self._stop.signal_number is not None):
@@ -103,8 +117,20 @@ class Loop:
                 )
         return {f"loss/{task}": float(np.mean(values)) for task, values in losses.items()} | {
             "learning_rate": trainer.rate(self.step - 1),
-            "steps_per_second": count / (time.perf_counter() - began),
+            "steps_per_second": (self.step - first) / (time.perf_counter() - began),
         }
+
+    def _forecast(self, seconds: float) -> None:
+        """Logs the time left, once. The median leaves out the steps that compile a new shape."""
+        if len(self._first_seconds) == _STEPS_TO_FORECAST:
+            return
+        self._first_seconds.append(seconds)
+        if len(self._first_seconds) == _STEPS_TO_FORECAST:
+            pace, left = statistics.median(self._first_seconds), self.config.total_steps - self.step
+            logger.info(
+                "At %.2f s a step, the %s steps left will take about %s, without scoring",
+                *(pace, f"{left:,}", datetime.timedelta(seconds=round(pace * left))),
+            )
 
     def _save_and_evaluate(self, trainer: StageTrainer) -> None:
         """Does whichever is due. The last step is left for the finished run to evaluate."""

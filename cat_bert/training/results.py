@@ -1,5 +1,6 @@
 """Scores a run's model on the dev files, and at the end calibrates and exports it."""
 
+import gc
 import logging
 import tempfile
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from cat_bert.dialogue import Dialogue
 from cat_bert.exporting.export import write_export
 from cat_bert.inference.evaluation import predict, write_predictions
 from cat_bert.inference.predictor import Predictor
+from cat_bert.modeling.precision import has_gpu
 from cat_bert.storage import writing
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.run_folder import RunFolder
@@ -33,7 +35,7 @@ class Results:
         path = self._folder.predictions_file(source.task.predictions_before)
         if not path.exists():
             logger.info("Answering the %s dev questions before training", source.task.name)
-            predictor = Predictor.create(bundle, source.task.name, self._config.precision)
+            predictor = self._predictor(bundle, source.task.name)
             found = predict(predictor, dev)
             write_predictions(path, source.task, dev, found, predictor.calibration)
 
@@ -41,7 +43,7 @@ class Results:
         scores = {}
         for source, dev in self._dev:
             task = source.task
-            predictor = Predictor.create(bundle, task.name, self._config.precision)
+            predictor = self._predictor(bundle, task.name)
             with tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, "predictions")
                 found = predict(predictor, dev, may_stop=may_stop)
@@ -56,7 +58,7 @@ class Results:
         for source, dev in self._dev:
             task = source.task
             logger.info("Scoring %s%s", "the held-out fifth of " * source.holds_out_dev, source.dev)
-            predictor = Predictor.create(bundle, task.name, self._config.precision)
+            predictor = self._predictor(bundle, task.name)
             found = predict(predictor, dev)
             if self._config.calibration_share:
                 dev_cases = calibration.cases_of(dev, found)
@@ -73,6 +75,13 @@ class Results:
             spec = replace(bundle.spec, calibration=bundle.spec.calibration | fitted)
             write_export(replace(bundle, spec=spec), self._folder.export)
         return metrics
+
+    def _predictor(self, bundle: Bundle, task: str) -> Predictor:
+        if has_gpu():
+            # Each predictor puts a copy of the model on the card, and traced functions hold it in
+            # reference cycles. Python collects those when it sees fit, not when the card is full.
+            gc.collect()
+        return Predictor.create(bundle, task, self._config.precision)
 
     def _calibrate(
         self, predictor: Predictor, source: DataFiles, dev_cases: list[calibration.Case]

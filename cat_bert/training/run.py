@@ -24,12 +24,14 @@ from cat_bert.storage.bundle import vocabulary_hash, write_vocabulary
 from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import headline_f1, task_in
 from cat_bert.tokenizers.choosing import tokenizer_for
+from cat_bert.training import devices
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
 from cat_bert.training.data_files import DataFiles, count_epochs
 from cat_bert.training.loop import Loop
 from cat_bert.training.options import Options
 from cat_bert.training.results import Results
+from cat_bert.training.stage_trainer import uses_xla
 from cat_bert.training.start import borrow_first_stage, load_source, starting_spec, starting_weights
 
 logger = logging.getLogger(__name__)
@@ -48,9 +50,11 @@ def train(
         if folder.metrics.exists():
             logger.info("%s has already finished; nothing to do", output_dir)
             return files.read_json_object(folder.metrics)
+    devices.check_gpu(config)
     results = Results(config, data, folder)
     cluster = Cluster(options.distribution_strategy)
     _check_batch(config, options, cluster)
+    logger.info("Running on %s", devices.describe_devices(cluster.strategy.num_replicas_in_sync))
 
     with (
         cluster.watching_peers(),
@@ -167,15 +171,16 @@ def _build_model(
     tf_keras.utils.set_random_seed(
         (config.seed + start.step + cluster.worker_index * 1_000_003) % 2**32
     )
-    with cluster.strategy.scope():
+    with devices.holding_the_model(), cluster.strategy.scope():
         dropout = Dropout(config.hidden_dropout, config.attention_dropout)
         model = build_network(record.model, start.weights, precision, dropout)
     start.weights.clear()  # Frees a whole copy of the model.
     logger.info(
-        "Effective batch %d (replicas: %d, accumulation steps: %d), in %s",
+        "Effective batch %d (replicas: %d, accumulation steps: %d), in %s, %s XLA",
         config.train_batch_size,
         cluster.strategy.num_replicas_in_sync,
         options.gradient_accumulation_steps,
         model.precision,
+        "with" if uses_xla(options) else "without",
     )
     return model

@@ -12,16 +12,21 @@ from cat_bert.features.examples import Example
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Network
+from cat_bert.modeling.network import Network, Tensors
 from cat_bert.modeling.poster.bidaf import Bidaf
 from cat_bert.modeling.precision import has_gpu
 from cat_bert.modeling.weights import Weight
 from cat_bert.storage.bundle import Weights
+from cat_bert.training.devices import out_of_memory_as
 from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.gradients.recurrent import RecurrentGradients
-from cat_bert.training.gradients.reference import ReferenceGradients, on_replicas
+from cat_bert.training.gradients.reference import ReferenceGradients
 from cat_bert.training.optimizer import AdamW, LossScale, learning_rate
 from cat_bert.training.options import Options
+
+
+def uses_xla(options: Options) -> bool:
+    return has_gpu() if options.xla is None else options.xla
 
 
 def _suits_cpu_path(precision: str, options: Options, strategy: tf.distribute.Strategy) -> bool:
@@ -49,6 +54,7 @@ class StageTrainer:
         strategy: tf.distribute.Strategy,
     ) -> None:
         self._stage, self._first_step, self._strategy = stage, first_step, strategy
+        self._accumulation = options.gradient_accumulation_steps
         model = model.member(stage.member)
         has_adapter = model.spec.encoder.adapter_rank > 0
         weights = {
@@ -71,13 +77,16 @@ class StageTrainer:
             dropout = Dropout(config.hidden_dropout, config.attention_dropout)
             self._gradients = CpuGradients(model, trained, stage.attends, dropout, config.seed)
         else:
-            xla = has_gpu() if options.xla is None else options.xla
-            accumulation = options.gradient_accumulation_steps
             self._gradients = ReferenceGradients(
-                model, trained, stage.attends, strategy, accumulation, xla
+                model,
+                trained,
+                stage.attends,
+                strategy,
+                self._accumulation,
+                uses_xla(options),
+                self._update,
             )
-        self._norm = on_replicas(strategy, lambda g: tf.linalg.global_norm(list(g.values())))
-        self._apply = on_replicas(strategy, self._optimizer.apply)
+        self._update_alone = tf.function(self._update, autograph=False)
 
     def rate(self, step: int) -> float:
         stage = self._stage
@@ -85,19 +94,31 @@ class StageTrainer:
 
     def step(self, step: int, task: str, examples: Sequence[Example]) -> float:
         """Returns the batch's loss. `step` is the number of steps done before this one."""
-        scale = self._loss_scale
-        try:
-            if isinstance(self._gradients, ReferenceGradients):
-                loss, gradients = self._gradients(task, examples, scale.value if scale else 1.0)
-            else:
-                loss, gradients = self._gradients(task, examples, step)
-        except tf.errors.ResourceExhaustedError as error:
-            raise RunError(
-                f"out of memory at step {step + 1}; a higher `gradient_accumulation_steps` needs "
-                "less and keeps the batch"
-            ) from error
-        norm = self._norm(gradients)
-        is_finite = math.isfinite(self._strategy.experimental_local_results(norm)[0])
+        with out_of_memory_as(f"out of memory at step {step + 1}; {self._to_fit(len(examples))}"):
+            return self._step(step, task, examples)
+
+    def _to_fit(self, batch_size: int) -> str:
+        most = batch_size // self._strategy.num_replicas_in_sync
+        if self._accumulation >= most:
+            return (
+                "`gradient_accumulation_steps` can go no higher, so stop other programs on the "
+                "GPU, or begin again with a lower `max_seq_length`"
+            )
+        return (
+            f"run it again with `gradient_accumulation_steps`={min(2 * self._accumulation, most)}, "
+            "which needs less and gives the same update"
+        )
+
+    def _step(self, step: int, task: str, examples: Sequence[Example]) -> float:
+        scale, rate, done = self._loss_scale, self.rate(step), float(step - self._first_step)
+        if isinstance(self._gradients, ReferenceGradients):
+            found = self._gradients(task, examples, scale.value if scale else 1.0, rate, done)
+            loss, norm = map(float, found)
+        else:
+            loss, gradients = self._gradients(task, examples, step)
+            numbers = (tf.constant(x, tf.float32) for x in (loss, rate, done))
+            norm = float(self._update_alone(gradients, *numbers)[1])
+        is_finite = math.isfinite(norm)
         # In fp16 an overflowing gradient is ordinary: skip the step and lower the scale.
         may_skip = scale is not None and scale.update(is_finite)
         if not math.isfinite(loss) or not (is_finite or may_skip):
@@ -105,10 +126,16 @@ class StageTrainer:
                 f"the {'gradient' if math.isfinite(loss) else 'loss'} is not finite at step "
                 f"{step + 1}, on task {task}; that step was not saved. Try a lower `learning_rate`"
             )
-        if is_finite:
-            done = tf.constant(float(step - self._first_step))
-            self._apply(gradients, norm, tf.constant(self.rate(step)), done)
         return loss
+
+    def _update(
+        self, gradients: Tensors, loss: tf.Tensor, rate: tf.Tensor, done: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Moves nothing unless the loss and the gradient's norm, which it returns, are finite."""
+        norm = tf.linalg.global_norm(list(gradients.values()))
+        is_finite = tf.math.is_finite(loss) & tf.math.is_finite(norm)
+        tf.cond(is_finite, lambda: self._optimizer.apply(gradients, norm, rate, done), lambda: None)
+        return loss, norm
 
     def state(self) -> dict[str, Any]:
         """The variables, besides the model's, that it takes to resume a stage exactly."""

@@ -14,8 +14,16 @@ from cat_bert.modeling.network import pad_batch
 from cat_bert.runtimes.cpu import CpuRuntime
 from cat_bert.runtimes.reference import ReferenceRuntime
 from cat_bert.training.gradients.cpu import CpuGradients
-from cat_bert.training.gradients.reference import ReferenceGradients
-from tests.miniature import HEADS, HIDDEN, LAYERS, examples, flat_logits, inputs_of, with_heads
+from tests.miniature import (
+    HEADS,
+    HIDDEN,
+    LAYERS,
+    examples,
+    flat_logits,
+    inputs_of,
+    reference_gradients,
+    with_heads,
+)
 
 EXAMPLES = examples([9, 40, 17, 128])
 SEED = tf.constant([1, 2, 3])
@@ -41,10 +49,7 @@ def test_outputs_and_gradients_equal_the_references(
     found = flat_logits(CpuRuntime(model, "quac", precision).logits(windows))
     assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
 
-    plain = ReferenceGradients(
-        reference, everything(model), True, tf.distribute.get_strategy(), 1, False
-    )
-    expected_loss, expected = plain("quac", EXAMPLES, 1.0)
+    expected_loss, expected = reference_gradients(reference, everything(model), EXAMPLES)
     fast = CpuGradients(model, everything(model), True, Dropout(), seed=0)
     fast("quac", examples([5]), 0)  # Nothing of it may carry over.
     loss, found = fast("quac", EXAMPLES, 1)

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from cat_bert.exporting.export import write_export
 from cat_bert.inference.loading import load_bundle
@@ -12,9 +11,8 @@ from cat_bert.modeling.network import pad_batch
 from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.storage.merging import merged
 from cat_bert.training.gradients.cpu import CpuGradients
-from cat_bert.training.gradients.reference import ReferenceGradients
 from cat_bert.training.initial_weights import initial_weights
-from tests.miniature import LAYERS, flat_logits, inputs_of
+from tests.miniature import LAYERS, flat_logits, inputs_of, reference_gradients
 from tests.training.test_stage_trainer import EXAMPLES, MIRRORED, STAGE_1, moved, setup, two_steps
 
 EVERY_PART = replace(STAGE_1, trains=("encoder", "attention", "output"))
@@ -82,8 +80,7 @@ def test_an_adapter_is_continued_at_its_own_rank_and_merged_at_any_other(adapted
 def test_both_paths_give_the_same_gradients(adapted, precision, tolerance):
     trained = {"quac": [*adapter_names(adapted), "embeddings/history"]}
     plain, model = (build_network(adapted.spec, adapted.weights, p) for p in ("fp32", precision))
-    reference = ReferenceGradients(plain, trained, True, tf.distribute.get_strategy(), 1, False)
-    _, expected = reference("quac", EXAMPLES, 1.0)
+    _, expected = reference_gradients(plain, trained, EXAMPLES)
     _, found = CpuGradients(model, trained, True, Dropout(), seed=0)("quac", EXAMPLES, 0)
     assert found.keys() == expected.keys()
     for name, value in expected.items():

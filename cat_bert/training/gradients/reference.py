@@ -8,14 +8,22 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.features.examples import Example
-from cat_bert.modeling.network import Network, pad_batch
+from cat_bert.modeling.network import Network, Tensors, pad_batch
 
 # XLA compiles once for each shape, so lengths are rounded up to a few.
 _XLA_LENGTH_STEP = 128
 
+# From the mean gradient and loss, the rate and the steps done, to the loss and gradient's norm.
+Update = Callable[[Tensors, tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
+
 
 class ReferenceGradients:
-    """Splits a batch among the replicas and accumulation steps, and sums over both."""
+    """Splits a batch among the replicas and accumulation steps, and sums over both.
+
+    Each replica hands the same mean gradient to `update`, inside the same graph. Passing BERT's 200
+    gradients from one `tf.function` to another takes Python some milliseconds each time, and the
+    device would wait for it.
+    """
 
     def __init__(
         self,
@@ -25,45 +33,43 @@ class ReferenceGradients:
         strategy: tf.distribute.Strategy,
         accumulation_steps: int,
         xla: bool,
+        update: Update,
     ) -> None:
         self._model, self._trained, self._attend = model, trained, attend
         self._strategy, self._accumulation_steps, self._xla = strategy, accumulation_steps, xla
+        self._update = update
         self._functions = cache(self._trace)
 
     def __call__(
-        self, task: str, examples: Sequence[Example], loss_scale: float
-    ) -> tuple[float, Any]:
-        """The mean loss, and on each replica the same mean gradient."""
-        start, accumulate, finish = self._functions(task)
+        self, task: str, examples: Sequence[Example], loss_scale: float, rate: float, done: float
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns what `update` does."""
+        whole, start, accumulate, finish = self._functions(task)
         replicas = self._strategy.num_replicas_in_sync
         shares = np.array_split(np.arange(len(examples)), self._accumulation_steps * replicas)
+        parts = [self._pad([examples[i] for i in share]) for share in shares]
+        numbers = [tf.constant(x, tf.float32) for x in (loss_scale, len(examples), rate, done)]
+        if self._accumulation_steps == 1:
+            return whole(parts, *numbers)
         totals = start()
-        for first in range(0, len(shares), replicas):
-            parts = [[examples[i] for i in share] for share in shares[first : first + replicas]]
-            totals = accumulate(
-                totals, self._distribute(parts), tf.constant(loss_scale / len(examples))
-            )
-        loss, gradients = finish(totals, tf.constant(1 / loss_scale))
-        return float(self._strategy.experimental_local_results(loss)[0]) / len(examples), gradients
+        for first in range(0, len(parts), replicas):
+            totals = accumulate(totals, parts[first : first + replicas], *numbers[:2])
+        return finish(totals, *numbers)
 
-    def _distribute(self, parts: list[list[Example]]) -> Any:
-        def batch_for(replica: tf.distribute.experimental.ValueContext) -> dict[str, tf.Tensor]:
-            part = parts[replica.replica_id_in_sync_group]
-            multiple = _XLA_LENGTH_STEP if self._xla else 1
-            batch = pad_batch(part, multiple, self._model.spec.features.max_seq_length)
-            return {name: tf.constant(value) for name, value in batch.items()}
+    def _pad(self, part: list[Example]) -> dict[str, tf.Tensor]:
+        multiple = _XLA_LENGTH_STEP if self._xla else 1
+        batch = pad_batch(part, multiple, self._model.spec.features.max_seq_length)
+        return {name: tf.constant(value) for name, value in batch.items()}
 
-        return self._strategy.experimental_distribute_values_from_function(batch_for)
-
-    def _trace(self, task: str) -> list[Callable]:
-        weights = self._model.named_weights()
+    def _trace(self, task: str) -> tuple[Callable, ...]:
+        strategy, weights = self._strategy, self._model.named_weights()
         variables = {name: weights[name].variable for name in self._trained[task]}
         # A frozen encoder runs without dropout.
         training = any(weights[name].part == "encoder" for name in variables)
         features = self._model.batch_signature()
-        signature = features | self._model.label_signature(None)
+        signature, number = features | self._model.label_signature(None), tf.TensorSpec([])
 
-        @tf.function(input_signature=[signature, tf.TensorSpec([])], jit_compile=self._xla)
+        @tf.function(input_signature=[signature, number], jit_compile=self._xla)
         def differentiate(batch: dict[str, tf.Tensor], weight: tf.Tensor) -> tuple[tf.Tensor, Any]:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(variables)
@@ -75,22 +81,41 @@ class ReferenceGradients:
                 tf.convert_to_tensor, tape.gradient(weighted, variables)
             )
 
+        def of_parts(parts: list[Tensors], scale: tf.Tensor, count: tf.Tensor) -> Any:
+            own = strategy.experimental_distribute_values_from_function(
+                lambda replica: parts[replica.replica_id_in_sync_group]
+            )
+            return strategy.run(lambda batch: differentiate(batch, scale / count), (own,))
+
         def start() -> Any:
-            return tf.zeros([]), {name: tf.zeros(v.shape) for name, v in variables.items()}
+            return strategy.run(
+                lambda: (tf.zeros([]), {name: tf.zeros(v.shape) for name, v in variables.items()})
+            )
 
-        def accumulate(totals: Any, batch: dict[str, tf.Tensor], weight: tf.Tensor) -> Any:
-            return tf.nest.map_structure(tf.add, totals, differentiate(batch, weight))
+        def accumulate(totals: Any, *batch: Any) -> Any:
+            return strategy.run(
+                lambda *both: tf.nest.map_structure(tf.add, *both), (totals, of_parts(*batch))
+            )
 
-        def finish(totals: Any, unscale: tf.Tensor) -> Any:
-            # A reduction needs tensors with a device, which a function's arguments lack.
-            totals = tf.nest.map_structure(tf.identity, totals)
-            loss, gradients = tf.distribute.get_replica_context().all_reduce("SUM", totals)
-            return loss, {name: gradient * unscale for name, gradient in gradients.items()}
+        def finish(totals: Any, scale: tf.Tensor, count: tf.Tensor, *schedule: tf.Tensor) -> Any:
+            def on_replica(totals: Any) -> tuple[tf.Tensor, tf.Tensor]:
+                # A reduction needs tensors with a device, which a function's arguments lack.
+                totals = tf.nest.map_structure(tf.identity, totals)
+                loss, gradients = tf.distribute.get_replica_context().all_reduce("SUM", totals)
+                unscaled = {name: gradient / scale for name, gradient in gradients.items()}
+                return self._update(unscaled, loss / count, *schedule)
 
-        return [on_replicas(self._strategy, f) for f in (start, accumulate, finish)]
+            return strategy.experimental_local_results(strategy.run(on_replica, (totals,)))[0]
 
+        def whole(parts: list[Tensors], *numbers: tf.Tensor) -> Any:
+            return finish(of_parts(parts, *numbers[:2]), *numbers)
 
-def on_replicas(strategy: tf.distribute.Strategy, function: Callable) -> Callable:
-    return tf.function(
-        lambda *args: strategy.run(function, args), autograph=False, reduce_retracing=True
-    )
+        unnamed = {name: tf.TensorSpec(spec.shape, spec.dtype) for name, spec in signature.items()}
+        arguments = [[unnamed] * strategy.num_replicas_in_sync, *[number] * 4]
+        return (
+            tf.function(whole, arguments, autograph=False),
+            *(
+                tf.function(function, autograph=False, reduce_retracing=True)
+                for function in (start, accumulate, finish)
+            ),
+        )
