@@ -216,6 +216,7 @@ class RunConfig(_Stored):
     glove_file: str | None = None  # BiDAF's word vectors, in place of the backbone's.
     expected_f1: bool = False
     adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
+    calibrates_on_articles: bool = False  # Holds out whole SQuAD articles, not single passages.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)

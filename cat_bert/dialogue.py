@@ -3,7 +3,7 @@
 import enum
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from cat_bert.errors import InputError
@@ -69,6 +69,7 @@ class Dialogue:
     passage: str
     turns: tuple[Turn, ...]
     source: str = ""
+    article: str = field(default="", compare=False)  # The title that SQuAD's passages share.
 
     def texts(self) -> tuple[str, ...]:
         return self.passage, *(turn.question for turn in self.turns)
@@ -132,9 +133,13 @@ class Query:
     history: Sequence[Exchange] = ()
 
 
-def is_held_out(dialogue: Dialogue, share: float) -> bool:
-    """Decided by the passage, so that no passage is on both sides."""
-    return share > 0 and stable_hash(dialogue.passage) < share * 2**32
+def is_held_out(dialogue: Dialogue, share: float, by_article: bool = False) -> bool:
+    return share > 0 and holding_out_hash(dialogue, by_article) < share * 2**32
+
+
+def holding_out_hash(dialogue: Dialogue, by_article: bool = False) -> int:
+    """Of the passage, or of its article if it has one, so that neither is ever on both sides."""
+    return stable_hash(dialogue.article if by_article and dialogue.article else dialogue.passage)
 
 
 def stable_hash(text: str) -> int:

@@ -44,6 +44,10 @@ class Task:
         """Those of the model that a run started from."""
         return f"{self.name}.before{self.predictions_suffix}"
 
+    @property
+    def predictions_never_abstaining(self) -> str:
+        return f"{self.name}.never_abstaining{self.predictions_suffix}"
+
     def read(self, path: Path) -> list[Dialogue]:
         return reading.read_dialogues(path, self.layout)
 

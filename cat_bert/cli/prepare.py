@@ -10,6 +10,7 @@ from cat_bert.cli.parsing import Flags
 from cat_bert.datasets.reading import warn_of_misaligned
 from cat_bert.storage import writing
 from cat_bert.tasks import get_task, task_in
+from cat_bert.training.data_files import DataFiles
 
 
 def define(flags: Flags) -> None:
@@ -36,6 +37,7 @@ def run(args: SimpleNamespace) -> None:
     spec = starting_spec(config, backbone, {task.name: dialogues})
     tokenizer = tokenizer_for(spec, backbone.vocabulary, for_records=True)
     del backbone
+    source = DataFiles(task, args.input_file, args.input_file).split_for(config)
     folder = ensure_records(
         args.records_dir,
         task.name,
@@ -43,7 +45,8 @@ def run(args: SimpleNamespace) -> None:
         files.sha256(args.input_file),
         lambda _: dialogues,
         Featurizer(tokenizer, spec.features, task_in(spec, task.name), training=True),
-        config.calibration_share,
+        source.held_out_share(config.calibration_share),
+        holds_out_articles=source.holds_out_articles,
     )
     manifest = read_manifest(folder)
     summary = {"records": str(folder), "counts": manifest["counts"], "dropped": manifest["dropped"]}

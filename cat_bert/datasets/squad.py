@@ -11,16 +11,17 @@ from cat_bert.errors import inside
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:
     """`record` is an official article, a paragraph or an exported question."""
+    article = str(record.get("title") or "")
     if "paragraphs" not in record and "qas" not in record:
-        yield _dialogue(record, required(record, "context", str))
+        yield _dialogue(record, required(record, "context", str), article)
         return
     for paragraph in required(record, "paragraphs", list) if "paragraphs" in record else [record]:
         passage = required(paragraph, "context", str)
         for question in required(paragraph, "qas", list):
-            yield _dialogue(question, passage)
+            yield _dialogue(question, passage, article)
 
 
-def _dialogue(record: Any, passage: str) -> Dialogue:
+def _dialogue(record: Any, passage: str, article: str) -> Dialogue:
     id = identifier(record, "id")
     with inside(f"question {id}"):
         answers = _answers(record)
@@ -37,7 +38,7 @@ def _dialogue(record: Any, passage: str) -> Dialogue:
         references = tuple(required(answer, "text", str) for answer in answers)
         question = required(record, "question", str).strip()
         turn = Turn(id, question, found.label, references, moved=found.moved)
-    return Dialogue(id, passage, (turn,))
+    return Dialogue(id, passage, (turn,), article=article)
 
 
 def _answers(record: dict[str, Any]) -> list[Any] | None:

@@ -37,6 +37,7 @@ def ensure_records(
     featurizer: Featurizer,
     held_out_share: float = 0.0,
     revision: int = formats.RECORDS_REVISION,
+    holds_out_articles: bool = False,
 ) -> Path:
     """The folder of intact records for this data and these settings, built if need be."""
     identity = {
@@ -46,6 +47,7 @@ def ensure_records(
         "features": asdict(featurizer.config),
         "no_answer_word": featurizer.task.no_answer_word,
         "held_out_share": held_out_share,
+        "holds_out_articles": holds_out_articles,
         "own_yes_or_no": featurizer.says_yes_or_no and not featurizer.task.is_public,
         "revision": revision,
     }
@@ -62,7 +64,9 @@ def ensure_records(
         else:
             if folder.exists():
                 logger.warning("%s is damaged or missing; rebuilding it", damaged)
-            dialogues = [d for d in read(source) if not is_held_out(d, held_out_share)]
+            dialogues = [
+                d for d in read(source) if not is_held_out(d, held_out_share, holds_out_articles)
+            ]
             with writing.staged(folder, tf.errors.OpError) as partial:
                 _write(partial, source, dialogues, featurizer, identity)
                 writing.remove(folder)
@@ -79,7 +83,11 @@ def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
     for folder in sorted(records_dir.glob(f"{identity['task']}-*")):
         if manifest := _intact_manifest(folder):
             manifest["features"] = asdict(FeatureConfig()) | manifest["features"]
-            manifest = {"own_yes_or_no": False, "revision": 1} | manifest
+            manifest = {
+                "own_yes_or_no": False,
+                "revision": 1,
+                "holds_out_articles": False,
+            } | manifest
             if all(manifest.get(name) == value for name, value in identity.items()):
                 return folder
     return None

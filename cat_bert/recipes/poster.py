@@ -13,7 +13,17 @@ _FEATURES = FeatureConfig(384, history_questions=0, history_turns=0, no_answer="
 
 def _for_epochs(tasks: Tasks, epochs: int, batch_size: int, learning_rate: float) -> RunConfig:
     stage = Stage(epochs * _QUESTIONS // batch_size, learning_rate, ("encoder", "output"))
-    return RunConfig(BERT_BASE, tasks, (stage,), 0, _FEATURES, batch_size, epochs=epochs)
+    return RunConfig(
+        BERT_BASE,
+        tasks,
+        (stage,),
+        0,
+        _FEATURES,
+        batch_size,
+        epochs=epochs,
+        calibration_share=0.05,
+        calibrates_on_articles=True,
+    )
 
 
 def bidaf(tasks: Tasks = ("squad2",)) -> RunConfig:

@@ -17,6 +17,8 @@ def at_size(config: RunConfig, size: str) -> RunConfig:
     tasks = config.stages[0].policy.task_weights or config.tasks
     config = config.with_steps(one_task.num_train_steps * len(tasks))
     config = replace(config, backbone=like.backbone, epochs=None)
+    if config.calibration_share:  # These sizes go with less data, and a fit needs several articles.
+        config = replace(config, calibration_share=0.1)
     if config.architecture == "bidaf":  # Nothing in it is pretrained but the word vectors.
         return config
     no_answer = "cls" if config.features.no_answer == "cls" else like.features.no_answer

@@ -1,17 +1,19 @@
-"""Our scores beside the published ones, with intervals, paired differences and verdicts."""
+"""Our scores beside the published ones, with intervals and paired differences."""
 
 import functools
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cat_bert.experiments.claims import CLAIMS
 from cat_bert.experiments.protocols import Protocol
 from cat_bert.experiments.tables import TABLES, Row, Table
 from cat_bert.reporting.bootstrap import Estimate, with_interval
-from cat_bert.reporting.runs import DevSet, Run
+from cat_bert.reporting.runs import DevSet, Run, f1_of
 from cat_bert.reporting.sheets import Sheet
+from cat_bert.reporting.verdicts import Difference, Evidence, verdicts
+from cat_bert.scoring.overlap import mean
 from cat_bert.scoring.predictions import Grades
 
 _COLUMNS = {
@@ -34,9 +36,16 @@ class Section:
     sheets: list[Sheet]
     dev: DevSet | None = None
     systems: dict[str, list[Run]] = field(default_factory=dict)  # By label, a run for each seed.
+    evidence: Evidence | None = None
 
 
 def sections(name: str, runs: Sequence[Run]) -> list[Section]:
+    """One table's scores, its verdicts, and the rows that were not run."""
+    found = comparisons(name, runs)
+    return [*found, Section([verdicts_on([name], found), *not_run([name], runs)])]
+
+
+def comparisons(name: str, runs: Sequence[Run]) -> list[Section]:
     """One table of `TABLES`, once for each protocol under which any of its rows was run."""
     table = TABLES[name]
     groups: dict[tuple[Protocol, str], dict[Row, dict[int, Run]]] = defaultdict(dict)
@@ -46,12 +55,26 @@ def sections(name: str, runs: Sequence[Run]) -> list[Section]:
             seeds = groups[key].setdefault(row, {})
             if (first := seeds.setdefault(run.record.config.seed, run)) is not run:
                 logger.warning("%s repeats %s, and is left out", run.name, first.name)
-    found = [
+    return [
         _Comparison(name, protocol, {row: list(s.values()) for row, s in rows.items()}).section()
         for (protocol, _), rows in groups.items()
     ]
-    rows = [[row.label, "not run", _published(row)] for row in table.rows]
-    return found or [Section([Sheet(table.title, ["System", "Ours", _source(table)], rows)])]
+
+
+def verdicts_on(names: Collection[str], found: Sequence[Section]) -> Sheet:
+    """On the claims of these tables."""
+    evidence = [section.evidence for section in found if section.evidence]
+    return verdicts([claim for claim in CLAIMS if claim.table in names], evidence)
+
+
+def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[Sheet]:
+    """The rows of these tables that were run under no protocol."""
+    done = {recipe for run in runs for recipe in run.rows}
+    for table in (TABLES[name] for name in names):
+        if rows := [
+            [r.label, "not run", _published(r)] for r in table.rows if r.recipe not in done
+        ]:
+            yield Sheet(f"Not run: {table.title}", ["System", "Ours", _source(table)], rows)
 
 
 def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
@@ -92,8 +115,10 @@ class _Comparison:
         self._dev = next(iter(runs.values()))[0].dev[self._table.task]
 
     def section(self) -> Section:
-        sheets = [sheet for sheet in (self._results(), self._claims()) if sheet.rows]
-        return Section(sheets, self._dev, {row.label: runs for row, runs in self._runs.items()})
+        differences = list(self._differences())
+        sheets = [sheet for sheet in (self._results(), self._claims(differences)) if sheet.rows]
+        systems = {row.label: runs for row, runs in self._runs.items()}
+        return Section(sheets, self._dev, systems, Evidence(self._protocol, differences))
 
     def _grades(self, row: Row) -> list[Grades]:
         return [run.grades[self._table.task] for run in self._runs[row]]
@@ -113,16 +138,25 @@ class _Comparison:
     def _results(self) -> Sheet:
         table, dev = self._table, self._dev
         baseline, names = self._rows[table.baseline], list(_columns(table.task).values())
-        rows = []
-        for row in table.rows:
-            cells = ["not run", *[""] * (len(names) + 1)]
-            if row in self._runs:
-                gain = _signed(self._difference(row, baseline, "f1"))
-                cells = [*_scores(dev, self._grades(row)), gain, str(len(self._runs[row]))]
-            rows.append([row.label, *cells, _published(row)])
-        rows += [[name, *_scores(dev, [grades]), "", "", ""] for name, grades in dev.rules.items()]
+        rows = [
+            [row.label, *_scores(dev, self._grades(row)), *self._never_abstaining(row)]
+            + [_signed(self._difference(row, baseline, "f1")), str(len(runs)), _published(row)]
+            for row, runs in self._runs.items()
+        ]
+        names += ["Answerable F1, abstention off"] * (table.task == "squad2")
         header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
+        rules = [[name, *_scores(dev, [grades])] for name, grades in dev.rules.items()]
+        rows += [rule + [""] * (len(header) - len(rule)) for rule in rules]
         return Sheet(f"{table.title} ({self._protocol})", header, rows, self._note())
+
+    def _never_abstaining(self, row: Row) -> list[str]:
+        """Half of SQuAD has no answer, so only this tells a weak reader from one that is silent."""
+        if self._table.task != "squad2":
+            return []
+        seeds = [grades for run in self._runs[row] if (grades := run.never_abstaining)]
+        if len(seeds) < len(self._runs[row]):
+            return ["not kept"]
+        return [with_interval(self._dev.resampler.estimate(seeds, "HasAns_f1"))]
 
     def _note(self) -> str:
         records = [runs[0].record for runs in self._runs.values()]
@@ -132,22 +166,26 @@ class _Comparison:
             note += f" No row attends over more than {deepest} layers."
         return f"{note} The last column is quoted from the {self._table.source}, at its own size."
 
-    def _claims(self) -> Sheet:
-        rows, claims = [], [claim for claim in CLAIMS if claim.table == self._name]
-        for claim in claims:
-            metric = _columns(self._table.task)[claim.key]
+    def _beats_the_rules(self, row: Row) -> bool:
+        return mean([f1_of(grades) for grades in self._grades(row)]) > f1_of(self._dev.best_rule)
+
+    def _differences(self) -> Iterator[Difference]:
+        for claim in (claim for claim in CLAIMS if claim.table == self._name):
             for better, worse in ([self._rows[recipe] for recipe in pair] for pair in claim.pairs):
                 if gain := self._difference(better, worse, claim.key):
-                    cells = [claim.text, better.label, worse.label]
-                    rows.append([*cells, f"{metric} {_signed(gain)}", verdict(gain)])
-        header = ["Claim", "Should be higher", "Than", "Difference", "Verdict"]
-        note = " ".join(claim.caveat for claim in claims if claim.caveat)
-        return Sheet(f"Its claims ({self._protocol})", header, rows, note)
+                    counts = self._beats_the_rules(better) and self._beats_the_rules(worse)
+                    yield Difference(claim, better.label, worse.label, gain, counts)
 
-
-def verdict(gain: Estimate) -> str:
-    low, high = gain.interval
-    return "holds" if low > 0 else "fails" if high < 0 else "cannot be told from noise"
+    def _claims(self, differences: Sequence[Difference]) -> Sheet:
+        metrics = _columns(self._table.task)
+        rows = [
+            [claim.text, better, worse, f"{metrics[claim.key]} {_signed(gain)}"]
+            + ["yes" if counts else "no: a row does not beat the rule"]
+            for claim, better, worse, gain, counts in differences
+        ]
+        header = ["Claim", "Should be higher", "Than", "Difference", "Counts"]
+        note = " ".join(dict.fromkeys(d.claim.caveat for d in differences if d.claim.caveat))
+        return Sheet(f"Its claims' comparisons ({self._protocol})", header, rows, note)
 
 
 def _columns(task: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from cat_bert.dialogue import Exchange, Query, Span
 from cat_bert.errors import InputError
 from cat_bert.experiments.tables import TABLES
 from cat_bert.reporting import comparison, statistics, wrong_answers
+from cat_bert.reporting.best_runs import best_runs
 from cat_bert.reporting.bootstrap import RESAMPLES
 from cat_bert.reporting.charts import charts
 from cat_bert.reporting.heat_map import HeatMapper
@@ -31,7 +32,9 @@ def build_report(
         heat_map = HeatMapper(drawn.folder.path).draw(query)
 
     quoted = [statistics.table_1(data_dir), statistics.table_2()]
-    sections = [section for name in TABLES for section in comparison.sections(name, runs)]
+    sections = [section for name in TABLES for section in comparison.comparisons(name, runs)]
+    found = [best_runs(runs), comparison.verdicts_on(TABLES, sections)]
+    not_run = list(comparison.not_run(TABLES, runs))
     sections += comparison.other_sections(runs)
     errors = list(_errors(best_first, seed))
     page = render(
@@ -39,13 +42,15 @@ def build_report(
         run_count=len(runs),
         resamples=RESAMPLES,
         sections=[(section.sheets, list(charts(section))) for section in sections],
+        found=found,
         quoted=quoted,
+        not_run=not_run,
         heat_map=heat_map,
         heat_map_run=drawn and drawn.name,
         errors=errors,
     )
     results = [sheet for section in sections for sheet in section.sheets]
-    return page, [*results, *(sheet for sheet, _ in errors), *quoted]
+    return page, [*found, *results, *(sheet for sheet, _ in errors), *quoted, *not_run]
 
 
 def _example(dev: DevSet, id: str | None, seed: int) -> Query:

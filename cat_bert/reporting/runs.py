@@ -21,6 +21,10 @@ _MAX_DEPTH = 4
 logger = logging.getLogger(__name__)
 
 
+def f1_of(grades: Grades) -> float:
+    return 100 * mean(by_key(grades)["f1"])
+
+
 class DevSet:
     def __init__(self, task: str, data_dir: Path) -> None:
         self.task = get_task(task)
@@ -30,6 +34,7 @@ class DevSet:
         self.sha256 = source.hashes()["dev"]
         self.resampler = Resampler(self.dialogues)
         self.rules = graded_rules(self.task, self.dialogues)
+        self.best_rule = max(self.rules.values(), key=f1_of)
 
     def __str__(self) -> str:
         questions = sum(len(dialogue.turns) for dialogue in self.dialogues)
@@ -53,7 +58,14 @@ class Run:
 
     @property
     def f1(self) -> float:
-        return 100 * mean(by_key(self.grades[self.target])["f1"])
+        return f1_of(self.grades[self.target])
+
+    @functools.cached_property
+    def never_abstaining(self) -> Grades | None:
+        """The target's grades if it always gives its best span. Only a run on SQuAD keeps those."""
+        dev = self.dev[self.target]
+        path = self.folder.predictions_file(dev.task.predictions_never_abstaining)
+        return dev.task.grade(dev.dialogues, path) if path.exists() else None
 
 
 def find_runs(roots: Sequence[Path]) -> list[Path]:
@@ -92,15 +104,19 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
         folder = RunFolder(path)
         record = folder.read_record()
         rows = identify(record.config)
-        # The published tables score the target alone.
-        dev = {task: dev_set(task) for task in record.config.tasks[: 1 if rows else None]}
-        grades = {}
-        for task, gold in dev.items():
-            if gold.sha256 != record.data[task]["dev"]:
-                raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
-            grades[task] = gold.task.grade(
-                gold.dialogues, folder.predictions_file(gold.task.predictions_name)
-            )
+        dev, grades = {}, {}
+        for task in record.config.tasks:
+            try:
+                gold = dev_set(task)
+                if gold.sha256 != record.data[task]["dev"]:
+                    raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
+                predictions = folder.predictions_file(gold.task.predictions_name)
+                dev[task], grades[task] = gold, gold.task.grade(gold.dialogues, predictions)
+            except InputError as error:
+                # The published tables need only the target.
+                if not rows or task == record.config.tasks[0]:
+                    raise
+                logger.warning("%s; leaving out the %s scores of %s", error, task, name)
         runs.append(Run(name, folder, record, rows, dev, grades))
     return runs
 

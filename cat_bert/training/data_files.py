@@ -3,14 +3,14 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from cat_bert import files
 from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.dialogue import Dialogue, NoSpan, is_held_out, stable_hash
+from cat_bert.dialogue import Dialogue, NoSpan, holding_out_hash, is_held_out
 from cat_bert.errors import InputError
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import Task
@@ -26,6 +26,7 @@ class DataFiles:
     train: Path
     dev: Path
     holds_out_dev: bool = False  # Then `dev` is the training file, and a fifth of it is scored.
+    holds_out_articles: bool = False  # To calibrate on, in place of single passages.
 
     @classmethod
     def in_folder(cls, task: Task, data_dir: Path) -> Self:
@@ -34,6 +35,10 @@ class DataFiles:
         if task.is_public or os.path.lexists(dev) or not train.exists():
             return cls(task, train, dev)
         return cls(task, train, train, holds_out_dev=True)
+
+    def split_for(self, config: RunConfig) -> Self:
+        by_article = config.calibrates_on_articles and config.calibration_share > 0
+        return replace(self, holds_out_articles=by_article and not self.holds_out_dev)
 
     def hashes(self) -> dict[str, str]:
         """Of the files that are there: a run can resume from its records without the source."""
@@ -48,9 +53,14 @@ class DataFiles:
 
         Passages stand in the order of their hashes: dev, then calibration, then training.
         """
+        if self.holds_out_articles and calibration_share:
+            # Articles are few, so the share is counted out and not left to their hashes' luck.
+            hashes = sorted({holding_out_hash(d, True) for d in self.task.read(self.train)})
+            count = round(len(hashes) * calibration_share)
+            return hashes[count] / 2**32 if count else 0.0
         if not self.holds_out_dev:
             return calibration_share
-        hashes = sorted({stable_hash(d.passage) for d in self.task.read(self.train)})
+        hashes = sorted({holding_out_hash(d) for d in self.task.read(self.train)})
         if len(hashes) < 2:
             raise InputError(
                 f"{self.train}: has one passage, so none can be held out to score; add a dev file"
@@ -69,8 +79,10 @@ class DataFiles:
         if not labelled:
             raise InputError(f"{self.train}: no question has an answer that matches its passage")
         share = self.held_out_share(calibration_share)
-        held_out = sum(is_held_out(dialogue, share) for dialogue in labelled)
-        if calibration_share and held_out in (0, len(labelled)):
+        held_out = sum(is_held_out(d, share, self.holds_out_articles) for d in labelled)
+        if self.holds_out_articles and not share:
+            logger.info("%s has too few articles to spare one to calibrate on", self.train)
+        elif calibration_share and held_out in (0, len(labelled)):
             raise InputError(
                 f"`calibration_share`={calibration_share} holds out {held_out} of the "
                 f"{len(labelled)} dialogues in {self.train}; both sides need some"
@@ -102,7 +114,11 @@ class DataFiles:
         """The dialogues to calibrate on."""
         low, high = self.held_out_share(0), self.held_out_share(calibration_share)
         dialogues = self.task.read(self.train)
-        return [d for d in dialogues if is_held_out(d, high) and not is_held_out(d, low)]
+        return [
+            d
+            for d in dialogues
+            if is_held_out(d, high, self.holds_out_articles) and not is_held_out(d, low)
+        ]
 
 
 def _describe(path: Path, dialogues: list[Dialogue]) -> None:

@@ -60,14 +60,19 @@ class Results:
             logger.info("Scoring %s%s", "the held-out fifth of " * source.holds_out_dev, source.dev)
             predictor = self._predictor(bundle, task.name)
             found = predict(predictor, dev)
-            if self._config.calibration_share:
+            share = self._config.calibration_share
+            if share and (held_out := source.read_held_out(share)):
                 dev_cases = calibration.cases_of(dev, found)
                 fitted[task.name], reports[task.name] = self._calibrate(
-                    predictor, source, dev_cases
+                    predictor, task.name, held_out, dev_cases
                 )
             path = self._folder.predictions_file(task.predictions_name)
             write_predictions(path, task, dev, found, fitted.get(task.name, predictor.calibration))
             metrics[task.name] = task.score(dev, path)
+            if task.name == self._config.tasks[0] == "squad2":
+                # The report's measure of reading, which abstaining cannot raise or hide.
+                path = self._folder.predictions_file(task.predictions_never_abstaining)
+                write_predictions(path, task, dev, found, Calibration(null_threshold=None))
         if reports:
             writing.write_json(self._folder.calibration, reports)
         # One that stands is whole, and from these same weights: a kill came just after it.
@@ -77,16 +82,22 @@ class Results:
         return metrics
 
     def _predictor(self, bundle: Bundle, task: str) -> Predictor:
+        precision = self._config.precision
         if has_gpu():
             # Each predictor puts a copy of the model on the card, and traced functions hold it in
             # reference cycles. Python collects those when it sees fit, not when the card is full.
             gc.collect()
-        return Predictor.create(bundle, task, self._config.precision)
+        elif precision == "fp16":
+            precision = "fp32"  # Without XLA, a CPU multiplies fp16 a few hundred times slower.
+        return Predictor.create(bundle, task, precision)
 
     def _calibrate(
-        self, predictor: Predictor, source: DataFiles, dev_cases: list[calibration.Case]
+        self,
+        predictor: Predictor,
+        task: str,
+        held_out: list[Dialogue],
+        dev_cases: list[calibration.Case],
     ) -> tuple[Calibration, dict[str, Any]]:
-        held_out = source.read_held_out(self._config.calibration_share)
         cases = calibration.held_out_cases(predictor, held_out)
         fitted = calibration.fit(cases, predictor.calibration)
         report = asdict(fitted)
@@ -101,6 +112,6 @@ class Results:
                 }
                 logger.info(
                     "%s, %s: calibration error %.3f before, %.3f after",
-                    *(source.task.name, split, before, after),
+                    *(task, split, before, after),
                 )
         return fitted, report

@@ -43,6 +43,7 @@ def train(
     """Returns the official scores by task; None on a worker that is not the chief."""
     folder = RunFolder(output_dir)
     folder.check_usable()
+    data = [source.split_for(config) for source in data]
     config = count_epochs(config, data, folder)
     hashes = {source.task.name: source.hashes() for source in data}
     if folder.holds_a_run():
@@ -158,6 +159,7 @@ def _prepare(
             ),
             source.held_out_share(record.config.calibration_share),
             record.records_revision,
+            source.holds_out_articles,
         )
         readers[task.name] = RecordReader(path)
     return readers

@@ -15,8 +15,11 @@ from cat_bert.recipes.sizes import at_size
 from cat_bert.reporting import wrong_answers
 from cat_bert.reporting.bootstrap import Resampler
 from cat_bert.reporting.charts import f1_by_turn
+from cat_bert.reporting.comparison import sections
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
+from cat_bert.reporting.runs import read_runs
+from cat_bert.reporting.sheets import to_markdown
 from cat_bert.scoring.predictions import Grade, Prediction
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder, RunRecord
@@ -60,10 +63,28 @@ def fake_run(tmp_path, quac_dir, pretrained):
     return write
 
 
+def gold(turn):
+    return turn.references[0] if turn.references else ""
+
+
+def add_squad(folder, data_dir, answering):
+    """Gives a fake run SQuAD predictions: by file name, a function from a turn to its answer."""
+    dev, record = data_dir / "squad2/dev.json", folder.read_record()
+    hashes = record.data | {"squad2": {"train": "0", "dev": files.sha256(dev)}}
+    folder.write_record(replace(record, data=hashes))
+    turns = [dialogue.turns[0] for dialogue in get_task("squad2").read(dev)]
+    for name, answer in answering.items():
+        writing.write_json(folder.predictions_file(name), {turn.id: answer(turn) for turn in turns})
+
+
 @pytest.fixture
 def report(cli, tmp_path, quac_dir):
     flags = [f"--runs={tmp_path}/runs", f"--data_dir={quac_dir}"]
     return lambda *more: cli("report", *flags, f"--output_file={tmp_path}/r.html", *more)
+
+
+def verdicts(outcome):
+    return cells(outcome.out.split("### The claims\n")[1].split("###")[0])
 
 
 def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fake_run, report):
@@ -78,11 +99,75 @@ def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fa
     f1, *_, gain, seeds, published = cells(history)["Both (Table 3's None)"]
     assert (f1[:4], gain[:5], seeds, published) == ("75.0", "+25.0", "2", "65.8 / 61.8 / 7.2")
     assert {NEXT_WORDS, ABSTAIN} <= set(cells(history))
-    verdicts = re.findall(r"\| ([a-z ]+) \|$", claims, re.MULTILINE)
-    assert verdicts == ["fails", "cannot be told from noise", "holds"]
+    assert re.findall(r"F1 ([-+][\d.]+) ", claims) == ["-25.0", "+1.7", "+25.0"]
+    assert verdicts(outcome)["History helps"][0] == "holds in part"  # The first is under the rule.
     assert cells(outcome.out)["Mix: all three"][0] == "not run"
     assert "runs/e has not finished" in outcome.err
     assert cells(outcome.out)["CAT-BERT"] == ["71.4", "68.1", "10.0", "149.5"]
+
+
+@pytest.mark.parametrize(
+    ("rights", "verdict", "counted"),
+    [
+        ((30, 50, 55), "holds", "2 of 3"),
+        ((30, 31, 55), "holds in part", "2 of 3"),
+        ((30, 31, 29), "cannot be told from noise", "2 of 3"),
+        ((40, 25, 55), "fails", "2 of 3"),
+        ((30, 10, 55), "holds", "1 of 3"),
+        ((10, 50, 55), "no verdict", "no pair"),
+    ],
+)
+def test_a_claim_gets_one_verdict_from_rows_that_beat_the_rule(
+    fake_run, quac_dir, rights, verdict, counted
+):
+    recipes = ("no_history", "earlier_questions", "bert_hae")
+    folders = [fake_run(r, r, right) for r, right in zip(recipes, rights, strict=True)]
+    # The rule scores 28.6. These two are of a protocol further from the paper's, and lose.
+    folders += [
+        fake_run(f"other {recipe}", recipe, right, train_batch_size=24)
+        for recipe, right in (("no_history", 55 if rights[0] > 10 else 5), ("bert_hae", 30))
+    ]
+    runs = read_runs([folder.path for folder in folders], quac_dir)
+    found = cells(to_markdown(sections("history", runs)[-1].sheets))["History helps"]
+    assert (found[0], found[1][: len(counted)]) == (verdict, counted)
+
+
+def test_the_report_opens_with_the_best_runs_on_every_task_and_ends_with_what_was_not_run(
+    fake_run, report, quac_dir, tmp_path
+):
+    shutil.copytree(SAMPLE / "squad2", quac_dir / "squad2")
+    fake_run("alone", "paper_quac_only", 54)
+    fake_run("worst", "no_history", 6)
+    add_squad(fake_run("co", "paper_co", 45), quac_dir, {"squad2.json": gold})
+    outcome = report()
+    best = cells(outcome.out.split("###")[1])
+    assert best.pop("Run") == ["quac F1", "squad2 F1", "Best on"]
+    assert [[cell.split(" ")[0] for cell in row] for row in best.values()][:2] == [
+        ["90.0", "", "quac"],
+        ["75.0", "100.0", "squad2"],
+    ]
+    assert "worst" not in best and "leaving out the coqa scores of co" in outcome.err
+    assert outcome.out.split("###")[2].startswith(" The claims")
+    page, folded = (tmp_path / "r.html").read_text().split('<details id="not-run">')
+    assert page.index("The best runs") < page.index("The claims") < page.index('id="scores"')
+    assert "Mix: all three" in folded and "Mix: all three" not in page
+    assert "Co: all three" not in folded
+
+
+def test_the_posters_table_shows_how_a_system_that_always_abstains_reads(fake_run, quac_dir):
+    shutil.copytree(SAMPLE / "squad2", quac_dir / "squad2")
+    silent, older = fake_run("a", "bidaf", 0), fake_run("b", "poster_bert", 0)
+    add_squad(silent, quac_dir, {"squad2.json": lambda _: "", "squad2.never_abstaining.json": gold})
+    add_squad(older, quac_dir, {"squad2.json": gold})
+    runs = read_runs([silent.path, older.path], quac_dir)
+    table = cells(to_markdown(sections("poster", runs)[0].sheets))
+    bidaf, bert = (
+        dict(zip(table["System"], table[name], strict=True))
+        for name in ("BiDAF", "Fine-tuned BERT")
+    )
+    assert bidaf["Answerable F1"].startswith("0.0 (")
+    assert bidaf["Answerable F1, abstention off"].startswith("100.0 (")
+    assert bert["Answerable F1, abstention off"] == "not kept"
 
 
 def test_the_verdict_on_layer_attention_says_what_else_its_rows_differ_in(fake_run, report):
@@ -95,9 +180,11 @@ def test_the_verdict_on_layer_attention_says_what_else_its_rows_differ_in(fake_r
 def test_rows_under_different_protocols_are_not_compared(fake_run, report):
     fake_run("a", "no_history", 10)
     fake_run("b", "bert_hae", 50, train_batch_size=24)
-    text = report().out
+    outcome = report()
+    text = outcome.out
     assert text.count("### History baselines") == 2
-    assert "size small, train_batch_size 24" in text and "History helps" not in text
+    assert "size small, train_batch_size 24" in text
+    assert verdicts(outcome)["History helps"][0] == "not run"
 
 
 def test_the_page_stands_alone_and_its_text_stays_text(fake_run, report, tmp_path, browser):
@@ -107,10 +194,11 @@ def test_the_page_stands_alone_and_its_text_stays_text(fake_run, report, tmp_pat
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
-    assert page.locator("details").count() == 50
+    assert page.locator("details:not(#not-run)").count() == 50
     assert page.locator("summary").first.text_content() == f"Wrong place. {MARKUP}"
     assert page.locator(".passage .given").first.text_content() == MARKUP
     assert page.locator("details img, th i, script").count() == 0
+    assert not page.locator("#not-run table").first.is_visible()
     assert requests == [page.url]
 
 

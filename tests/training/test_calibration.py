@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from cat_bert.config import Calibration, FeatureConfig
-from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn, is_held_out
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn, is_held_out, stable_hash
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.inference.candidates import Candidates, YesOrNoVote
 from cat_bert.inference.loading import load_bundle
+from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.word_pieces import WordPieces
+from cat_bert.training import results
 from cat_bert.training.calibration import Case, calibration_error, fit, made_unanswerable
-from tests.miniature import SAMPLE, train_flags, vocabulary
+from tests.miniature import SAMPLE, train_flags, vocabulary, write_checkpoint
 
 
 def test_a_known_overconfidence_and_bias_are_recovered():
@@ -81,3 +83,44 @@ def test_a_run_calibrates_on_dialogues_it_never_trained_on_and_stores_the_fit(
     assert report["held_out"]["error_after"] != report["held_out"]["error_before"]
     stored = load_bundle(tmp_path).spec.calibration["quac"]
     assert stored == Calibration(report["temperature"], report["null_threshold"])
+
+
+def test_the_posters_threshold_is_fitted_on_whole_articles_that_training_never_saw(
+    cli, data_dir, tmp_path, monkeypatch
+):
+    # Article n has 2 + n passages, so a count of questions tells which were held out.
+    articles = [
+        {
+            "title": f"Article {n}",
+            "paragraphs": [
+                {
+                    "context": f"Ada was born in {n}{p}.",
+                    "qas": [{"id": f"{n} {p}", "question": "When did she die?", "answers": []}],
+                }
+                for p in range(2 + n)
+            ],
+        }
+        for n in range(10)
+    ]
+    for split in ("train", "dev"):
+        writing.write_json(data_dir / f"squad2/{split}.json", {"data": articles})
+    monkeypatch.setattr(results, "write_export", lambda *_: None)
+    backbone, run = write_checkpoint(tmp_path / "bert", num_hidden_layers=1), tmp_path / "run"
+    flags = ["--recipe=poster_bert", "--size=small", f"--backbone={backbone}"]
+    flags += ["--max_seq_length=128", f"--records_dir={tmp_path}/records"]
+    train_file = f"--input_file={data_dir}/squad2/train.json"
+    trained = cli("prepare", *flags, "--task=squad2", train_file).json()["counts"]["questions"]
+    outcome = cli(
+        "train", *flags, f"--data_dir={data_dir}", f"--output_dir={run}", "--num_train_steps=0"
+    )
+    assert "Reusing the squad2 records" in outcome.err
+    first = min(articles, key=lambda article: stable_hash(article["title"]))
+    fitted = json.loads((run / "calibration.json").read_text())["squad2"]
+    assert fitted["held_out"]["questions"] == len(first["paragraphs"]) == 65 - trained
+
+    # None of them has an answer, so the fit abstains. The other predictions never do.
+    usual, forced = (
+        json.loads((run / f"predictions/squad2{name}.json").read_text())
+        for name in ("", ".never_abstaining")
+    )
+    assert "" in usual.values() and all(forced.values()) and usual.keys() == forced.keys()
