@@ -7,9 +7,9 @@ Run it on an idle machine. docs/performance.md describes the method.
 
 import argparse
 import contextlib
+import functools
 import json
 import platform
-import random
 import statistics
 import subprocess
 import sys
@@ -18,24 +18,36 @@ import time
 from pathlib import Path
 from typing import Any
 
-from cat_bert import machine
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))  # It is run as a script.
+
+from benchmarks import workloads
+from cat_bert import Reader, machine
 from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import EncoderConfig, FeatureConfig
-from cat_bert.features.examples import ExampleBuilder
-from cat_bert.features.featurizer import Featurizer
+from cat_bert.recipes.best import best_cpu
 from cat_bert.tasks import PUBLIC_TASKS
-from cat_bert.tokenizers.word_pieces import WordPieces
+from cat_bert.tokenizers.choosing import tokenizer_for
 
-ROOT = Path(__file__).parents[1]
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
-# Each ratio's mode, and the windows from each task in one of its rounds.
+# The words in each passage of a round, for what one person waits for.
+WAITS = {
+    "first_answer": [200],
+    "one_question": [200] * 10,
+    "long_passage": [3000],
+    "memory": [200, 3000],
+}
+# Each other ratio's mode, and the windows from each task in one of its rounds.
 CONTESTS = {
+    "adapter_vs_peft": ("adapter", 4),
     "train_vs_pytorch": ("train", 12),
     "train_no_attention_dropout_vs_pytorch": ("train_no_attention_dropout", 12),
     "infer_vs_pytorch": ("infer", 36),
     "int8_vs_onnxruntime": ("int8", 36),
     "prepare_vs_model_garden": ("prepare", 0),
 }
+# A mode's arithmetic, in forward passes.
+PASSES = {"infer": 1, "adapter": 2, "train": 3, "train_no_attention_dropout": 3}
 LIMIT = {"limit_size": 1024, "limit_products": 200}
 
 
@@ -65,9 +77,9 @@ class Contestant:
         self._process.communicate()
 
 
-def spread(values: list[float]) -> dict[str, float]:
+def spread(values: list[float], places: int = 2) -> dict[str, float]:
     summary = {"median": statistics.median(values), "min": min(values), "max": max(values)}
-    return {name: round(value, 2) for name, value in summary.items()}
+    return {name: round(value, places) for name, value in summary.items()}
 
 
 def peer_python(folder: Path) -> Path:
@@ -79,86 +91,93 @@ def peer_python(folder: Path) -> Path:
     return python
 
 
-def real_windows(data_dir: Path, tokenizer: WordPieces) -> list[list[dict]]:
-    """Each task's training windows under the paper's settings, shuffled."""
-    by_task = []
-    for task in PUBLIC_TASKS.values():
-        dialogues = task.read(task.find_file(data_dir, "train"))
-        random.Random(0).shuffle(dialogues)
-        builder = ExampleBuilder(Featurizer(tokenizer, FeatureConfig(), task, training=True))
-        windows = [window for some in builder.examples(dialogues[:1000]) for window in some]
-        chosen = random.Random(0).choices(windows, k=1000)
-        by_task.append([{name: ids.tolist() for name, ids in w.items()} for w in chosen])
-    return by_task
-
-
-def with_one_answer_each(source: Path, target: Path) -> Path:
-    """Model Garden's converter refuses a training question that has several."""
-
-    def trim(record: dict[str, Any]) -> dict[str, Any]:
-        return record | {"answers": record["answers"][:1]} if "answers" in record else record
-
-    target.write_text(json.dumps(json.loads(source.read_bytes(), object_hook=trim)))
-    return target
-
-
 def forward_flops(windows: list[dict], config: EncoderConfig) -> float:
     hidden, lengths = config.hidden_size, [len(window["input_word_ids"]) for window in windows]
     dense = 4 * hidden * hidden + 2 * hidden * config.inner_size
     return sum(2 * config.num_layers * n * (dense + 2 * n * hidden) for n in lengths)
 
 
-def compare(backbone: str, args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    bundle, python = load_backbone(backbone), peer_python(args.peer_env)
-    by_task = real_windows(args.data_dir, WordPieces(bundle.vocabulary, bundle.spec.lower_case))
-    squad = with_one_answer_each(args.data_dir / "squad2" / "train.json", scratch / "squad.json")
-    job_file, numbers = scratch / "job.json", range(1, args.repeats + 1)
+class Comparison:
+    def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
+        self._args, self._scratch, self._peer = args, scratch, peer_python(args.peer_env)
+        squad = args.data_dir / "squad2" / "train.json"
+        self._squad = workloads.with_one_answer_each(squad, scratch / "squad.json")
 
-    def contest(entries: list[tuple], count: int) -> tuple[list[Contestant], list[list[dict]]]:
+    def report(self, backbone: str, keys: list[str]) -> dict[str, Any]:
+        nothing: list[list] = [[]] * (self._args.repeats + 1)
+        [limit] = self._play([(sys.executable, "ours", "limit")], backbone, nothing, [])
+        flops = 2 * LIMIT["limit_size"] ** 3 * LIMIT["limit_products"] / min(limit.seconds)
+        contests = {}
+        for key in keys:
+            contests[key] = self._waiting(key) if key in WAITS else self._rate(key, backbone, flops)
+            print(f"{key}: {contests[key]['ratio']}", file=sys.stderr)
+        ratios = {key: contest["ratio"]["median"] for key, contest in contests.items()}
+        report = {"backbone": backbone, "limit_gflops": round(flops / 1e9)}
+        return report | {"ratios": ratios, "contests": contests}
+
+    def _rate(self, key: str, backbone: str, flops: float) -> dict[str, Any]:
+        (mode, count), features = CONTESTS[key], FeatureConfig()
+        if mode == "adapter":
+            backbone, features = best_cpu().backbone, best_cpu().features
+        bundle = load_backbone(backbone)
+        tokenizer = tokenizer_for(bundle.spec, bundle.vocabulary)
+        by_task = workloads.real_windows(self._args.data_dir, tokenizer, features)
         # Every round has new windows, so that no side is timed on shapes it has cached.
         rounds = [
             [window for task in by_task for window in task[n * count : (n + 1) * count]]
-            for n in range(args.repeats + 1)
+            for n in range(self._args.repeats + 1)
         ]
-        tuning = [task[-n] for n in range(1, count // 3 + 1) for task in by_task]
+        tuning = [task[-n] for n in range(1, max(count // 3, 4) + 1) for task in by_task]
+        rival = (self._peer, "peer", mode) if count else (sys.executable, "ours", "garden")
+        ours, peer = self._play([(sys.executable, "ours", mode), rival], backbone, rounds, tuning)
+        items = 3 * count or len(PUBLIC_TASKS["squad2"].read(self._squad))
+        for side in (ours, peer):
+            side.report["per_second"] = spread([items / seconds for seconds in side.seconds])
+        if passes := PASSES.get(mode):
+            done = passes * sum(forward_flops(some, bundle.spec.encoder) for some in rounds[1:])
+            ours.report["share_of_limit"] = round(done / sum(ours.seconds) / flops, 2)
+        return outcome(ours, peer)
+
+    def _waiting(self, key: str) -> dict[str, Any]:
+        asked = {n: workloads.real_questions(self._args.data_dir, n) for n in set(WAITS[key])}
+        tuning, *rounds = (
+            [next(asked[words]) for words in WAITS[key]] for _ in range(self._args.repeats + 2)
+        )
+        sides = [(sys.executable, "our_reader", key), (self._peer, "peer_reader", key)]
+        ours, peer = self._play(sides, str(self._bundled), rounds, tuning)
+        for side in (ours, peer):
+            side.report["seconds"] = spread([seconds / len(tuning) for seconds in side.seconds], 3)
+        if key == "memory":
+            peaks = [peer.report["peak_gb"] / ours.report["peak_gb"]]
+            return outcome(ours, peer) | {"ratio": spread(peaks)}
+        return outcome(ours, peer)
+
+    @functools.cached_property
+    def _bundled(self) -> Path:
+        Reader.load()  # The contests are of a program that has been run before.
+        return workloads.bundled_for_transformers(self._scratch / "bundled")
+
+    def _play(
+        self, entries: list[tuple], backbone: str, rounds: list[list], tuning: list
+    ) -> list[Contestant]:
         job: dict[str, Any] = {"backbone": backbone, "rounds": rounds, "tuning": tuning}
         job |= {"cores": machine.core_count(), "native_bf16": machine.has_native_bf16()}
-        job_file.write_text(
-            json.dumps(job | LIMIT | {"scratch": str(scratch), "squad": str(squad)})
-        )
+        job |= LIMIT | {"scratch": str(self._scratch), "squad": str(self._squad)}
+        (job_file := self._scratch / "job.json").write_text(json.dumps(job))
         with contextlib.ExitStack() as stack:
             sides = [
                 stack.enter_context(contextlib.closing(Contestant(program, module, job_file, mode)))
                 for program, module, mode in entries
             ]
-            for number in numbers:
+            for number in range(1, len(rounds)):
                 for side in sides[:: 1 if number % 2 else -1]:
                     side.play(number)
-        return sides, rounds[1:]
+        return sides
 
-    [limit], _ = contest([(sys.executable, "ours", "limit")], 0)
-    flops = 2 * LIMIT["limit_size"] ** 3 * LIMIT["limit_products"] / min(limit.seconds)
-    report: dict[str, Any] = {"backbone": backbone, "limit_gflops": round(flops / 1e9)}
-    report |= {"ratios": {}, "contests": {}}
-    for key, (mode, count) in CONTESTS.items():
-        if args.only and key not in args.only:
-            continue
-        rival = (python, "peer", mode) if count else (sys.executable, "ours", "garden")
-        (ours, peer), rounds = contest([(sys.executable, "ours", mode), rival], count)
-        items = 3 * count or len(PUBLIC_TASKS["squad2"].read(squad))
-        for side in (ours, peer):
-            side.report["per_second"] = spread([items / seconds for seconds in side.seconds])
-        ratio = spread(
-            [theirs / own for own, theirs in zip(ours.seconds, peer.seconds, strict=True)]
-        )
-        if mode.startswith(("train", "infer")):
-            done = sum(forward_flops(windows, bundle.spec.encoder) for windows in rounds)
-            done *= 3 if mode.startswith("train") else 1
-            ours.report["share_of_limit"] = round(done / sum(ours.seconds) / flops, 2)
-        print(f"{backbone}, {key}: {ratio}", file=sys.stderr)
-        report["ratios"][key] = ratio["median"]
-        report["contests"][key] = {"ratio": ratio, "ours": ours.report, "peer": peer.report}
-    return report
+
+def outcome(ours: Contestant, peer: Contestant) -> dict[str, Any]:
+    ratios = [theirs / own for own, theirs in zip(ours.seconds, peer.seconds, strict=True)]
+    return {"ratio": spread(ratios), "ours": ours.report, "peer": peer.report}
 
 
 def describe_machine() -> dict[str, Any]:
@@ -187,13 +206,17 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--bert_base", action="store_true", help="measure BERT-base as well")
     parser.add_argument("--repeats", type=int, default=5, choices=range(1, 21), metavar="N")
-    parser.add_argument("--only", nargs="+", choices=list(CONTESTS))
+    parser.add_argument(
+        "--only", nargs="+", choices=[*WAITS, *CONTESTS], default=[*WAITS, *CONTESTS]
+    )
     parser.add_argument("--peer_env", type=Path, default=Path.home() / ".cache/cat-bert/peers")
     args = parser.parse_args()
-    reports = []
-    for backbone in [MINILM, BERT_BASE] if args.bert_base else [MINILM]:
-        with tempfile.TemporaryDirectory() as scratch:
-            reports.append(compare(backbone, args, Path(scratch)))
+    with tempfile.TemporaryDirectory() as scratch:
+        comparison = Comparison(args, Path(scratch))
+        reports = [comparison.report(MINILM, args.only)]
+        if args.bert_base:  # The other contests have a model of their own.
+            keys = [key for key in args.only if key not in (*WAITS, "adapter_vs_peft")]
+            reports.append(comparison.report(BERT_BASE, keys))
     if args.json:
         extra = {"bert_base": reports[1]} if args.bert_base else {}
         print(json.dumps(describe_machine() | reports[0] | extra, indent=2))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 Window = dict[str, list[int]]
-Work = Callable[[Sequence[Window]], object]
+Work = Callable[[Sequence[Any]], object]  # On windows, or on questions with their passages.
 
 BATCH = 12
 DROPOUT = 0.1
@@ -22,6 +22,12 @@ DROPOUT = 0.1
 
 def read_job() -> dict[str, Any]:
     return json.loads(Path(sys.argv[1]).read_text()) | {"mode": sys.argv[2]}
+
+
+def passage_file(job: dict[str, Any], turn: dict[str, str]) -> Path:
+    path = Path(job["scratch"], "passage.txt")
+    path.write_text(turn["passage"], encoding="utf-8")
+    return path
 
 
 def seconds(work: Work, windows: Sequence[Window]) -> float:

@@ -24,6 +24,7 @@ from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.network import WINDOW_INPUTS
 from cat_bert.modeling.precision import resolve_precision
+from cat_bert.recipes.best import best_cpu
 from cat_bert.runtimes.choosing import runtime_for
 from cat_bert.storage.bundle import Bundle, write_vocabulary
 from cat_bert.tasks import get_task
@@ -42,7 +43,9 @@ def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
 def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
     model = build_network(bundle.spec, bundle.weights, precision)
-    trainer = StageTrainer(model, config, _STAGE, 0, Options(), tf.distribute.get_strategy())
+    trainer = StageTrainer(
+        model, config, config.stages[0], 0, Options(), tf.distribute.get_strategy()
+    )
     steps = itertools.count()
 
     def work(windows: Sequence[Window]) -> None:
@@ -96,7 +99,10 @@ def multiplier(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision
 def main() -> None:
     job = read_job()
     config = RunConfig(job["backbone"], ("quac",), (_STAGE,), attention_layers=0)
+    if job["mode"] == "adapter":
+        config = best_cpu(("quac",))
     builders = {
+        "adapter": trainer,
         "train": trainer,
         "train_no_attention_dropout": trainer,
         "infer": inferrer,

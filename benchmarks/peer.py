@@ -19,7 +19,7 @@ def load(job: dict[str, Any], attention: str, attention_dropout: float = 0.0) ->
         job["backbone"],
         num_labels=2,
         attn_implementation=attention,
-        hidden_dropout_prob=DROPOUT,
+        hidden_dropout_prob=0.0 if job["mode"] == "adapter" else DROPOUT,
         attention_probs_dropout_prob=attention_dropout,
     )
 
@@ -47,12 +47,22 @@ def by_length(run: Callable[[Sequence[Window]], object], batch: int, threads: in
 def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, threads: int) -> Work:
     torch.set_num_threads(job["cores"] // threads)
     model = load(job, attention, DROPOUT if job["mode"] == "train" else 0.0).train()
-    optimizer = torch.optim.AdamW(model.parameters(), 3e-5, eps=1e-6, fused=True)
+    if job["mode"] == "adapter":
+        import peft
+
+        lora = peft.LoraConfig(
+            task_type="QUESTION_ANS", r=16, lora_alpha=32, target_modules="all-linear"
+        )
+        model = peft.get_peft_model(model, lora)
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(trained, 3e-5, eps=1e-6, fused=True)
 
     def backward(group: Sequence[Window]) -> None:
         starts, ends = torch.tensor([window["answer_positions"] for window in group]).T
+        inputs = pad(group)
+        inputs["token_type_ids"].clamp_(max=model.config.type_vocab_size - 1)  # RoBERTa has one.
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
-            loss = model(**pad(group), start_positions=starts, end_positions=ends).loss
+            loss = model(**inputs, start_positions=starts, end_positions=ends).loss
         (loss * len(group) / BATCH).backward()
 
     accumulate = by_length(backward, batch, threads)
@@ -60,7 +70,7 @@ def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, thr
     def work(windows: Sequence[Window]) -> None:
         for first in range(0, len(windows), BATCH):
             accumulate(windows[first : first + BATCH])
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
             optimizer.step()
             optimizer.zero_grad()
 
@@ -79,11 +89,13 @@ def quantized(job: dict[str, Any], graph: str) -> Path:
     from onnxruntime.transformers.optimizer import optimize_model
 
     plain, source, target = (
-        Path(job["scratch"], f"{n}.onnx") for n in ("plain", graph, f"{graph}8")
+        Path(job["scratch"], f"{Path(job['backbone']).name}-{n}.onnx")
+        for n in ("plain", graph, f"{graph}8")
     )
     if not plain.exists():
         axes = {name: {0: "batch", 1: "length"} for name in _INPUTS}
-        sample = {"kwargs": pad(job["tuning"][:2]), "input_names": _INPUTS, "dynamic_axes": axes}
+        two = [{"input_word_ids": [5] * n, "input_type_ids": [0] * n} for n in (9, 7)]
+        sample = {"kwargs": pad(two), "input_names": _INPUTS, "dynamic_axes": axes}
         torch.onnx.export(load(job, "eager").eval(), (), plain, dynamo=False, **sample)
     if not source.exists():
         optimize_model(str(plain), "bert", opt_level=0).save_model_to_file(str(source))
@@ -92,12 +104,16 @@ def quantized(job: dict[str, Any], graph: str) -> Path:
     return target
 
 
-def int8_inferrer(job: dict[str, Any], graph: str, batch: int, threads: int) -> Work:
+def int8_session(job: dict[str, Any], graph: str, cores: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = job["cores"] // threads
-    session = onnxruntime.InferenceSession(quantized(job, graph), options)
+    options.intra_op_num_threads = cores
+    return onnxruntime.InferenceSession(quantized(job, graph), options)
+
+
+def int8_inferrer(job: dict[str, Any], graph: str, batch: int, threads: int) -> Work:
+    session = int8_session(job, graph, job["cores"] // threads)
     return by_length(
         lambda group: session.run(None, {name: x.numpy() for name, x in pad(group).items()}),
         batch,

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from cat_bert.runtimes.choosing import precision_for, runtime_for
 from cat_bert.runtimes.litert.runtime import LiteRtRuntime
 from cat_bert.runtimes.reference import ReferenceRuntime
 from cat_bert.training.initial_weights import initial_weights
-from tests.miniature import examples, flat_logits, inputs_of
+from tests.miniature import HIDDEN, examples, flat_logits, inputs_of
 
 WINDOWS = [inputs_of(example) for example in examples([9, 128, 2, 31, 9])]
 CHANGES = {
@@ -18,6 +19,7 @@ CHANGES = {
     "no attention": lambda spec: replace(spec, attention_layers=0),
     "attention over one layer": lambda spec: replace(spec, attention_layers=1, shared_head=True),
     "classes": lambda spec: replace(spec, features=replace(spec.features, full_labels=True)),
+    "eight heads": lambda spec: replace(spec, encoder=replace(spec.encoder, num_heads=8)),
     "another encoder": lambda spec: replace(
         spec, encoder=replace(spec.encoder, approximate_gelu=True, norm_epsilon=0.1, adapter_rank=2)
     ),
@@ -31,6 +33,12 @@ def test_it_gives_the_keras_models_logits(bundle, change):
         name: value + random.normal(0, 0.1, value.shape).astype(np.float32)
         for name, value in initial_weights(bundle, spec, 0).items()
     }
+    by_head = (spec.encoder.num_heads, HIDDEN // spec.encoder.num_heads)
+    for name, value in weights.items():
+        if name.endswith("attention_output/kernel"):
+            weights[name] = value.reshape(*by_head, HIDDEN)
+        elif re.search("(query|key|value)/(kernel|bias)", name):
+            weights[name] = value.reshape(*value.shape[:-2], *by_head)
     model = replace(bundle, spec=spec, weights=weights)
     expected = flat_logits(ReferenceRuntime(build_network(spec, weights), "coqa").logits(WINDOWS))
     wide, narrow = (runtime_for(model, "coqa", precision) for precision in ("fp32", "int8"))

@@ -9,6 +9,7 @@ from cat_bert.runtimes.litert.graph import Graph, Operand
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.merging import merged
 
+_HEADS_AT_ONCE = 4  # Few enough that their scores stay in the processor's cache.
 _OPTIONS = {"ADD": schema.AddOptionsT(), "SUB": schema.SubOptionsT(), "MUL": schema.MulOptionsT()}
 
 
@@ -91,17 +92,26 @@ class _Network:
 
     def _attend(self, x: _Normed, layer: str) -> int:
         graph, heads, hidden = self.graph, self._config.num_heads, self._config.hidden_size
-        size = hidden // heads
+        size, swap = hidden // heads, _ints([1, 0, 2])
 
         def by_head(name: str, scale: float = 1.0) -> int:
             split = self._reshape(self._dense(x, f"{layer}/{name}", scale), (-1, heads, size))
-            return graph.apply("TRANSPOSE", [split, _ints([1, 0, 2])], (heads, -1, size))
+            return graph.apply("TRANSPOSE", [split, swap], (heads, -1, size))
 
-        q, k, v = by_head("query", size**-0.5), by_head("key"), by_head("value")
+        whole = by_head("query", size**-0.5), by_head("key"), by_head("value")
         plain, transposed = schema.BatchMatMulOptionsT(), schema.BatchMatMulOptionsT(adjY=True)
-        scores = graph.apply("BATCH_MATMUL", [q, k], (heads, -1, -1), transposed)
-        mixed = graph.apply("BATCH_MATMUL", [self._softmax(scores), v], (heads, -1, size), plain)
-        mixed = graph.apply("TRANSPOSE", [mixed, _ints([1, 0, 2])], (-1, heads, size))
+        groups: list[Operand] = []
+        for first in range(0, heads, _HEADS_AT_ONCE):
+            shape = (min(_HEADS_AT_ONCE, heads - first), -1, size)
+            q, k, v = (
+                graph.apply("SLICE", [part, _ints([first, 0, 0]), _ints(shape)], shape)
+                for part in whole
+            )
+            scores = graph.apply("BATCH_MATMUL", [q, k], (shape[0], -1, -1), transposed)
+            groups.append(graph.apply("BATCH_MATMUL", [self._softmax(scores), v], shape, plain))
+        joining = schema.ConcatenationOptionsT(axis=0)
+        mixed = graph.apply("CONCATENATION", groups, (heads, -1, size), joining)
+        mixed = graph.apply("TRANSPOSE", [mixed, swap], (-1, heads, size))
         return self._reshape(mixed, (-1, hidden))
 
     def _dense(self, x: int | _Normed, name: str, scale: float = 1.0) -> int:
@@ -111,7 +121,7 @@ class _Network:
             # `gamma` makes a few features so large that int8 would be too coarse for the rest.
             # Summed in float64, so that the order of the sum changes no answer.
             bias = (x.beta.astype(np.float64) @ kernel + bias).astype(np.float32)
-            x, kernel = x.plain, x.gamma[:, None] * kernel
+            kernel, x = x.gamma[:, None] * kernel, x.plain
         return self._product(x, kernel, bias, self._as_int8)
 
     def _product(self, x: int, kernel: np.ndarray, bias: np.ndarray, as_int8: bool = False) -> int:

@@ -1,0 +1,75 @@
+"""What compare.py gives both sides: real windows, real questions, and the same weights."""
+
+import json
+import random
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from cat_bert.backbones import bert
+from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.config import BUNDLED, FeatureConfig
+from cat_bert.features.examples import ExampleBuilder
+from cat_bert.features.featurizer import Featurizer
+from cat_bert.inference.loading import load_bundle
+from cat_bert.storage import adapters, merging
+from cat_bert.tasks import PUBLIC_TASKS
+from cat_bert.tokenizers.base import Tokenizer
+
+
+def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) -> list[list[dict]]:
+    """Each task's training windows, shuffled."""
+    by_task = []
+    for task in PUBLIC_TASKS.values():
+        dialogues = task.read(task.find_file(data_dir, "train"))
+        random.Random(0).shuffle(dialogues)
+        builder = ExampleBuilder(Featurizer(tokenizer, features, task, training=True))
+        windows = [window for some in builder.examples(dialogues[:1000]) for window in some]
+        chosen = random.Random(0).choices(windows, k=1000)
+        by_task.append([{name: ids.tolist() for name, ids in w.items()} for w in chosen])
+    return by_task
+
+
+def real_questions(data_dir: Path, words: int) -> Iterator[dict[str, str]]:
+    """SQuAD's questions, each on a new passage: its paragraph and the next, cut to `words`."""
+    task = PUBLIC_TASKS["squad2"]
+    asked = {d.passage: d.turns[0].question for d in task.read(task.find_file(data_dir, "train"))}
+    paragraphs = list(asked)
+    for first in random.Random(words).choices(range(len(paragraphs)), k=1000):
+        text = "\n\n".join(paragraphs[first:] + paragraphs[:first])
+        yield {"passage": " ".join(text.split(" ")[:words]), "question": asked[paragraphs[first]]}
+
+
+def bundled_for_transformers(folder: Path) -> Path:
+    """Its encoder and default span layer. The peer is spared history and layer attention."""
+    manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
+    base = Checkpoint(manifest.base, manifest.base_revision)
+    ours, tensors = merging.merged(load_bundle(BUNDLED)), base.tensors()
+    head = f"heads/{ours.spec.tasks[0]}/output"
+    changed = {"qa_outputs.weight": f"{head}/kernel", "qa_outputs.bias": f"{head}/bias"}
+    for name in merging.dense_sizes(ours.spec.encoder):
+        layer, _, part = name.removeprefix("layer_").partition("/")
+        changed[f"roberta.encoder.layer.{layer}.{bert.SUBLAYERS[part]}.weight"] = f"{name}/kernel"
+    for theirs, name in changed.items():
+        tensors[theirs] = np.ascontiguousarray(
+            ours.weights[name].reshape(tensors[theirs].T.shape).T
+        )
+    folder.mkdir()
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    for name in ("config.json", "vocab.json", "merges.txt"):
+        shutil.copyfile(base.require(name), folder / name)
+    return folder
+
+
+def with_one_answer_each(source: Path, target: Path) -> Path:
+    """Model Garden's converter refuses a training question that has several."""
+
+    def trim(record: dict[str, Any]) -> dict[str, Any]:
+        return record | {"answers": record["answers"][:1]} if "answers" in record else record
+
+    target.write_text(json.dumps(json.loads(source.read_bytes(), object_hook=trim)))
+    return target
