@@ -109,6 +109,14 @@ print(Reader.load(sys.argv[1]).conversation(sys.argv[2]).ask(sys.argv[3]))"""
 
 
 @pytest.mark.slow
+def test_a_hugging_face_reader_answers(backbone):
+    expected = Reader.load(backbone, precision="fp32").conversation(PASSAGE).ask(QUESTION)
+    flags = [f"--model={backbone}", ABOUT_THE_PASSAGE, f"--question={QUESTION}", "--json"]
+    asked = json.loads(output(MAIN, "ask", *flags))
+    assert (asked["text"], asked["score"]) == (expected.text, expected.score)
+
+
+@pytest.mark.slow
 def test_predict_writes_the_same_file(int8, cli, tmp_path):
     flags = ["predict", f"--model={int8}", "--task=quac", f"--input_file={SAMPLE}/quac/dev.json"]
     output(MAIN, *flags, f"--output_file={tmp_path}/light")

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import huggingface_hub
-import ml_dtypes  # noqa: F401  Lets NumPy hold checkpoints saved in bfloat16.
 import numpy as np
 import safetensors.numpy
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
@@ -48,6 +47,8 @@ class Checkpoint:
 
     def tensors(self) -> dict[str, np.ndarray]:
         """Every weight, under the checkpoint's own name for it."""
+        import ml_dtypes  # noqa: F401  Lets NumPy hold bfloat16, and takes half a second.
+
         pickled = not self._is_folder or any(Path(self.name).glob("pytorch_model*.bin"))
         if pickled and not self._find(_WEIGHTS, _INDEX):
             raise InputError(
