@@ -212,6 +212,7 @@ def test_xla_compiles_once_for_each_rounded_length_over_an_epoch_and_evaluations
         return step(self, done, task, examples)
 
     monkeypatch.setattr(StageTrainer, "step", noting)
+    monkeypatch.setattr(results, "has_gpu", lambda: True)  # So it scores as on a GPU.
     monkeypatch.setattr(results, "write_export", lambda *_: None)
     flags = ["--xla", "--precision=fp16", "--train_batch_size=1", "--eval_every_steps=20"]
     with tf.profiler.experimental.Profile(str(tmp_path / "profile")):
