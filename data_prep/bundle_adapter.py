@@ -1,34 +1,58 @@
-"""Makes a finished run of `best_cpu` the package's bundled model."""
+"""Makes a run of `best_cpu` the package's bundled model: averages, calibrates and stores it."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from absl import app, flags
 
 from cat_bert.backbones.loading import load_pretrained
-from cat_bert.inference.loading import bundle_at, newest_checkpoint
-from cat_bert.storage import adapters, exports
+from cat_bert.inference.loading import bundle_at
+from cat_bert.inference.predictor import Predictor
+from cat_bert.storage import adapters
+from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.run_folder import RunFolder
+from cat_bert.storage.tensors import read_tensors
+from cat_bert.tasks import get_task
+from cat_bert.training import calibration
+from cat_bert.training.data_files import DataFiles
 
 RUN = flags.DEFINE_string("run", None, "The run folder.", required=True)
+DATA_DIR = flags.DEFINE_string("data_dir", None, "The run's data.", required=True)
 REVISION = flags.DEFINE_string("revision", None, "The commit of its backbone.", required=True)
-INT8 = flags.DEFINE_bool("survives_int8", False, "`cat-bert evaluate` shows no loss in int8.")
+STEPS = flags.DEFINE_list("steps", None, "The checkpoints to average.", required=True)
+INT8 = flags.DEFINE_bool("survives_int8", False, "Make int8 its default. Measure that it may be.")
+
+
+def averaged(folder: RunFolder, steps: list[int]) -> Bundle:
+    each = [read_tensors(folder.checkpoint(step), "model") for step in steps]
+    # A mean in float64 gives a frozen weight back exactly, so it is not stored again.
+    means = ((name, np.mean([w[name] for w in each], 0, np.float64)) for name in each[0])
+    return bundle_at(folder, max(steps), {name: mean.astype(np.float32) for name, mean in means})
 
 
 def main(_: list[str]) -> None:
     folder = RunFolder(Path(RUN.value))
-    # The export has the calibration, but only a checkpoint has the adapters unmerged.
-    checkpoint = newest_checkpoint(folder, with_optimizer=False)
-    if not (checkpoint and folder.export.is_dir()):
-        raise app.UsageError(f"{folder.path} has not finished")
-    model = bundle_at(folder, checkpoint.step, checkpoint.weights)
-    calibration = exports.read_manifest(folder.export).model.calibration
-    spec = replace(model.spec, calibration=calibration, survives_int8=INT8.value)
-    name = folder.read_record().config.backbone
-    base = load_pretrained(name, REVISION.value)
-    adapters.write_adapter(
-        adapters.BUNDLED_FOLDER, replace(model, spec=spec), base, name, REVISION.value
-    )
+    config = folder.read_record().config
+    base = load_pretrained(config.backbone, REVISION.value)
+
+    def store(model: Bundle, **settings: Any) -> Bundle:
+        model = replace(model, spec=replace(model.spec, **settings))
+        place = adapters.BUNDLED_FOLDER
+        adapters.write_adapter(place, model, base, config.backbone, REVISION.value)
+        return adapters.read_adapter(place, base)
+
+    # Read back, so that it is calibrated as users will have it.
+    model = store(averaged(folder, list(map(int, STEPS.value))), survives_int8=INT8.value)
+    fitted = {}
+    for task in config.tasks:
+        source = DataFiles.in_folder(get_task(task), Path(DATA_DIR.value))
+        held_out = source.read_held_out(config.calibration_share)
+        cases = calibration.held_out_cases(Predictor.create(model, task, "auto"), held_out)
+        fitted[task] = calibration.fit(cases)
+        print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)
+    store(model, calibration=fitted)
 
 
 if __name__ == "__main__":
