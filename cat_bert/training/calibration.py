@@ -56,16 +56,27 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
-    """The threshold with the best mean F1, then the temperature with the best likelihood."""
-    start = replace(_fit_yes_or_no(cases, before), temperature=1.0)
-    by_threshold = (replace(start, null_threshold=threshold) for threshold in _THRESHOLDS)
-    best = max(by_threshold, key=lambda calibration: _outcomes(cases, calibration)[1].mean())
+    """The threshold by mean F1, then the temperature with the best likelihood."""
+    best = _fit_threshold(cases, replace(_fit_yes_or_no(cases, before), temperature=1.0))
 
     def log_likelihood(temperature: float) -> float:
         confidence, f1 = _outcomes(cases, replace(best, temperature=temperature))
         return np.log(np.where(f1 >= overlap.RIGHT_F1, confidence, 1 - confidence) + 1e-6).mean()
 
     return replace(best, temperature=max(_TEMPERATURES, key=log_likelihood))
+
+
+def _fit_threshold(cases: Sequence[Case], before: Calibration) -> Calibration:
+    """The least change whose F1 is within a standard error of the best.
+
+    F1 is nearly flat around its best threshold, so the very best is mostly luck.
+    """
+    nearest_first = sorted(_THRESHOLDS, key=lambda t: abs(t - (before.null_threshold or 0)))
+    choices = [replace(before, null_threshold=threshold) for threshold in nearest_first]
+    f1 = np.array([_outcomes(cases, choice)[1] for choice in choices])  # [choices, cases]
+    lost = f1[f1.mean(axis=1).argmax()] - f1
+    is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
+    return choices[is_level.argmax()]
 
 
 def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:

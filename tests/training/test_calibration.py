@@ -27,6 +27,13 @@ def test_a_known_overconfidence_and_bias_are_recovered():
     assert calibration_error(cases, fitted) < 0.05 < 0.2 < calibration_error(cases, Calibration())
 
 
+@pytest.mark.parametrize(("copies", "expected"), [(1, 0.5), (100, -1.25)])
+def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
+    unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
+    cases = [Case(unsure, 0.0, 1.0)] * 6 + [Case(unsure, 1.0, 0.0)] * 5
+    assert fit(cases * copies, Calibration(null_threshold=0.5)).null_threshold == expected
+
+
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     sure = Candidates("x", [(Span(0, 1), np.log(0.75))], no_answer=np.log(0.25))
     cases = [Case(sure, 1.0, 0.0), Case(sure, 0.0, 1.0)]
