@@ -93,9 +93,16 @@ class Calibration(_Stored):
     # fitted, the model cannot tell how sure it is, and always gives its best guess.
     yes_no_scale: float | None = None
     yes_no_shift: float = 0.0
+    # For a file of the task's questions, where fewer may lack an answer than of a person's.
+    file_threshold: float | None = None
 
     def __post_init__(self) -> None:
         check_range(self, "temperature", 1e-3)
+
+    def for_a_file(self) -> "Calibration":
+        if self.file_threshold is None:
+            return self
+        return replace(self, null_threshold=self.file_threshold)
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,8 @@ class Candidates:
         return [self._answer(*choice) for choice in scores.items()]
 
     def prediction(self, calibration: Calibration) -> Prediction:
-        return Prediction(self._answer(*self.probabilities(calibration)[0]).text, *self.acts)
+        best = self.probabilities(calibration.for_a_file())[0]
+        return Prediction(self._answer(*best).text, *self.acts)
 
     def _answer(self, choice: Choice, score: float) -> Answer:
         if choice is None:

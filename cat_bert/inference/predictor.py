@@ -46,7 +46,9 @@ class Predictor:
             return
         if not math.isfinite(null_threshold):
             raise InputError(f"null_score_diff_threshold must be finite, not {null_threshold}")
-        self.calibration = replace(self.calibration, null_threshold=null_threshold)
+        self.calibration = replace(
+            self.calibration, null_threshold=null_threshold, file_threshold=None
+        )
 
     def candidates(
         self, questions: Sequence[TurnWindows], advance: Callable[[int], object] = lambda _: None

@@ -31,6 +31,7 @@ class Case(NamedTuple):
     span_f1: float  # If it gives its best span.
     abstain_f1: float
     yes_no: str | None = None  # The right answer, if it is one of those.
+    is_made: bool = False  # By `made_unanswerable`, and so not a question of the task's own.
 
 
 def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]]) -> list[Case]:
@@ -57,7 +58,9 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     """The threshold by mean F1, then the temperature with the best likelihood."""
-    best = _fit_threshold(cases, replace(_fit_yes_or_no(cases, before), temperature=1.0))
+    start, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
+    for_files = _fit_threshold(own, start.for_a_file()) if len(own) < len(cases) else None
+    best = replace(start, null_threshold=_fit_threshold(cases, start), file_threshold=for_files)
 
     def log_likelihood(temperature: float) -> float:
         confidence, f1 = _outcomes(cases, replace(best, temperature=temperature))
@@ -66,7 +69,7 @@ def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     return replace(best, temperature=max(_TEMPERATURES, key=log_likelihood))
 
 
-def _fit_threshold(cases: Sequence[Case], before: Calibration) -> Calibration:
+def _fit_threshold(cases: Sequence[Case], before: Calibration) -> float:
     """The least change whose F1 is within a standard error of the best.
 
     F1 is nearly flat around its best threshold, so the very best is mostly luck.
@@ -76,7 +79,7 @@ def _fit_threshold(cases: Sequence[Case], before: Calibration) -> Calibration:
     f1 = np.array([_outcomes(cases, choice)[1] for choice in choices])  # [choices, cases]
     lost = f1[f1.mean(axis=1).argmax()] - f1
     is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
-    return choices[is_level.argmax()]
+    return nearest_first[is_level.argmax()]
 
 
 def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
@@ -136,7 +139,7 @@ def held_out_cases(predictor: Predictor, dialogues: Sequence[Dialogue]) -> list[
     if predictor.spec.features.excerpts:
         made = made_unanswerable(dialogues, predictor.featurizer)
         found = predictor.candidates([predictor.featurizer.windows(query) for query in made])
-        cases += [Case(candidates, 0.0, 1.0) for candidates in found]
+        cases += [Case(candidates, 0.0, 1.0, is_made=True) for candidates in found]
     return cases
 
 

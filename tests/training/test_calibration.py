@@ -34,6 +34,14 @@ def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
     assert fit(cases * copies, Calibration(null_threshold=0.5)).null_threshold == expected
 
 
+def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files():
+    unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
+    own = [Case(unsure, 1.0, 0.0)] * 20
+    fitted = fit(own + [Case(unsure, 0.0, 1.0, is_made=True)] * 40)
+    assert (unsure.for_a_person(fitted)[0].kind, unsure.prediction(fitted).text) == ("none", "x")
+    assert fit(own, fitted).file_threshold is None
+
+
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     sure = Candidates("x", [(Span(0, 1), np.log(0.75))], no_answer=np.log(0.25))
     cases = [Case(sure, 1.0, 0.0), Case(sure, 0.0, 1.0)]
