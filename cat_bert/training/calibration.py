@@ -57,16 +57,17 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
-    """The threshold by mean F1, then the temperature with the best likelihood."""
+    """The threshold by mean F1, then the temperature with the least squared error."""
     start, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
     for_files = _fit_threshold(own, start.for_a_file()) if len(own) < len(cases) else None
     best = replace(start, null_threshold=_fit_threshold(cases, start), file_threshold=for_files)
 
-    def log_likelihood(temperature: float) -> float:
+    def squared_error(temperature: float) -> float:
+        """Not likelihood, under which a few wrong labels make every score too modest."""
         confidence, f1 = _outcomes(cases, replace(best, temperature=temperature))
-        return np.log(np.where(f1 >= overlap.RIGHT_F1, confidence, 1 - confidence) + 1e-6).mean()
+        return np.square(confidence - (f1 >= overlap.RIGHT_F1)).mean()
 
-    return replace(best, temperature=max(_TEMPERATURES, key=log_likelihood))
+    return replace(best, temperature=min(_TEMPERATURES, key=squared_error))
 
 
 def _fit_threshold(cases: Sequence[Case], before: Calibration) -> float:

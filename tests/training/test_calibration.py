@@ -27,6 +27,15 @@ def test_a_known_overconfidence_and_bias_are_recovered():
     assert calibration_error(cases, fitted) < 0.05 < 0.2 < calibration_error(cases, Calibration())
 
 
+def test_a_few_wrong_labels_do_not_make_every_score_modest():
+    random, cases = np.random.default_rng(0), []
+    for log_odds in random.normal(0, 1.5, 600):
+        right = float(random.random() < 1 / (1 + np.exp(-log_odds)))
+        cases.append(Case(Candidates("x", [(Span(0, 1), log_odds)], 0.0), right, 1 - right))
+    mislabelled = [Case(Candidates("x", [(Span(0, 1), 12.0)], 0.0), 0.0, 1.0)] * 20
+    assert fit(cases + mislabelled).temperature == pytest.approx(1, abs=0.2)
+
+
 @pytest.mark.parametrize(("copies", "expected"), [(1, 0.5), (100, -1.25)])
 def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
     unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
