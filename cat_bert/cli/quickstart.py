@@ -15,10 +15,12 @@ from cat_bert.training.options import Options
 SAMPLE = Path(__file__).parents[1] / "sample"
 _QUESTIONS = (
     "Where was Marie Curie born?",
-    "When did she leave?",
+    "When?",
     "What did she study?",
     "Who did she marry?",
     "What did they discover?",
+    "How did he die?",
+    "What was her favourite food?",
 )
 
 
