@@ -29,7 +29,8 @@ def averaged(folder: RunFolder, steps: list[int]) -> Bundle:
     each = [read_tensors(folder.checkpoint(step), "model") for step in steps]
     # A mean in float64 gives a frozen weight back exactly, so it is not stored again.
     means = ((name, np.mean([w[name] for w in each], 0, np.float64)) for name in each[0])
-    return bundle_at(folder, max(steps), {name: mean.astype(np.float32) for name, mean in means})
+    weights = {name: np.asarray(mean, np.float32) for name, mean in means}
+    return bundle_at(folder, max(steps), weights)
 
 
 def main(_: list[str]) -> None:
