@@ -55,7 +55,6 @@ def train(
     results = Results(config, data, folder)
     cluster = Cluster(options.distribution_strategy)
     _check_batch(config, options, cluster)
-    logger.info("Running on %s", devices.describe_devices(cluster.strategy.num_replicas_in_sync))
 
     with (
         cluster.watching_peers(),
@@ -64,6 +63,8 @@ def train(
         if not cluster.is_chief:
             cluster.wait_for_all()  # For the chief to set the folder up.
         start = _resume_or_begin(config, data, hashes, folder, cluster.is_chief, options.recipe)
+        replicas = cluster.strategy.num_replicas_in_sync
+        logger.info("Running on %s", devices.describe_devices(replicas))
         if not start.step and options.first_stage_from:
             start = borrow_first_stage(start, RunFolder(options.first_stage_from), folder)
         records = _prepare(data, folder, options.records_dir or folder.records)

@@ -79,9 +79,11 @@ def test_an_int8_export_is_quiet_and_named_when_cut_off(export, tmp_path, passag
     assert all(
         line.startswith(("Wrote", "warning")) for line in stderr("export", *flags).splitlines()
     )
-    assert not stderr(
+    asked = stderr(
         "ask", f"--model={tmp_path}", f"--passage_file={passage_file}", "--question=Who?"
     )
+    [evidence] = asked.splitlines()
+    assert f"{passage_file}, line" in evidence
     model = tmp_path / "model.tflite"
     os.truncate(model, model.stat().st_size // 2)
     with pytest.raises(InputError, match="model.tflite: damaged"):
