@@ -149,7 +149,7 @@ def test_a_run_logs_its_set_up_and_the_time_left_at_its_usual_pace(train, monkey
     monkeypatch.setattr(StageTrainer, "step", step)
     flags = ["--num_train_steps=10020", "--save_checkpoints_steps=99", "--xla", "--precision=fp16"]
     log = train(*flags).err
-    assert log.startswith("Running on the CPU") and "in fp16, with XLA\n" in log
+    assert log.index("Running on the CPU") < log.index("in fp16, with XLA\n") < log.index("10,000")
     assert log.count("the 10,000 steps left will take about 1 day, 1:00:00") == 1
 
 
