@@ -16,9 +16,10 @@ _NESTING = re.compile(r"<(/?)(?:div|span|section|blockquote|[ou]l|table|font|b|i
 _UNSEEN = """script, style, template, noscript, svg, iframe, select, nav, [hidden],
     [role=navigation], [role=search], [style*="display:none"], [style*="display: none"],
     .navheader, .navfooter, .headerlink"""
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+# A definition seldom repeats its term, so the term has to be read with it, as a heading is.
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "dt"}
 _BLOCKS = _HEADINGS | {
-    *("address", "article", "aside", "blockquote", "caption", "dd", "details", "div", "dl", "dt"),
+    *("address", "article", "aside", "blockquote", "caption", "dd", "details", "div", "dl"),
     *("figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "ol", "p", "pre"),
     *("section", "summary", "table", "tr", "ul"),
 }

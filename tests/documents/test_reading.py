@@ -46,6 +46,14 @@ def test_html_gives_what_a_reader_sees():
     assert (document.title, document.headings, document.source(9).line) == ("Zoo", (0,), None)
 
 
+def test_a_long_definition_is_read_under_its_own_term():
+    entry = "<dt>{}<dd>" + "<p>It is paid by the tenant every month.</p>" * 40
+    markup = "<title>Lease</title><dl>" + entry.format("rent") + entry.format("levy")
+    parts = list(split(parse_document("a.html", markup.encode())))
+    assert [part.label for part in parts] == ["Lease", "Lease\nrent", "Lease", "Lease\nlevy"]
+    assert [part.text[:4] for part in parts[::2]] == ["rent", "levy"]
+
+
 def test_word_gives_headings_tables_and_tracked_changes_as_accepted():
     changed = f"""<w:sdt {nsdecls("w")}><w:sdtContent><w:p><w:r><w:t>Open </w:t></w:r>
         <w:moveFrom><w:r><w:t>never</w:t></w:r></w:moveFrom>
