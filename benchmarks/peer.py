@@ -50,9 +50,9 @@ def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, thr
     if job["mode"] == "adapter":
         import peft
 
-        lora = peft.LoraConfig(
-            task_type="QUESTION_ANS", r=16, lora_alpha=32, target_modules="all-linear"
-        )
+        # The encoder's layers, as ours. "all-linear" takes the head too, which peft then refuses.
+        layers = ["query", "key", "value", "dense"]
+        lora = peft.LoraConfig(task_type="QUESTION_ANS", r=16, lora_alpha=32, target_modules=layers)
         model = peft.get_peft_model(model, lora)
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(trained, 3e-5, eps=1e-6, fused=True)
