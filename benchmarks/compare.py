@@ -187,7 +187,7 @@ def describe_machine() -> dict[str, Any]:
         "processor": cpuinfo.get_cpu_info().get("brand_raw"),
         "cores": machine.core_count(),
         "native_bf16": machine.has_native_bf16(),
-        "vnni": machine.has_vnni(),
+        "vnni": bool(machine.processor_flags() & {"avx512_vnni", "avx_vnni"}),
         "python": platform.python_version(),
     }
 

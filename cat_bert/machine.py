@@ -64,10 +64,6 @@ def has_native_bf16() -> bool:
     return bool(processor_flags() & {"avx512_bf16", "amx_bf16"})
 
 
-def has_vnni() -> bool:
-    return bool(processor_flags() & {"avx512_vnni", "avx_vnni"})
-
-
 def has_nvidia_card(root: Path = Path("/")) -> bool:
     """Asks the PCI bus, which knows of a card even where no driver is installed."""
     for device in root.glob("sys/bus/pci/devices/*"):

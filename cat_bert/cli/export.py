@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
-from cat_bert import machine
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.errors import InputError
@@ -39,8 +38,3 @@ def run(args: SimpleNamespace) -> None:
     with writing.filling(path, last=MANIFEST) if path.exists() else nullcontext(path) as folder:
         write_export(bundle, folder, args.int8, args.text_signature)
     logger.info("Wrote %s", args.output_dir)
-    if args.int8 and not machine.has_vnni():
-        logger.warning(
-            "This processor has no VNNI. Here an int8 export is smaller, but expect the plain "
-            "export to be faster."
-        )
