@@ -19,6 +19,7 @@ from cat_bert.tokenizers.base import Tokens
 
 _KEPT_WHOLE = 256  # A passage of up to this many pieces is not cut.
 _CONTEXT = (20, 220)  # The least and most pieces around a short answer.
+_LONG_ANSWER = 8  # Pieces. Where a dialogue's answers are usually longer, windows are not cut.
 _ELSEWHERE_SHARE = _REMOVED_SHARE = _MISTAKE_SHARE = 0.1
 _NO_CLASSES = (-1, -1, -1)
 
@@ -48,9 +49,13 @@ def excerpts_of(
     mistaken = replace(query, history=_with_a_mistake(query.history, random))
     size = int(np.exp(random.uniform(*np.log(_CONTEXT))) * (1 + usual / 40) + usual)
     windows, span = featurizer.windows(mistaken, tokens), target.span
+    if span is NoSpan.UNANSWERABLE:  # The span layer says so, as it learnt on SQuAD 2.0.
+        target = target._replace(classes=(-1, *target.classes[1:]))
+    is_open = usual > _LONG_ANSWER and not target.exchange.yes_no
+    if is_open and len(windows.passage.ids) > _KEPT_WHOLE:
+        yield from _as_when_answering(windows, target, random)
+        return
     if not (isinstance(span, Span) and rationale):
-        if span is NoSpan.UNANSWERABLE:  # The span layer says so, as it learnt on SQuAD 2.0.
-            target = target._replace(classes=(-1, *target.classes[1:]))
         yield Excerpt(windows, _most_like(windows, size), target)
         return
     yield Excerpt(windows, _around(span, windows, size, random), target)
@@ -67,6 +72,31 @@ def excerpts_of(
     elif draw > 1 - _REMOVED_SHARE and (other := without_answer(mistaken, rationale, span)):
         gap = featurizer.windows(other, tokens)
         yield Excerpt(gap, _most_like(gap, size), unanswered)
+
+
+def _as_when_answering(
+    windows: TurnWindows, target: Target, random: np.random.Generator
+) -> Iterator[Excerpt]:
+    """A whole window that holds the answer, and now and then one that holds none of it.
+
+    An open question fits many sentences, and much of what decides is where they stand. An excerpt
+    cannot teach that: it is cut around the answer, so all of its sentences stand in a good place.
+    """
+    slices = windows.slices
+    if not isinstance(target.span, Span):
+        last = _last_answer(windows)
+        tempting = windows.holding(last) or [0]
+        yield Excerpt(windows, slices[random.choice(tempting)], target)
+        return
+    answer = pieces_of(windows.passage, target.span)
+    if holding := windows.holding(answer):
+        yield Excerpt(windows, slices[random.choice(holding)], target)
+    else:
+        yield Excerpt(windows, _around(target.span, windows, _KEPT_WHOLE, random), target)
+    apart = [s for s in slices if s.stop <= answer.start or s.start >= answer.stop]
+    if apart and random.random() < _ELSEWHERE_SHARE + _REMOVED_SHARE:
+        unanswered = target._replace(span=NoSpan.UNANSWERABLE, classes=_NO_CLASSES)
+        yield Excerpt(windows, apart[random.integers(len(apart))], unanswered)
 
 
 def without_answer(query: Query, rationale: Span, answer: Span) -> Query | None:

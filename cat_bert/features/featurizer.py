@@ -119,7 +119,7 @@ class TurnWindows:
             (distance, pieces_of(passage, label) if isinstance(label, Span) else label)
             for distance, label in enumerate(answers, start=1)
         ][::-1]
-        self._slices = self._slide()
+        self.slices = self._slide()
 
     @property
     def question_is_cut(self) -> bool:
@@ -144,7 +144,7 @@ class TurnWindows:
             spelling.check_spelling(name, letters, limit)
 
     def __len__(self) -> int:
-        return len(self._slices)
+        return len(self.slices)
 
     def __iter__(self) -> Iterator[Window]:
         return (self[index] for index in range(len(self)))
@@ -167,11 +167,11 @@ class TurnWindows:
         if answer is None:
             return [index for index in range(len(self)) if self._has_no_answer(index)]
         return [
-            i for i, s in enumerate(self._slices) if answer and answer[0] in s and answer[-1] in s
+            i for i, s in enumerate(self.slices) if answer and answer[0] in s and answer[-1] in s
         ]
 
     def __getitem__(self, index: int) -> Window:
-        return self.over(self._slices[index], self._has_no_answer(index))
+        return self.over(self.slices[index], self._has_no_answer(index))
 
     def over(self, pieces: range, has_no_answer: bool = True) -> Window:
         """A window on any part of the passage, cut at its end to fit."""
