@@ -55,6 +55,25 @@ def test_a_small_window_still_holds_the_answer(before, after):
         assert words(first)[first["answer_positions"][0]] == "z" and len(words(first)) <= 64
 
 
+def test_a_long_answer_is_learnt_in_the_windows_that_answering_reads():
+    answer = "E z f g h i j k l m n o p q r s t u v w x y."
+    passage = "A b c d. " * 150 + answer + " A b c d." * 150
+    turn = Turn("t", "who", Span(passage.index("E"), passage.index("E") + len(answer)))
+    featurizer = Featurizer(WordPieces(VOCABULARY, lower_case=True), CONFIG, get_task("quac"))
+    read = [words(window.inputs) for window in featurizer.windows(Query(passage, "who"))]
+    dialogues = [Dialogue(str(n), passage, (turn,)) for n in range(60)]
+    by_dialogue = list(ExampleBuilder(featurizer).examples(dialogues))
+    for example, *others in by_dialogue:
+        start, end = example["answer_positions"]
+        assert words(example) in read and "".join(words(example)[start : end + 1]) == "".join(
+            answer.lower().split()
+        )
+        for other in others:
+            assert words(other) in read and "z" not in words(other)
+            assert other["answer_positions"].tolist() == [0, 0]
+    assert 65 <= sum(map(len, by_dialogue)) <= 80
+
+
 def test_a_yes_is_also_learnt_from_its_sentence_alone():
     [[_, sentence, *_]] = examples_of(3, 3, said="yes", copies=1)
     assert words(sentence)[3:] == ["e", "z", "f", ".", "[SEP]"]
