@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from cat_bert.documents.document import Document
+from cat_bert.documents.document import Block, Document
 from cat_bert.errors import InputError
 
 # Parsing takes time in proportion to the square of the depth.
@@ -38,27 +38,29 @@ def read_html(name: str, markup: str) -> Document:
     return Document.of_blocks(name, " ".join(title.text().split())[:200] if title else "", blocks)
 
 
-def _blocks(body: LexborNode, unseen: set[int], inline: set[int]) -> Iterator[tuple[str, bool]]:
+def _blocks(body: LexborNode, unseen: set[int], inline: set[int]) -> Iterator[Block]:
     """Each paragraph or table row. A loop, since pages can nest deeper than Python recurses."""
     texts: list[str] = []
-    # A string stands for the end of the block with that tag.
+    depth = 0
+    # A string stands for the end of the block with that tag, or after a "<" for its start.
     waiting: list[LexborNode | str] = ["body", *reversed(list(body.iter(include_text=True)))]
     while waiting:
         node = waiting.pop()
         if isinstance(node, str):
             lines = (re.sub(" +", " ", line).strip(" |") for line in "".join(texts).split("\n"))
-            yield "\n".join(lines), node in _HEADINGS
+            yield Block("\n".join(lines), node in _HEADINGS, depth)
+            depth += {"<dl": 1, "dl": -1}.get(node, 0)
             texts = []
         elif node.tag == "-text":
             texts.append(re.sub(r"\s+", " ", node.text()))
         elif node.mem_id not in unseen:
             children: list[LexborNode | str] = list(node.iter(include_text=True))
             if node.tag == "pre":
-                yield "".join(texts), False
-                yield node.text(), False
+                yield Block("".join(texts), depth=depth)
+                yield Block(node.text(), depth=depth)
                 texts = []
             elif node.tag in _BLOCKS and node.mem_id not in inline:
-                waiting += [node.tag, *reversed(children), "before"]
+                waiting += [node.tag, *reversed(children), f"<{node.tag}"]
             else:
                 texts.append({"br": "\n", "td": " | ", "th": " | "}.get(node.tag or "", ""))
                 waiting += reversed(children)

@@ -37,8 +37,10 @@ def split(document: Document) -> Iterator[Part]:
     text = document.text
     headings = list(_headings(text)) if document.headings is None else document.headings
     title = _title(document, opens_with_a_heading=0 in headings[:1])
+    sections = {at: _line_at(text, at) for at in headings}
+    sections |= {at: "" if of is None else _line_at(text, of) for at, of in document.resumed}
     start, heading, latest = 0, "", ""
-    for end in [*headings, len(text)]:
+    for end in [*sorted(sections), len(text)]:
         if end - start >= _SHORTEST or end == len(text):
             for first, last in _cut(text, start, end):
                 names = dict.fromkeys([title, latest if first > start else heading])
@@ -46,7 +48,7 @@ def split(document: Document) -> Iterator[Part]:
                 label = "\n".join(name for name in names if not opening.startswith(name))
                 yield Part(document, first, last, label)
             start = end
-        latest = _line_at(text, end)
+        latest = sections.get(end, "")
         if start == end:
             heading = latest
 

@@ -8,7 +8,7 @@ from typing import Any
 import docx
 from docx.oxml.ns import qn
 
-from cat_bert.documents.document import Document
+from cat_bert.documents.document import Block, Document
 from cat_bert.errors import InputError, first_line
 
 _PARAGRAPH, _ROW, _CELL, _RUN = map(qn, ("w:p", "w:tr", "w:tc", "w:r"))
@@ -36,14 +36,17 @@ def read_word(name: str, data: bytes, max_bytes: int) -> Document:
         raise InputError(f"a damaged DOCX file ({first_line(error)})") from None
 
 
-def _blocks(element: Any, heading_styles: set[str]) -> Iterator[tuple[str, bool]]:
+def _blocks(element: Any, heading_styles: set[str]) -> Iterator[Block]:
     """The library's own lists leave out insertions, form fields and text boxes."""
     for child in element:
         if child.tag == _ROW:
-            cells = (" ".join(text for text, _ in _blocks(cell, set())) for cell in _cells(child))
-            yield " | ".join(map(str.strip, cells)).strip(" |"), False
+            cells = (
+                " ".join(inner.text for inner in _blocks(cell, set())) for cell in _cells(child)
+            )
+            yield Block(" | ".join(map(str.strip, cells)).strip(" |"))
         elif child.tag == _PARAGRAPH:
-            yield "".join(run.text for run in child.iter(_RUN)), child.style in heading_styles
+            text = "".join(run.text for run in child.iter(_RUN))
+            yield Block(text, child.style in heading_styles)
         else:
             yield from _blocks(child, heading_styles)
 

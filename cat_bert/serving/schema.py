@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Self
+from typing import Annotated, Self
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field
@@ -80,6 +80,9 @@ class DocumentText(_Strict):
     pages: list[int] = Field([], description="The offsets at which pages begin.")
     headings: list[int] | None = Field(None, description="Their offsets; null to go by the layout.")
     has_lines: bool = Field(True, description="Whether the text's lines are the file's own.")
+    resumed: list[Annotated[tuple[int, int | None], Field(strict=False)]] = Field(
+        [], description="Where a section goes on after a list of terms, and its heading's offset."
+    )
 
     @classmethod
     def of(cls, document: Document) -> Self:
@@ -88,13 +91,19 @@ class DocumentText(_Strict):
     def to_document(self) -> Document:
         if not self.text.strip():
             raise InputError("text: holds no text")
-        for field, offsets in (("pages", self.pages), ("headings", self.headings or [])):
+        places = {
+            "pages": self.pages,
+            "headings": self.headings or [],
+            "resumed": [place for place, _ in self.resumed],
+        }
+        for field, offsets in places.items():
             if any(a > b for a, b in itertools.pairwise([0, *offsets, len(self.text)])):
                 raise InputError(f"{field}: must be offsets in the text, in order")
+        if not {heading for _, heading in self.resumed} <= {None, *places["headings"]}:
+            raise InputError("resumed: each heading must be null or one of `headings`")
         headings = None if self.headings is None else tuple(self.headings)
-        return Document(
-            self.name, self.text, self.title, tuple(self.pages), headings, self.has_lines
-        )
+        pages, resumed = tuple(self.pages), tuple(self.resumed)
+        return Document(self.name, self.text, self.title, pages, headings, self.has_lines, resumed)
 
 
 class DocumentsRequest(_Question):

@@ -54,6 +54,26 @@ def test_a_long_definition_is_read_under_its_own_term():
     assert [part.text[:4] for part in parts[::2]] == ["rent", "levy"]
 
 
+FILLER = "<p>It is paid by the tenant every month.</p>" * 6
+TERMS = f"<dl><dt>rent<dd>{FILLER}</dl>"
+
+
+@pytest.mark.parametrize(
+    ("before", "label"),
+    [
+        (f"<h2>Money</h2>{FILLER}{TERMS}", "Lease\nMoney"),
+        (f"<h2>Money</h2>{FILLER}{TERMS}{TERMS}", "Lease\nMoney"),
+        (f"<h2>Money</h2>{FILLER}<dl><dt>levy<dd>{FILLER}{TERMS}", "Lease\nlevy"),
+        (TERMS, "Lease"),
+    ],
+    ids=["a list", "two lists", "a list in a definition", "no heading"],
+)
+def test_a_term_does_not_reach_past_its_list(before, label):
+    markup = f"<title>Lease</title>{before}<p>Afterwards.</p>{FILLER}"
+    *_, last = split(parse_document("a.html", markup.encode()))
+    assert last.text.startswith("Afterwards.") and last.label == label
+
+
 def test_word_gives_headings_tables_and_tracked_changes_as_accepted():
     changed = f"""<w:sdt {nsdecls("w")}><w:sdtContent><w:p><w:r><w:t>Open </w:t></w:r>
         <w:moveFrom><w:r><w:t>never</w:t></w:r></w:moveFrom>

@@ -3,8 +3,10 @@ from dataclasses import asdict
 import pytest
 from fastapi.testclient import TestClient
 
+from cat_bert.documents.formats import parse_document
 from cat_bert.serving import guards
 from cat_bert.serving.app import create_app
+from cat_bert.serving.schema import DocumentText
 from tests.documents import samples
 
 ASK = "/v1/documents/answer"
@@ -48,6 +50,14 @@ def test_uploaded_files_become_text_to_ask_about(client, pointer):
     assert sent[0]["text"][answer["start"] : answer["end"]] == "first day"
 
 
+def test_a_page_comes_back_from_the_browser_as_it_was_read(client):
+    markup = b"<h1>Money</h1><dl><dt>rent<dd>Monthly.</dl><p>Afterwards."
+    sent = client.post("/v1/text?name=a.html", content=markup).json()
+    assert sent["resumed"] == [[23, 0]]
+    assert DocumentText(**sent).to_document() == parse_document("a.html", markup)
+    assert client.post(ASK, json={"question": "When?", "documents": [sent]}).status_code == 200
+
+
 def test_a_bad_request_names_its_field(client, monkeypatch):
     one = {"name": "a", "text": "Text."}
     for change, status, field in [
@@ -55,6 +65,8 @@ def test_a_bad_request_names_its_field(client, monkeypatch):
         ({"documents": [one, one]}, 422, "documents"),
         ({"documents": [one | {"text": " "}]}, 422, "documents"),
         ({"documents": [one | {"headings": [3, 1]}]}, 422, "documents"),
+        ({"documents": [one | {"resumed": [[9, None]]}]}, 422, "documents"),
+        ({"documents": [one | {"resumed": [[3, 1]]}]}, 422, "documents"),
         ({"documents": [one | {"text": "x" * 4_000_001}]}, 413, "documents"),
         ({"history": [{"question": "Who?", "start": 0, "end": 1}]}, 422, "history.0"),
     ]:
