@@ -1,7 +1,7 @@
 """Beyond the paper: training windows cut down to what teaches, and made as hard as real use.
 
-A step costs as much as its windows are long, so a long passage is cut to the sentences around the
-answer. To those are added what the datasets lack: windows that do not hold the answer, and
+A step costs as much as its windows are long, so a long passage is cut to the sentences around a
+short answer. To those are added what the datasets lack: windows that do not hold the answer, and
 histories with a mistake in them.
 """
 
