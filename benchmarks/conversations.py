@@ -5,10 +5,11 @@ The documents come with Debian and with Python. The questions and their labels, 
 answer is right if it holds one of the turn's phrases, and a turn with none has no answer.
 """
 
+import importlib
 import json
 import re
+import sys
 import sysconfig
-import timeit
 from collections import Counter
 from pathlib import Path
 
@@ -21,8 +22,8 @@ LICENCES = flags.DEFINE_string("licences", "/usr/share/common-licenses", "Debian
 
 
 def document(name: str) -> str:
-    if name == "timeit":
-        return timeit.__doc__ or ""
+    if name in sys.stdlib_module_names:
+        return importlib.import_module(name).__doc__ or ""
     if name == "python-licence":
         return Path(sysconfig.get_path("stdlib"), "LICENSE.txt").read_text(encoding="utf-8")
     return Path(LICENCES.value, name).read_text(encoding="utf-8")
