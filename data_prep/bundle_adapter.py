@@ -1,10 +1,9 @@
-"""Makes a run of `best_cpu` the package's bundled model: averages, calibrates and stores it."""
+"""Makes a run of `best_cpu` the package's bundled model: calibrates and stores it."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from absl import app, flags
 
 from cat_bert.backbones.loading import load_pretrained
@@ -21,16 +20,7 @@ from cat_bert.training.data_files import DataFiles
 RUN = flags.DEFINE_string("run", None, "The run folder.", required=True)
 DATA_DIR = flags.DEFINE_string("data_dir", None, "The run's data.", required=True)
 REVISION = flags.DEFINE_string("revision", None, "The commit of its backbone.", required=True)
-STEPS = flags.DEFINE_list("steps", None, "The checkpoints to average.", required=True)
 INT8 = flags.DEFINE_bool("survives_int8", False, "Make int8 its default. Measure that it may be.")
-
-
-def averaged(folder: RunFolder, steps: list[int]) -> Bundle:
-    each = [read_tensors(folder.checkpoint(step), "model") for step in steps]
-    # A mean in float64 gives a frozen weight back exactly, so it is not stored again.
-    means = ((name, np.mean([w[name] for w in each], 0, np.float64)) for name in each[0])
-    weights = {name: np.asarray(mean, np.float32) for name, mean in means}
-    return bundle_at(folder, max(steps), weights)
 
 
 def main(_: list[str]) -> None:
@@ -44,8 +34,10 @@ def main(_: list[str]) -> None:
         adapters.write_adapter(place, model, base, config.backbone, REVISION.value)
         return adapters.read_adapter(place, base)
 
+    last = max(folder.checkpoint_steps())  # An export has its adapter merged in.
+    trained = bundle_at(folder, last, read_tensors(folder.checkpoint(last), "model"))
     # Read back, so that it is calibrated as users will have it.
-    model = store(averaged(folder, list(map(int, STEPS.value))), survives_int8=INT8.value)
+    model = store(trained, survives_int8=INT8.value)
     fitted = {}
     for task in config.tasks:
         source = DataFiles.in_folder(get_task(task), Path(DATA_DIR.value))

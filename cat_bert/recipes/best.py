@@ -8,8 +8,6 @@ from cat_bert.recipes.paper import Tasks
 
 # CoQA's short answers serve a person best, so its head is the target and so the default.
 _TASKS = ("coqa", "quac", "squad2")
-# Both backbones have already learnt SQuAD 2.0, and QuAC's windows cost the most.
-_WEIGHTS = {"quac": 4.0, "squad2": 1.0}
 _FEATURES = FeatureConfig(
     doc_stride=256,
     max_query_length=96,
@@ -22,16 +20,23 @@ _FEATURES = FeatureConfig(
 )
 
 
+def _stage(tasks: Tasks, steps: int, rate: float, target: float, quac: float) -> Stage:
+    """The backbone has already learnt SQuAD 2.0, so that task only needs not to be forgotten."""
+    weights = {task: {"quac": quac, "squad2": 1.0}.get(task, target) for task in tasks}
+    return Stage(steps, rate, ("encoder", "attention", "output"), TaskPolicy(weights))
+
+
 def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
     """The bundled model's: an adapter on a RoBERTa that already reads, trained on excerpts."""
-    policy = TaskPolicy({task: _WEIGHTS.get(task, 15.0) for task in tasks})
-    # Each stage takes under an hour, and ends with a model that can be used.
-    schedule = ((600, 5e-4), (300, 4e-4), (600, 3e-4))
     return RunConfig(
         backbone="deepset/roberta-base-squad2",
         tasks=tasks,
-        stages=tuple(
-            Stage(*piece, ("encoder", "attention", "output"), policy) for piece in schedule
+        # Each ends with a model that can be used. QuAC's windows cost the most, so most come last.
+        stages=(
+            _stage(tasks, 600, 5e-4, target=15.0, quac=4.0),
+            _stage(tasks, 300, 4e-4, target=15.0, quac=4.0),
+            _stage(tasks, 600, 3e-4, target=15.0, quac=4.0),
+            _stage(tasks, 1500, 4e-4, target=10.0, quac=9.0),
         ),
         attention_layers=3,
         features=_FEATURES,
@@ -48,10 +53,9 @@ def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
 
 def best_gpu(tasks: Tasks = _TASKS) -> RunConfig:
     """`best_cpu` for longer, with dropout, for the full datasets. It has not been run."""
-    cpu = best_cpu(tasks)
     return replace(
-        cpu,
-        stages=(replace(cpu.stages[0], num_train_steps=20_000, learning_rate=3e-4),),
+        best_cpu(tasks),
+        stages=(_stage(tasks, 20_000, 3e-4, target=10.0, quac=9.0),),
         train_batch_size=32,
         hidden_dropout=0.1,
         attention_dropout=0.1,
