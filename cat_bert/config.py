@@ -95,9 +95,13 @@ class Calibration(_Stored):
     yes_no_shift: float = 0.0
     # For a file of the task's questions, where fewer may lack an answer than of a person's.
     file_threshold: float | None = None
+    # For the margin of no answer over the best answer. With none, that has `temperature` too.
+    null_temperature: float | None = None
 
     def __post_init__(self) -> None:
         check_range(self, "temperature", 1e-3)
+        if self.null_temperature is not None:
+            check_range(self, "null_temperature", 1e-3)
 
     def for_a_file(self) -> "Calibration":
         if self.file_threshold is None:

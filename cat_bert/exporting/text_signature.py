@@ -199,6 +199,9 @@ class _Graph:
         no_answer = -1e30 if threshold is None else no_answer - threshold
         scores = tf.concat([best[: self._spec.n_best_size], [no_answer]], 0)
         is_span = (tf.size(texts) > 0) & (scores[0] >= no_answer)
+        null_temperature = calibration.null_temperature or calibration.temperature
+        margins = scores - scores[0]
+        scaled = [margins[:-1] / calibration.temperature, margins[-1:] / null_temperature]
 
         def of_best(values: tf.Tensor, otherwise: str | int) -> tf.Tensor:
             return tf.where(is_span, tf.concat([values, [otherwise]], 0)[0], otherwise)
@@ -208,7 +211,7 @@ class _Graph:
             "text": of_best(texts, ""),
             "start": of_best(starts, -1),
             "end": of_best(ends, -1),
-            "score": tf.reduce_max(tf.nn.softmax(scores / calibration.temperature)),
+            "score": tf.reduce_max(tf.nn.softmax(tf.concat(scaled, 0))),
         }
 
 

@@ -56,12 +56,15 @@ class Candidates:
         scored: list[tuple[Choice, float]] = list(self.answers)
         if self.yes_or_no:
             scored += self.yes_or_no.split(calibration)
+        best = max((logit for _, logit in scored), default=0.0)
+        scored = [(choice, (logit - best) / calibration.temperature) for choice, logit in scored]
         if self.no_answer is not None and calibration.null_threshold is not None:
-            scored.append((None, self.no_answer - calibration.null_threshold))
+            margin = self.no_answer - calibration.null_threshold - best
+            scored.append(
+                (None, margin / (calibration.null_temperature or calibration.temperature))
+            )
         scored = sorted(scored, key=lambda pair: -pair[1]) or [(None, 0.0)]
-        weights = [
-            math.exp((logit - scored[0][1]) / calibration.temperature) for _, logit in scored
-        ]
+        weights = [math.exp(logit - scored[0][1]) for _, logit in scored]
         total = math.fsum(weights)
         return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
 

@@ -1,4 +1,4 @@
-"""Fits a no-answer threshold and a temperature to answers on dialogues held out of training."""
+"""Fits a no-answer threshold and temperatures to answers on dialogues held out of training."""
 
 import itertools
 from collections.abc import Sequence
@@ -57,17 +57,33 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
-    """The threshold by mean F1, then the temperature with the least squared error."""
+    """The threshold by mean F1, then the temperatures with the least squared error."""
     start, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
     for_files = _fit_threshold(own, start.for_a_file()) if len(own) < len(cases) else None
     best = replace(start, null_threshold=_fit_threshold(cases, start), file_threshold=for_files)
+    return _fit_temperatures(cases, best)
 
-    def squared_error(temperature: float) -> float:
+
+def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration:
+    """One for both, and then each in turn.
+
+    A reader is too sure of whether there is an answer, more than of which it is. One temperature
+    that cools the first enough leaves the answers' scores too modest.
+    """
+
+    def squared_error(calibration: Calibration) -> float:
         """Not likelihood, under which a few wrong labels make every score too modest."""
-        confidence, f1 = _outcomes(cases, replace(best, temperature=temperature))
+        confidence, f1 = _outcomes(cases, calibration)
         return np.square(confidence - (f1 >= overlap.RIGHT_F1)).mean()
 
-    return replace(best, temperature=min(_TEMPERATURES, key=squared_error))
+    shared = (replace(before, temperature=t, null_temperature=t) for t in _TEMPERATURES)
+    best = min(shared, key=squared_error)
+    for _ in range(2):
+        nulls = (replace(best, null_temperature=t) for t in _TEMPERATURES)
+        best = min(best, *nulls, key=squared_error)
+        answers = (replace(best, temperature=t) for t in _TEMPERATURES)
+        best = min(best, *answers, key=squared_error)
+    return best
 
 
 def _fit_threshold(cases: Sequence[Case], before: Calibration) -> float:

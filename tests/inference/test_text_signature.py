@@ -22,7 +22,11 @@ pytestmark = pytest.mark.slow
 # By where "no answer" points: the paper's, `small`'s, and a cased reader from Hugging Face.
 SETTINGS = {
     "passage_end": (True, {"max_seq_length": 48, "doc_stride": 16}, Calibration()),
-    "every_window": (True, {"max_seq_length": 64, "history_turns": 2}, Calibration(2.0, -2.5)),
+    "every_window": (
+        True,
+        {"max_seq_length": 64, "history_turns": 2},
+        Calibration(2.0, -2.5, null_temperature=3.0),
+    ),
     "cls": (False, {"history_questions": 0, "history_turns": 0}, Calibration(1.0, None)),
 }
 ODD = [*"😀👩‍🔬éñß½ﬁ東京\u0301\u00ad\u200b\x00\n\t,.'", "e\u0301", "  ", "x" * 101]

@@ -27,6 +27,21 @@ def test_a_known_overconfidence_and_bias_are_recovered():
     assert calibration_error(cases, fitted) < 0.05 < 0.2 < calibration_error(cases, Calibration())
 
 
+def test_whether_and_which_get_a_temperature_each():
+    """The model's odds between two spans are right, and those of no answer four times too sure."""
+    random, cases = np.random.default_rng(0), []
+    for lead, margin in zip(random.exponential(2, 1500), random.normal(0, 2, 1500), strict=True):
+        weights = np.exp([0, -lead, margin])
+        truth = random.choice(3, p=weights / weights.sum())
+        candidates = Candidates("x y", [(Span(0, 1), 5.0), (Span(2, 3), 5 - lead)], 5 + 4 * margin)
+        cases.append(Case(candidates, float(truth == 0), float(truth == 2)))
+    fitted = fit(cases)
+    assert (fitted.temperature, fitted.null_temperature) == pytest.approx((1, 4), rel=0.35)
+    for case in cases:  # The scores change, and the choice does not.
+        plain = Calibration(null_threshold=fitted.null_threshold)
+        assert case.candidates.prediction(fitted) == case.candidates.prediction(plain)
+
+
 def test_a_few_wrong_labels_do_not_make_every_score_modest():
     random, cases = np.random.default_rng(0), []
     for log_odds in random.normal(0, 1.5, 600):
@@ -106,7 +121,9 @@ def test_a_run_calibrates_on_dialogues_it_never_trained_on_and_stores_the_fit(
     assert json.loads(manifest.read_text())["counts"]["questions"] == 36 - held_out
     assert report["held_out"]["error_after"] != report["held_out"]["error_before"]
     stored = load_bundle(tmp_path).spec.calibration["quac"]
-    assert stored == Calibration(report["temperature"], report["null_threshold"])
+    assert stored == Calibration(
+        report["temperature"], report["null_threshold"], null_temperature=report["null_temperature"]
+    )
 
 
 def test_the_posters_threshold_is_fitted_on_whole_articles_that_training_never_saw(
