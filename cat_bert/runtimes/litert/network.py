@@ -1,5 +1,6 @@
 """CAT-BERT again, as LiteRT's operations on one window. Tests hold it to `modeling.CatBert`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,16 @@ from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.merging import merged
 
 _HEADS_AT_ONCE = 4  # Few enough that their scores stay in the processor's cache.
+_MIXED_TOGETHER = 32  # Features. More would cost more time, and save little more error.
 _OPTIONS = {"ADD": schema.AddOptionsT(), "SUB": schema.SubOptionsT(), "MUL": schema.MulOptionsT()}
 
 
 class _Normed(NamedTuple):
-    """A LayerNorm's output, and the same before its `gamma` and `beta`."""
+    """A LayerNorm's output, and the same before its `gamma` and `beta`.
+
+    A few of a BERT's features are so large that int8 would be too coarse for the rest. So dense
+    layers read `plain`, in which each is spread over its neighbours, and their kernels undo that.
+    """
 
     output: int
     plain: int
@@ -40,6 +46,7 @@ class _Network:
         self.graph = Graph()
         self._spec, self._weights, self._as_int8 = bundle.spec, bundle.weights, as_int8
         self._config = bundle.spec.encoder
+        self._mixing = _hadamard(math.gcd(self._config.hidden_size, _MIXED_TOGETHER))
 
     def embed(self) -> _Normed:
         graph, shape = self.graph, (-1, self._config.hidden_size)
@@ -118,10 +125,12 @@ class _Network:
         bias = self._weights[f"{name}/bias"].ravel() * scale
         kernel = self._weights[f"{name}/kernel"].reshape(-1, len(bias)) * scale
         if isinstance(x, _Normed):
-            # `gamma` makes a few features so large that int8 would be too coarse for the rest.
-            # Summed in float64, so that the order of the sum changes no answer.
+            # Summed in float64, so that the order of a sum changes no answer.
             bias = (x.beta.astype(np.float64) @ kernel + bias).astype(np.float32)
             kernel, x = x.gamma[:, None] * kernel, x.plain
+            if self._as_int8:
+                groups = kernel.reshape(-1, len(self._mixing), len(bias))
+                kernel = (self._mixing @ groups).reshape(kernel.shape).astype(np.float32)
         return self._product(x, kernel, bias, self._as_int8)
 
     def _product(self, x: int, kernel: np.ndarray, bias: np.ndarray, as_int8: bool = False) -> int:
@@ -139,7 +148,14 @@ class _Network:
         variance = self._each("ADD", mean(self._each("MUL", centred, centred)), epsilon)
         plain = self._each("MUL", centred, self.graph.apply("RSQRT", [variance], (-1, 1)))
         gamma, beta = self._weights[f"{name}/gamma"], self._weights[f"{name}/beta"]
-        return _Normed(self._each("ADD", self._each("MUL", plain, gamma), beta), plain, gamma, beta)
+        output = self._each("ADD", self._each("MUL", plain, gamma), beta)
+        return _Normed(output, self._mixed(plain) if self._as_int8 else plain, gamma, beta)
+
+    def _mixed(self, x: int) -> int:
+        mixing = self._mixing.astype(np.float32)
+        groups = self._reshape(x, (-1, len(mixing)))
+        mixed = self._product(groups, mixing, np.zeros_like(mixing[0]))
+        return self._reshape(mixed, self.graph.shape(x))
 
     def _softmax(self, x: int) -> int:
         return self.graph.apply("SOFTMAX", [x], self.graph.shape(x), schema.SoftmaxOptionsT(1.0))
@@ -152,6 +168,13 @@ class _Network:
 
     def _sum(self, terms: list[int]) -> int:
         return self._each("ADD", self._sum(terms[:-1]), terms[-1]) if terms[1:] else terms[0]
+
+
+def _hadamard(size: int) -> np.ndarray:
+    """Its own inverse, with every entry equally large. `size` is a power of two."""
+    if size == 1:
+        return np.ones((1, 1))
+    return np.kron([[1, 1], [1, -1]], _hadamard(size // 2)) / math.sqrt(2)
 
 
 def _ints(values: int | list[int] | tuple[int, ...]) -> np.ndarray:
