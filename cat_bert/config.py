@@ -97,16 +97,17 @@ class Calibration(_Stored):
     file_threshold: float | None = None
     # For the margin of no answer over the best answer. With none, that has `temperature` too.
     null_temperature: float | None = None
+    # Raises the logit of a yes or no on a file. There a quotation scores nothing in its place.
+    file_bonus: float = 0.0
 
     def __post_init__(self) -> None:
         check_range(self, "temperature", 1e-3)
         if self.null_temperature is not None:
             check_range(self, "null_temperature", 1e-3)
 
-    def for_a_file(self) -> "Calibration":
-        if self.file_threshold is None:
-            return self
-        return replace(self, null_threshold=self.file_threshold)
+    def threshold(self, on_a_file: bool) -> float | None:
+        has_its_own = on_a_file and self.file_threshold is not None
+        return self.file_threshold if has_its_own else self.null_threshold
 
 
 @dataclass(frozen=True)

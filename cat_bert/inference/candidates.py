@@ -26,9 +26,9 @@ class YesOrNoVote(NamedTuple):
             return self.lead
         return calibration.yes_no_scale * self.lead + calibration.yes_no_shift
 
-    def split(self, calibration: Calibration) -> list[tuple[Choice, float]]:
-        odds = self.log_odds(calibration)
-        yes, no = (self.logit - np.logaddexp(0, [-odds, odds])).tolist()
+    def split(self, calibration: Calibration, on_a_file: bool) -> list[tuple[Choice, float]]:
+        odds, logit = self.log_odds(calibration), self.logit + on_a_file * calibration.file_bonus
+        yes, no = (logit - np.logaddexp(0, [-odds, odds])).tolist()
         return [("yes", yes), ("no", no)]
 
     def is_unsure(self, calibration: Calibration) -> bool:
@@ -51,15 +51,18 @@ class Candidates:
         """For a yes or a no: the sentences around the best span."""
         return sentences_around(self.passage, self.answers[0][0])
 
-    def probabilities(self, calibration: Calibration) -> list[tuple[Choice, float]]:
+    def probabilities(
+        self, calibration: Calibration, on_a_file: bool = False
+    ) -> list[tuple[Choice, float]]:
         """Best first. There is always at least one."""
         scored: list[tuple[Choice, float]] = list(self.answers)
         if self.yes_or_no:
-            scored += self.yes_or_no.split(calibration)
+            scored += self.yes_or_no.split(calibration, on_a_file)
         best = max((logit for _, logit in scored), default=0.0)
         scored = [(choice, (logit - best) / calibration.temperature) for choice, logit in scored]
-        if self.no_answer is not None and calibration.null_threshold is not None:
-            margin = self.no_answer - calibration.null_threshold - best
+        threshold = calibration.threshold(on_a_file)
+        if self.no_answer is not None and threshold is not None:
+            margin = self.no_answer - threshold - best
             scored.append(
                 (None, margin / (calibration.null_temperature or calibration.temperature))
             )
@@ -68,9 +71,9 @@ class Candidates:
         total = math.fsum(weights)
         return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
 
-    def rank(self, calibration: Calibration) -> list[Answer]:
+    def rank(self, calibration: Calibration, on_a_file: bool = False) -> list[Answer]:
         """With the best guess between yes and no, as the benchmarks expect."""
-        return [self._answer(*choice) for choice in self.probabilities(calibration)]
+        return [self._answer(*choice) for choice in self.probabilities(calibration, on_a_file)]
 
     def for_a_person(self, calibration: Calibration) -> list[Answer]:
         """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
@@ -82,7 +85,7 @@ class Candidates:
         return [self._answer(*choice) for choice in scores.items()]
 
     def prediction(self, calibration: Calibration) -> Prediction:
-        best = self.probabilities(calibration.for_a_file())[0]
+        best = self.probabilities(calibration, on_a_file=True)[0]
         return Prediction(self._answer(*best).text, *self.acts)
 
     def _answer(self, choice: Choice, score: float) -> Answer:

@@ -75,8 +75,8 @@ class Predictor:
     def conclude(self, turn: TurnWindows, collector: SpanCollector) -> Candidates:
         """Where the answer looks like a yes or no, a second reading of the evidence says which."""
         found = collector.candidates(turn.query.passage, turn.passage.starts, turn.passage.ends)
-        vote = found.yes_or_no
-        if not (self.spec.features.excerpts and vote and vote.logit > found.answers[0][1]):
+        vote, bonus = found.yes_or_no, self.calibration.file_bonus
+        if not (self.spec.features.excerpts and vote and vote.logit + bonus > found.answers[0][1]):
             return found
         window, again = turn.over(pieces_of(turn.passage, found.evidence)), self.collector()
         [logits] = self.runtime.logits([window.inputs])

@@ -20,10 +20,10 @@ def measure(
     began = time.perf_counter()
     found = predict(predictor, gold, gold_history)
     seconds = (time.perf_counter() - began) / sum(map(len, found))
-    fitted = predictor.calibration.for_a_file()
+    fitted = predictor.calibration
     answers = [[turn.prediction(fitted) for turn in turns] for turns in found]
     cases = calibration.cases_of(gold, found)
-    error = calibration.calibration_error(cases, fitted) if cases else None
+    error = calibration.calibration_error(cases, fitted, on_a_file=True) if cases else None
     with rendered(task, gold, answers) as path:
         official = task.score(gold, path)
     return System(name, grade_answers(task, gold, answers), official, error, seconds)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cat_bert.config import Calibration
 from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn, stable_hash
 from cat_bert.features.excerpts import without_answer
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.inference.candidates import Candidates
+from cat_bert.inference.candidates import Candidates, Choice
 from cat_bert.inference.evaluation import predict
 from cat_bert.inference.predictor import Predictor
 from cat_bert.scoring import overlap, own
@@ -22,6 +22,7 @@ _UNANSWERABLE_SHARE = 0.25
 _SHIFTS = sorted(np.arange(-4, 4.01, 0.1).round(1).tolist(), key=abs)
 # Nearest to "no change" first, so that a tie changes nothing.
 _THRESHOLDS = sorted(np.arange(-10, 10.01, 0.25).tolist(), key=abs)
+_BONUSES = np.arange(0, 6.01, 0.5).tolist()
 _TEMPERATURES = [2 ** (n / 8) for n in sorted(range(-32, 33), key=abs)]
 _UNFITTED = Calibration()
 
@@ -32,6 +33,11 @@ class Case(NamedTuple):
     abstain_f1: float
     yes_no: str | None = None  # The right answer, if it is one of those.
     is_made: bool = False  # By `made_unanswerable`, and so not a question of the task's own.
+
+    def f1_of(self, best: Choice) -> float:
+        if isinstance(best, str):
+            return float(best == self.yes_no)
+        return self.span_f1 if best else self.abstain_f1
 
 
 def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]]) -> list[Case]:
@@ -46,7 +52,7 @@ def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]
 def _case(turn: Turn, candidates: Candidates) -> Case:
     if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
-    best = candidates.prediction(Calibration(null_threshold=None)).text
+    best = replace(candidates, yes_or_no=None).prediction(Calibration(null_threshold=None)).text
     said = " ".join(overlap.words(turn.references[0])) if turn.references else None
     if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and said in ("yes", "no")):
         return Case(candidates, own.compare(turn, best)[1], 0.0, said)
@@ -57,10 +63,14 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
-    """The threshold by mean F1, then the temperatures with the least squared error."""
-    start, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
-    for_files = _fit_threshold(own, start.for_a_file()) if len(own) < len(cases) else None
-    best = replace(start, null_threshold=_fit_threshold(cases, start), file_threshold=for_files)
+    """The thresholds by mean F1, then the temperatures with the least squared error."""
+    best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
+    if len(own) < len(cases):
+        best = _least_change(own, best, "file_bonus", _BONUSES, best.file_bonus)
+        best = _least_change(own, best, "file_threshold", _THRESHOLDS, best.threshold(True))
+    else:
+        best = replace(best, file_threshold=None, file_bonus=0.0)
+    best = _least_change(cases, best, "null_threshold", _THRESHOLDS, best.null_threshold)
     return _fit_temperatures(cases, best)
 
 
@@ -86,17 +96,20 @@ def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration
     return best
 
 
-def _fit_threshold(cases: Sequence[Case], before: Calibration) -> float:
-    """The least change whose F1 is within a standard error of the best.
+def _least_change(
+    cases: Sequence[Case], before: Calibration, name: str, values: list[float], now: float | None
+) -> Calibration:
+    """Gives one setting the value nearest to `now` whose F1 is within a standard error of the best.
 
-    F1 is nearly flat around its best threshold, so the very best is mostly luck.
+    F1 is nearly flat around its best, so the very best is mostly luck.
     """
-    nearest_first = sorted(_THRESHOLDS, key=lambda t: abs(t - (before.null_threshold or 0)))
-    choices = [replace(before, null_threshold=threshold) for threshold in nearest_first]
-    f1 = np.array([_outcomes(cases, choice)[1] for choice in choices])  # [choices, cases]
+    nearest_first: list[Any] = sorted(values, key=lambda value: abs(value - (now or 0)))
+    choices = [replace(before, **{name: value}) for value in nearest_first]
+    on_a_file = name.startswith("file_")
+    f1 = np.array([_outcomes(cases, one, on_a_file)[1] for one in choices])  # [choices, cases]
     lost = f1[f1.mean(axis=1).argmax()] - f1
     is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
-    return nearest_first[is_level.argmax()]
+    return choices[is_level.argmax()]
 
 
 def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
@@ -142,9 +155,11 @@ def made_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> 
     )[: max(wanted, 0)]
 
 
-def calibration_error(cases: Sequence[Case], calibration: Calibration) -> float:
+def calibration_error(
+    cases: Sequence[Case], calibration: Calibration, on_a_file: bool = False
+) -> float:
     """Expected calibration error: the gap between confidence and accuracy, over equal bins."""
-    confidence, f1 = _outcomes(cases, calibration)
+    confidence, f1 = _outcomes(cases, calibration, on_a_file)
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     return float(
         np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
@@ -160,11 +175,13 @@ def held_out_cases(predictor: Predictor, dialogues: Sequence[Dialogue]) -> list[
     return cases
 
 
-def _outcomes(cases: Sequence[Case], calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:
+def _outcomes(
+    cases: Sequence[Case], calibration: Calibration, on_a_file: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The confidence and the F1 of each best answer."""
     rows = []
     for case in cases:
-        span, confidence = case.candidates.probabilities(calibration)[0]
-        rows.append((confidence, case.span_f1 if span else case.abstain_f1))
+        choice, confidence = case.candidates.probabilities(calibration, on_a_file)[0]
+        rows.append((confidence, case.f1_of(choice)))
     confidences, f1s = np.array(rows).T
     return confidences, f1s

@@ -12,7 +12,7 @@ from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.word_pieces import WordPieces
 from cat_bert.training import results
-from cat_bert.training.calibration import Case, calibration_error, fit, made_unanswerable
+from cat_bert.training.calibration import Case, calibration_error, cases_of, fit, made_unanswerable
 from tests.miniature import SAMPLE, train_flags, vocabulary, write_checkpoint
 
 
@@ -64,6 +64,25 @@ def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files
     fitted = fit(own + [Case(unsure, 0.0, 1.0, is_made=True)] * 40)
     assert (unsure.for_a_person(fitted)[0].kind, unsure.prediction(fitted).text) == ("none", "x")
     assert fit(own, fitted).file_threshold is None
+
+
+@pytest.mark.parametrize(("wanted", "expected"), [("yes", "yes"), (None, "x")])
+def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation(wanted, expected):
+    doubtful = Candidates("x", [(Span(0, 1), 3.0)], -9.0, (), YesOrNoVote(1.8, 9.0))
+    own = [Case(doubtful, float(not wanted), 0.0, wanted)] * 20
+    fitted = fit([*own, Case(doubtful, 0.0, 1.0, is_made=True)])
+    assert (doubtful.prediction(fitted).text, doubtful.for_a_person(fitted)[0].text) == (
+        expected,
+        "x",
+    )
+    assert fitted.file_bonus == (1.5 if wanted else 0)
+
+
+def test_a_yes_or_no_is_graded_as_it_is_given_once_its_lean_is_taken_out():
+    leaning = Candidates("x", [(Span(0, 1), -30.0)], None, (), YesOrNoVote(0.0, 1.0))
+    turn = Turn("t", "Is it?", NoSpan.NO, ("no",))
+    cases = cases_of([Dialogue("d", "x", (turn,))], [[leaning]])
+    assert calibration_error(cases, Calibration(yes_no_scale=1.0, yes_no_shift=-20.0)) < 0.01
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
