@@ -77,25 +77,30 @@ def test_dropout_follows_the_seed_and_step_and_not_the_number_of_cores(bundle, m
             np.testing.assert_array_equal(first, flat(one("quac", EXAMPLES, 7)[1]))
 
 
+def keep_mask(seed, site, shape, rate):
+    return kernels.keep_mask(seed, site, tf.constant(shape), rate, tf.float32, 2 * 301 * 301)
+
+
 def test_masks_drop_a_tenth_independently_for_each_head_and_site():
-    shape = tf.constant([2, 301, 301])
-    kept, elsewhere = (kernels.keep_mask(SEED, site, shape, 0.1).numpy() == -1 for site in (0, 1))
+    kept, elsewhere = (keep_mask(SEED, site, [2, 301, 301], 0.1).numpy() == -1 for site in (0, 1))
     assert kept.mean() == pytest.approx(0.9, abs=0.003)
     assert (kept[0] & kept[1]).mean() == pytest.approx(0.81, abs=0.005)
     assert (kept & elsewhere).mean() == pytest.approx(0.81, abs=0.005)
 
 
-@pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])
-def test_the_table_of_masks_has_the_stated_rate_in_every_column(rate):
-    dropped = kernels._mask_patterns(rate).view(np.int16).reshape(-1, 8) == 0
-    np.testing.assert_allclose(dropped.mean(axis=0), rate, atol=3e-4)
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_over_the_steps_each_value_is_dropped_at_the_stated_rate(rate):
+    masks = [keep_mask(tf.constant([0, step, 0]), 0, [64], rate) for step in range(400)]
+    dropped = np.array(masks) == 0
+    np.testing.assert_allclose(dropped.mean(axis=0), rate, atol=0.08)
+    assert (dropped[1:] & dropped[:-1]).mean() == pytest.approx(rate**2, abs=0.01)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 2e-5), ("bf16", 0.05)])
 def test_dropout_equals_the_references_under_the_same_masks(
     bundle, monkeypatch, precision, tolerance
 ):
-    masks, keep_mask, rates = [], kernels.keep_mask, Dropout(0.25, 0.25)
+    masks, rates = [], Dropout(0.25, 0.25)
     seed, [example] = tf.constant([0, 7, 0]), examples([21])
 
     def recorded_dropout(layer, x, training=None):
@@ -103,7 +108,7 @@ def test_dropout_equals_the_references_under_the_same_masks(
         if not (layer.rate and training):
             return x
         shape = [32, HIDDEN] if len(x.shape) == 3 else [HEADS, 32, 32]
-        masks.append(keep_mask(seed, len(masks), tf.constant(shape), layer.rate))
+        masks.append(keep_mask(seed, len(masks), shape, layer.rate))
         kept = masks[-1][:21] if len(x.shape) == 3 else masks[-1][:, :21, :21]
         return x * tf.cast(kept != 0, x.dtype) / (1 - layer.rate)
 

@@ -152,7 +152,12 @@ class TrainingFusedEncoder(FusedEncoder):
         self._sites = itertools.count()
 
     def _mask(self, shape: tf.Tensor, rate: float) -> tf.Tensor | None:
-        return kernels.keep_mask(self._seed, next(self._sites), shape, rate) if rate else None
+        if not rate:
+            return None
+        config, dtype = self._config, self._weights["layer_0/qkv/kernel"].dtype
+        longest = config.max_positions + ALIGNMENT
+        largest = longest * max(longest * config.num_heads, config.hidden_size)
+        return kernels.keep_mask(self._seed, next(self._sites), shape, rate, dtype, largest)
 
     def _attend(
         self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None

@@ -14,6 +14,10 @@ import tensorflow as tf
 
 WithGradient = tuple[tf.Tensor, Callable[..., Any]]
 
+_BITS = {tf.bfloat16: tf.int16, tf.float32: tf.int32}
+_MASK_PLACES = 2**17
+_MASK_STEP = 32  # TensorFlow would copy a slice that does not start on a 64-byte boundary.
+
 
 def dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     """TensorFlow fuses this pair, and a GELU after it, into one oneDNN call."""
@@ -69,40 +73,29 @@ def _gelu_and_slope(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tens
     return x * cdf, cdf + x * density
 
 
-def keep_mask(seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float) -> tf.Tensor:
-    """int16 with all bits set where a value is kept: a function of the seed and the site alone."""
-    patterns = _mask_patterns(rate)
+def keep_mask(
+    seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float, dtype: tf.DType, largest: int
+) -> tf.Tensor:
+    """All bits are set where a value of `dtype` is kept. It depends on the seed and the site alone.
 
-    def draw(seed: np.ndarray, shape: np.ndarray) -> np.ndarray:
-        count = int(shape.prod())
-        draws = np.random.SFC64([*seed.tolist(), site]).random_raw(-(-count // 32)).view(np.uint16)
-        # TensorFlow would copy an array that does not start on a 64-byte boundary.
-        memory = np.empty(16 * len(draws) + 64, np.uint8)
-        mask = memory[-memory.ctypes.data % 64 :][: 16 * len(draws)].view(patterns.dtype)
-        return patterns.take(draws, out=mask, mode="wrap").view(np.int16)[:count].reshape(shape)
-
-    # NumPy does this in a third of TensorFlow's time.
-    return tf.numpy_function(draw, [seed, shape], tf.int16, stateful=False)
+    Drawing a mask costs more than using it, so it is a stretch of one long draw, from a random
+    place, and is not even copied. No mask may have more than `largest` values.
+    """
+    with tf.init_scope():
+        draw = _long_draw(rate, _BITS[dtype], largest + _MASK_STEP * _MASK_PLACES)
+    key = tf.bitcast(tf.reshape(tf.concat([seed, [site]], 0), [2, 2]), tf.int64)
+    place = tf.random.stateless_uniform([1], key, 0, _MASK_PLACES, tf.int32)
+    return tf.reshape(tf.slice(draw, place * _MASK_STEP, [tf.reduce_prod(shape)]), shape)
 
 
 @functools.cache
-def _mask_patterns(rate: float) -> np.ndarray:
-    """The inverse distribution function of 8 independent keep-or-drop choices, on 16 bits.
-
-    One 16-bit draw then decides 8 values. Each is dropped at `rate`, to within 0.0003.
-    """
-    kept = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)  # [pattern, 8]
-    cumulative = np.where(kept, 1 - rate, rate).prod(axis=1).cumsum()
-    chosen = cumulative.searchsorted((np.arange(2**16) + 0.5) / 2**16)
-    return (-kept[chosen].astype(np.int16)).view("V16").ravel()
+def _long_draw(rate: float, bits: tf.DType, size: int) -> tf.Tensor:
+    kept = np.random.default_rng(0).random(size, np.float32) >= rate
+    return -tf.cast(kept, bits)
 
 
 def masked(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-    if x.dtype == tf.bfloat16:
-        kept = tf.bitcast(tf.bitcast(x, tf.int16) & mask, x.dtype)
-    else:
-        kept = tf.bitcast(tf.bitcast(x, tf.int32) & tf.cast(mask, tf.int32), x.dtype)
-    return tf.ensure_shape(kept, x.shape)
+    return tf.ensure_shape(tf.bitcast(tf.bitcast(x, mask.dtype) & mask, x.dtype), x.shape)
 
 
 def drop(x: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
