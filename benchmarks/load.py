@@ -1,4 +1,4 @@
-"""Sends `cat-bert serve` 1,000 requests from 16 clients on loopback.
+"""Sends `cat-bert serve` requests from 16 clients on loopback.
 
     python benchmarks/load.py --model=M --data_dir=D
 
@@ -20,13 +20,13 @@ import psutil
 from cat_bert.dialogue import Span
 from cat_bert.tasks import PUBLIC_TASKS
 
-REQUESTS, CLIENTS, DISTINCT = 1000, 16, 100
+CLIENTS, REPEATS = 16, 10
 
 
-def real_requests(data_dir: Path) -> list[dict[str, Any]]:
+def real_requests(data_dir: Path, count: int) -> list[dict[str, Any]]:
     """The last turns of QuAC dev dialogues, with their gold history."""
     bodies = []
-    for dialogue in PUBLIC_TASKS["quac"].read(data_dir / "quac" / "dev.json")[:DISTINCT]:
+    for dialogue in PUBLIC_TASKS["quac"].read(data_dir / "quac" / "dev.json")[:count]:
         *earlier, last = dialogue.turns
         history = [
             {"question": turn.question}
@@ -53,17 +53,18 @@ def run(url: str, bodies: list[dict[str, Any]], server: psutil.Process) -> int:
 
     alone = [post(number) for number in range(len(bodies))]
     print(f"Alone: {percentiles(alone)}")
+    total = REPEATS * len(bodies)
     start, results, memory = time.perf_counter(), [], []
     with ThreadPoolExecutor(CLIENTS) as clients:
-        for result in clients.map(post, range(REQUESTS)):
+        for result in clients.map(post, range(total)):
             results.append(result)
-            if len(results) % 200 == 0:
+            if len(results) % (total // 5) == 0:
                 memory.append(f"{server.memory_info().rss / 1e9:.2f}")
-    rate = REQUESTS / (time.perf_counter() - start)
+    rate = total / (time.perf_counter() - start)
     wrong = sum(reply != alone[n % len(alone)][1] for n, (_, reply) in enumerate(results))
     print(f"{CLIENTS} clients: {percentiles(results)}, {rate:.1f} requests a second")
-    print(f"GB after each 200 requests: {', '.join(memory)}")
-    print(f"Replies that differ from the one given alone: {wrong} of {REQUESTS}")
+    print(f"GB after each fifth: {', '.join(memory)}")
+    print(f"Replies that differ from the one given alone: {wrong} of {total}")
     return 1 if wrong else 0
 
 
@@ -71,15 +72,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
     parser.add_argument("--data_dir", type=Path, required=True)
+    parser.add_argument("--questions", type=int, default=100, help=f"Each is sent {REPEATS} times.")
     args = parser.parse_args()
     command = [sys.executable, "-m", "cat_bert", "serve", f"--model={args.model}", "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr or ():
                 if line.startswith("Serving on"):
-                    return run(
-                        line.split()[-1], real_requests(args.data_dir), psutil.Process(server.pid)
-                    )
+                    bodies = real_requests(args.data_dir, args.questions)
+                    return run(line.split()[-1], bodies, psutil.Process(server.pid))
                 print(line, end="", file=sys.stderr)
             return 1
         finally:
