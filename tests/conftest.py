@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -25,6 +26,14 @@ def pytest_configure():
     [cpu] = tf.config.list_physical_devices("CPU")
     tf.config.set_visible_devices([cpu])
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+    # Tracing makes objects by the million, and each collection would go through TensorFlow's too.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that the workers finish together."""
+    items.sort(key=lambda item: item.path.name not in ("test_faults.py", "test_workers.py"))
 
 
 class Outcome(NamedTuple):

@@ -36,7 +36,7 @@ def _save_model(bundle: Bundle, folder: Path, with_text: bool) -> None:
     model = build_network(bundle.spec, bundle.weights)
 
     def signature(task: str) -> Any:
-        @tf.function
+        @tf.function(autograph=False)
         def logits(**batch: tf.Tensor) -> dict[str, tf.Tensor]:
             start, end, classes = model(batch, task)
             outputs = {"start_logits": start, "end_logits": end}

@@ -17,7 +17,7 @@ class ReferenceRuntime:
 
     def __init__(self, model: Network, task: str) -> None:
         self._model = model
-        forward = tf.function(lambda batch: model(batch, task))
+        forward = tf.function(lambda batch: model(batch, task), autograph=False)
         self._forward = forward.get_concrete_function(model.batch_signature())
         self._lock = threading.Lock()  # One batch at a time bounds the GPU's memory.
 

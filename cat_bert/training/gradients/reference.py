@@ -69,7 +69,7 @@ class ReferenceGradients:
         features = self._model.batch_signature()
         signature, number = features | self._model.label_signature(None), tf.TensorSpec([])
 
-        @tf.function(input_signature=[signature, number], jit_compile=self._xla)
+        @tf.function(input_signature=[signature, number], jit_compile=self._xla, autograph=False)
         def differentiate(batch: dict[str, tf.Tensor], weight: tf.Tensor) -> tuple[tf.Tensor, Any]:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(variables)
