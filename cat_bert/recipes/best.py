@@ -37,6 +37,7 @@ def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
             _stage(tasks, 300, 4e-4, target=15.0, quac=4.0),
             _stage(tasks, 600, 3e-4, target=15.0, quac=4.0),
             _stage(tasks, 1500, 4e-4, target=10.0, quac=9.0),
+            _stage(tasks, 1200, 3e-4, target=10.0, quac=9.0),
         ),
         attention_layers=3,
         features=_FEATURES,
