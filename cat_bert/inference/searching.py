@@ -1,6 +1,7 @@
 """Answers about documents: the search chooses parts, and their candidates compete on one scale."""
 
 import bisect
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -74,7 +75,9 @@ class Shortlist:
         for span, logit in (answer for each in scaled for answer in each.answers):
             by_text.setdefault(passage[slice(*span)], (span, logit))
         vote = scaled[0].yes_or_no if scaled else None
-        merged = Candidates(passage, list(by_text.values()), 0.0, yes_or_no=vote)
+        # With five chances to find a false answer, the best needs five times the odds.
+        no_answer = math.log(len(parts)) * calibration.temperature
+        merged = Candidates(passage, list(by_text.values()), no_answer, yes_or_no=vote)
         return [_placed(a, parts, starts) for a in _apart(merged.for_a_person(calibration))]
 
 
