@@ -144,3 +144,13 @@ def test_a_yes_rests_on_the_part_that_gave_it(pointing_reader, documents):
     best = shortlist.answers(found, Calibration())[0]
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
     assert best.source == Source("handbook/zoo.md", None, 3)
+
+
+def test_no_answer_has_the_odds_of_all_the_parts_read(pointing_reader, documents):
+    shortlist = Shortlist(pointing_reader._predictor.featurizer, DocumentQuery(documents, "Rent?"))
+    first, *others = (turn.query.passage for turn in shortlist.turns)
+    level = Candidates(first, [(Span(len(first) - 9, len(first) - 3), 0)], 0)
+    found = [level, *(Candidates(passage, [], 0) for passage in others)]
+    none, span = shortlist.answers(found, Calibration(temperature=2.0))
+    assert others and none.kind == "none"
+    assert none.score / span.score == pytest.approx(len(found))
