@@ -18,7 +18,7 @@ _Result = TypeVar("_Result")
 
 
 class Scheduler:
-    """Small requests run in order of arrival. Large ones take turns on one thread, a batch each.
+    """Small requests run whole, in order of arrival. Large ones take turns on one thread.
 
     However many large requests there are, a small one finds at most one batch of theirs ahead of
     it, which is a window on each core. A cancelled request starts no further batch.
@@ -28,7 +28,6 @@ class Scheduler:
         self._reader = reader
         self._cores = machine.core_count()
         # Twice the cores, so that they have work while some requests are being decoded.
-        self._small_places = asyncio.Semaphore(2 * self._cores)
         self._small = ThreadPoolExecutor(2 * self._cores)
         self._large = ThreadPoolExecutor(1)
 
@@ -41,12 +40,10 @@ class Scheduler:
         size = len(query.passage) if isinstance(query, Query) else 0
         reading = await self.prepare(size, lambda: Reading(self._reader, query, top_k))
         if reading.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
-            return await self._read(reading, self._large)
-        async with self._small_places:
-            return await self._read(reading, self._small)
-
-    async def _read(self, reading: Reading, threads: ThreadPoolExecutor) -> list[Answer]:
+            threads, batch = self._large, self._cores
+        else:  # In one batch, since the end of each leaves a core waiting.
+            threads, batch = self._small, reading.windows_left
         answers = None
         while answers is None:
-            answers = await asyncio.wrap_future(threads.submit(reading.advance, self._cores))
+            answers = await asyncio.wrap_future(threads.submit(reading.advance, batch))
         return answers

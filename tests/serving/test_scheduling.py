@@ -19,15 +19,17 @@ class Script:
     def __init__(self):
         self.started = queue.Queue()
         self.may_end = threading.Semaphore(0)
+        self.small_batches = []
 
 
 class ScriptedReading:
     def __init__(self, script, query, top_k):
         self.script, self.query = script, query
-        self.windows_left = 10**6 if query.question == "large" else 1
+        self.windows_left = 10**6 if query.question == "large" else 7
 
     def advance(self, count):
         if self.query.question != "large":
+            self.script.small_batches.append(count)
             return [NONE]
         self.script.started.put(self.query.passage)
         assert self.script.may_end.acquire(timeout=60)
@@ -67,6 +69,12 @@ def test_large_requests_take_turns_and_keep_no_small_one_waiting(script):
         assert not any(task.done() for task in large)
 
     asyncio.run(asyncio.wait_for(run(), 60))
+
+
+def test_a_small_request_is_read_in_one_batch(script, monkeypatch):
+    monkeypatch.setattr(scheduler.machine, "core_count", lambda: 2)
+    asyncio.run(scheduler.Scheduler(script).answer(Query("text", "small"), 1))
+    assert script.small_batches == [7]
 
 
 def test_a_request_whose_client_has_gone_frees_its_place_and_starts_no_batch(serve, script):
