@@ -109,6 +109,10 @@ class Calibration(_Stored):
         has_its_own = on_a_file and self.file_threshold is not None
         return self.file_threshold if has_its_own else self.null_threshold
 
+    def for_another_task(self) -> Self:
+        """Nearly all of CoQA's questions have an answer, which says nothing of a user's file."""
+        return replace(self, file_threshold=None)
+
 
 @dataclass(frozen=True)
 class OwnTask(_Stored):

@@ -42,7 +42,9 @@ def main(_: list[str]) -> None:
     for task in config.tasks:
         source = DataFiles.in_folder(get_task(task), Path(DATA_DIR.value))
         held_out = source.read_held_out(config.calibration_share)
-        cases = calibration.held_out_cases(Predictor.create(model, task, "auto"), held_out)
+        written = [dialogue for dialogue in held_out if dialogue.source == "written"]
+        crowds = [dialogue for dialogue in held_out if dialogue.source != "written"]
+        cases = calibration.held_out_cases(Predictor.create(model, task, "auto"), crowds, written)
         fitted[task] = calibration.fit(cases)
         print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)
     store(model, calibration=fitted)

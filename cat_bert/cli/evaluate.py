@@ -90,6 +90,7 @@ def _measure(
 
     model = load_ready(name, args.precision)
     predictor = Predictor.create(model, head or model.spec.donor_for(task.name), args.precision)
+    predictor.expect_questions_of(task.name)
     predictor.override_threshold(args.null_score_diff_threshold)
     del model
     with inside(str(args.input_file)):

@@ -41,6 +41,10 @@ class Predictor:
         featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
         return cls(model.spec, featurizer, runtime, head)
 
+    def expect_questions_of(self, task: str) -> None:
+        if task != self.head:
+            self.calibration = self.calibration.for_another_task()
+
     def override_threshold(self, null_threshold: float | None) -> None:
         if null_threshold is None:
             return

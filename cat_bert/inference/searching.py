@@ -75,7 +75,7 @@ class Shortlist:
         for span, logit in (answer for each in scaled for answer in each.answers):
             by_text.setdefault(passage[slice(*span)], (span, logit))
         vote = scaled[0].yes_or_no if scaled else None
-        # With five chances to find a false answer, the best needs five times the odds.
+        # Each part is another chance to find a false answer, so the best needs a wider margin.
         no_answer = math.log(len(parts)) * calibration.temperature
         merged = Candidates(passage, list(by_text.values()), no_answer, yes_or_no=vote)
         return [_placed(a, parts, starts) for a in _apart(merged.for_a_person(calibration))]

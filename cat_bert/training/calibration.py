@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Case(NamedTuple):
     span_f1: float  # If it gives its best span.
     abstain_f1: float
     yes_no: str | None = None  # The right answer, if it is one of those.
-    is_made: bool = False  # By `made_unanswerable`, and so not a question of the task's own.
+    is_made: bool = False  # By us, and so not a question of the task's own.
 
     def f1_of(self, best: Choice) -> float:
         if isinstance(best, str):
@@ -66,11 +66,14 @@ def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     """The thresholds by mean F1, then the temperatures with the least squared error."""
     best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
     if len(own) < len(cases):
-        best = _least_change(own, best, "file_bonus", _BONUSES, best.file_bonus)
-        best = _least_change(own, best, "file_threshold", _THRESHOLDS, best.threshold(True))
+        bonuses = _nearest_first(_BONUSES, best.file_bonus)
+        best = _least_change(own, [replace(best, file_bonus=b) for b in bonuses], on_a_file=True)
+        cuts = _nearest_first(_THRESHOLDS, best.threshold(on_a_file=True))
+        best = _least_change(own, [replace(best, file_threshold=c) for c in cuts], on_a_file=True)
     else:
         best = replace(best, file_threshold=None, file_bonus=0.0)
-    best = _least_change(cases, best, "null_threshold", _THRESHOLDS, best.null_threshold)
+    cuts = _nearest_first(_THRESHOLDS, best.null_threshold)
+    best = _least_change(cases, [replace(best, null_threshold=c) for c in cuts], on_a_file=False)
     return _fit_temperatures(cases, best)
 
 
@@ -96,16 +99,17 @@ def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration
     return best
 
 
+def _nearest_first(values: list[float], now: float | None) -> list[float]:
+    return sorted(values, key=lambda value: abs(value - (now or 0)))
+
+
 def _least_change(
-    cases: Sequence[Case], before: Calibration, name: str, values: list[float], now: float | None
+    cases: Sequence[Case], choices: Sequence[Calibration], on_a_file: bool
 ) -> Calibration:
-    """Gives one setting the value nearest to `now` whose F1 is within a standard error of the best.
+    """The first choice whose F1 is within a standard error of the best.
 
     F1 is nearly flat around its best, so the very best is mostly luck.
     """
-    nearest_first: list[Any] = sorted(values, key=lambda value: abs(value - (now or 0)))
-    choices = [replace(before, **{name: value}) for value in nearest_first]
-    on_a_file = name.startswith("file_")
     f1 = np.array([_outcomes(cases, one, on_a_file)[1] for one in choices])  # [choices, cases]
     lost = f1[f1.mean(axis=1).argmax()] - f1
     is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
@@ -166,10 +170,14 @@ def calibration_error(
     )
 
 
-def held_out_cases(predictor: Predictor, dialogues: Sequence[Dialogue]) -> list[Case]:
+def held_out_cases(
+    predictor: Predictor, dialogues: Sequence[Dialogue], written: Sequence[Dialogue] = ()
+) -> list[Case]:
+    """`written` are dialogues that stand for a person's questions, and not for the task's."""
     cases = cases_of(dialogues, predict(predictor, dialogues))
+    cases += [c._replace(is_made=True) for c in cases_of(written, predict(predictor, written))]
     if predictor.spec.features.excerpts:
-        made = made_unanswerable(dialogues, predictor.featurizer)
+        made = made_unanswerable([*dialogues, *written], predictor.featurizer)
         found = predictor.candidates([predictor.featurizer.windows(query) for query in made])
         cases += [Case(candidates, 0.0, 1.0, is_made=True) for candidates in found]
     return cases

@@ -68,13 +68,17 @@ def starting_spec(
         for task in config.tasks
         if _continues(config, source)
     }
+    calibration = {}
+    for task, donor in donors.items():
+        fitted = source.spec.calibration.get(donor, Calibration())
+        calibration[task] = fitted if donor == task else fitted.for_another_task()
     return replace(
         source.spec,
         encoder=replace(source.spec.encoder, adapter_rank=config.adapter_rank),
         features=features,
         tasks=config.tasks,
         attention_layers=layers,
-        calibration={t: source.spec.calibration.get(d, Calibration()) for t, d in donors.items()},
+        calibration=calibration,
         architecture=config.architecture,
         shared_head=config.shared_head,
         expected_f1=config.expected_f1,

@@ -1,12 +1,14 @@
 import io
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
 from cat_bert import Answer, Exchange, Query
 from cat_bert.cli.terminal import evidence_line
+from cat_bert.config import Calibration
 from cat_bert.dialogue import Evidence
+from cat_bert.exporting.export import write_export
 from tests.miniature import PASSAGE, SAMPLE
 
 QUESTIONS = ["Where was she born?", "When, exactly?", "Who did she marry?"]
@@ -92,6 +94,20 @@ def test_predict_feeds_gold_or_its_own_history(cli, export, reader, tmp_path):
     assert predict(turns) == [best.text for [best] in reader.answer(queries)] != own
     assert predict(turns, "--history=predicted") == own
     assert predict([{"question": question} for question in QUESTIONS]) == own
+
+
+@pytest.mark.parametrize(("task", "abstains"), [("quac", False), ("mine", True)])
+def test_a_heads_threshold_for_files_is_only_for_its_own_task(
+    cli, bundle, tmp_path, task, abstains
+):
+    fitted = {"quac": Calibration(null_threshold=-999.0, file_threshold=999.0)}
+    write_export(replace(bundle, spec=replace(bundle.spec, calibration=fitted)), tmp_path / "model")
+    flags = [f"--model={tmp_path}/model", f"--task={task}", f"--input_file={SAMPLE}/quac/dev.json"]
+    cli("predict", *flags, f"--output_file={tmp_path}/out")
+    written = (tmp_path / "out").read_text()
+    assert ('""' in written or "CANNOTANSWER" in written) == abstains
+    [system, *_] = cli("evaluate", *flags, "--json").json()["systems"]
+    assert system["scores"]["unanswerable"]["value"] == 100 * abstains
 
 
 def test_a_failed_predict_keeps_the_old_output_and_never_replaces_its_input(cli, export, data_dir):

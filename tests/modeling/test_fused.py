@@ -88,6 +88,12 @@ def test_masks_drop_a_tenth_independently_for_each_head_and_site():
     assert (kept & elsewhere).mean() == pytest.approx(0.81, abs=0.005)
 
 
+@pytest.mark.parametrize("rate", [0.01, 0.1, 0.25, 0.5])
+def test_a_mask_drops_the_stated_share(rate):
+    dropped = keep_mask(SEED, 0, [2, 301, 301], rate).numpy() == 0
+    assert dropped.mean() == pytest.approx(rate, abs=4 * np.sqrt(rate * (1 - rate) / dropped.size))
+
+
 @pytest.mark.parametrize("rate", [0.1, 0.5])
 def test_over_the_steps_each_value_is_dropped_at_the_stated_rate(rate):
     masks = [keep_mask(tf.constant([0, step, 0]), 0, [64], rate) for step in range(400)]

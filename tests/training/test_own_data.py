@@ -9,6 +9,7 @@ import pytest
 
 from cat_bert import InputError
 from cat_bert.cli.recipe_flags import config_from
+from cat_bert.config import Calibration
 from cat_bert.dialogue import is_held_out
 from cat_bert.recipes import RECIPES
 from cat_bert.reporting.gain import before_and_after
@@ -57,11 +58,14 @@ def test_one_passage_cannot_be_split(tmp_path):
 def test_long_answers_start_from_the_quac_head_if_the_run_trains(
     bundle, tmp_path, answer, steps, donor
 ):
-    source = replace(bundle, spec=replace(bundle.spec, tasks=("coqa", "quac")))
+    fitted = dict.fromkeys(("coqa", "quac"), Calibration(2.0, file_threshold=9.0))
+    source = replace(bundle, spec=replace(bundle.spec, tasks=("coqa", "quac"), calibration=fitted))
     config = RECIPES["few_shot"](("mine",)).with_steps(steps)
     config = replace(config, features=bundle.spec.features, attention_layers=2)
     data = {"mine": write_sheet(tmp_path, 5, answer).read_train(0)}
-    weights = starting_weights(config, source, starting_spec(config, source, data))
+    spec = starting_spec(config, source, data)
+    assert spec.calibration == {"mine": Calibration(2.0)}
+    weights = starting_weights(config, source, spec)
     for name in ("output/kernel", "attention/kernel"):
         expected = bundle.weights[f"heads/{donor}/{name}"]
         np.testing.assert_array_equal(weights[f"heads/mine/{name}"], expected)
