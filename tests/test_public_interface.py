@@ -41,7 +41,7 @@ TRAINING = f"""{FEATURES} {RUNNING} init_from num_train_steps learning_rate drop
     anneal_to_target"""
 RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_squad2
     paper_seq_coqa_squad2 paper_seq_squad2_coqa paper_mix_coqa paper_mix_squad2 paper_mix
-    paper_co_coqa paper_co_squad2 paper_co paper_large paper_base_12 paper_base
+    paper_co_coqa paper_co_squad2 paper_co paper_large paper_base_12 paper_base attention_control
     paper_base_no_attention paper_wwm_24 paper_wwm_12 paper_wwm paper_wwm_3 paper_wwm_no_attention
     no_history earlier_questions bert_hae bidaf poster_bert poster_highway_lstm poster_classifier
     poster_ensemble best_cpu best_gpu"""

@@ -50,7 +50,7 @@ CLAIMS = (
             "paper_wwm_no_attention", "paper_wwm_24", "paper_wwm_12", "paper_wwm", "paper_wwm_3"
         ),
         caveat="Only the rows with attention have stage 2, which also trains the output weights "
-        "further. To tell the two apart, train one with attention over one layer.",
+        "further. To tell the two apart, compare them with the control, which has stage 2 alone.",
     ),
     Claim(
         "Each extension helps",

@@ -68,6 +68,7 @@ TABLES = {
             Row("CAT-BERT-6", "paper_co", (68.7, 65.0, 9.4)),
             Row("CAT-BERT-3", "paper_base", (68.7, 65.1, 9.6)),
             Row("CAT-BERT, no attention", "paper_base_no_attention", (68.4, 64.6, 8.3)),
+            Row("Our control: stage 2 over 1 layer", "attention_control"),
             Row("WWM-24", "paper_wwm_24", (73.2, 70.0, 13.1)),
             Row("WWM-12", "paper_wwm_12", (73.3, 70.1, 12.9)),
             Row("WWM-6", "paper_wwm", (73.3, 70.1, 13.4)),

@@ -44,6 +44,11 @@ def paper_base_no_attention(tasks: Tasks = ALL_TASKS) -> RunConfig:
     return _over(0, paper_base(tasks))
 
 
+def attention_control(tasks: Tasks = ALL_TASKS) -> RunConfig:
+    """Our control for Table 4: stage 2, with only the last layer to attend over."""
+    return _over(1, paper_base(tasks))
+
+
 def paper_quac_only(tasks: Tasks = ("quac",)) -> RunConfig:
     """Table 3's None: BERT-base on QuAC alone, with no layer attention."""
     return paper_base_no_attention(tasks)
@@ -157,7 +162,7 @@ RECIPES: tuple[Callable[..., RunConfig], ...] = (
     *(paper_quac_only, paper_seq_coqa, paper_seq_squad2, paper_seq_coqa_squad2),
     *(paper_seq_squad2_coqa, paper_mix_coqa, paper_mix_squad2, paper_mix),
     *(paper_co_coqa, paper_co_squad2, paper_co, paper_large),
-    *(paper_base_12, paper_base, paper_base_no_attention),
+    *(paper_base_12, paper_base, paper_base_no_attention, attention_control),
     *(paper_wwm_24, paper_wwm_12, paper_wwm, paper_wwm_3, paper_wwm_no_attention),
     *(no_history, earlier_questions, bert_hae),
 )

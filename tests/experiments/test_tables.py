@@ -27,7 +27,7 @@ def configured(recipe, tasks=None, **flags):
 
 
 def test_every_published_recipe_is_a_row_and_every_claim_is_about_rows():
-    assert [len(table.rows) for table in TABLES.values()] == [13, 9, 4, 5]
+    assert [len(table.rows) for table in TABLES.values()] == [13, 10, 4, 5]
     assert {row.recipe for table in TABLES.values() for row in table.rows} == set(PUBLISHED)
     for claim in CLAIMS:
         recipes = {row.recipe for row in TABLES[claim.table].rows}
@@ -48,7 +48,7 @@ def test_a_row_of_table_3_trains_as_its_label_says(row):
 
 def test_table_4_varies_the_layers_and_the_baselines_the_history():
     layers = [row.config("paper").attention_layers for row in TABLES["4"].rows]
-    assert layers == [12, 6, 3, 0, 24, 12, 6, 3, 0]
+    assert layers == [12, 6, 3, 0, 1, 24, 12, 6, 3, 0]
     features = [row.config("small").features for row in TABLES["history"].rows]
     history = [(f.history_questions, f.history_turns) for f in features]
     assert history == [(0, 0), (2, 0), (0, 11), (2, 11)]
@@ -105,7 +105,7 @@ def test_settings_that_make_no_sense_are_refused(recipe, flags, message):
 def test_listing_shows_steps_and_shared_stages_and_writes_nothing(cli, tmp_path):
     flags = ["table", "--list", "--size=paper", f"--data_dir={SAMPLE}", f"--output_dir={tmp_path}"]
     listed = cli(*flags, "--table=4", "--seeds=4,7").out
-    assert "18 runs, with 384,000 steps left" in listed
+    assert "20 runs, with 403,200 steps left" in listed
     assert cells(listed)["paper_wwm_3"] == [
         *("7", "48,000 + 4,800", "4,800", "stage 1 from paper_wwm_24")
     ]

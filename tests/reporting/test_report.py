@@ -174,7 +174,7 @@ def test_the_verdict_on_layer_attention_says_what_else_its_rows_differ_in(fake_r
     fake_run("a", "paper_base_no_attention", 10)
     fake_run("b", "paper_base", 50)
     claims = report().out.split("### Table 4")[1].split("###")[1]
-    assert "Layer attention helps" in claims and "attention over one layer" in claims
+    assert "Layer attention helps" in claims and "with the control" in claims
 
 
 def test_rows_under_different_protocols_are_not_compared(fake_run, report):
