@@ -21,7 +21,6 @@ _KEPT_WHOLE = 256  # A passage of up to this many pieces is not cut.
 _CONTEXT = (20, 220)  # The least and most pieces around a short answer.
 _LONG_ANSWER = 8  # Pieces. Where a dialogue's answers are usually longer, windows are not cut.
 _ELSEWHERE_SHARE = _REMOVED_SHARE = _MISTAKE_SHARE = 0.1
-_QUOTED_SHARE = 0.3
 _NO_CLASSES = (-1, -1, -1)
 
 
@@ -124,13 +123,8 @@ def without_answer(query: Query, rationale: Span, answer: Span) -> Query | None:
 
 
 def _with_a_mistake(history: Sequence[Exchange], random: np.random.Generator) -> list[Exchange]:
-    """In use the history is the model's own, so now and then a recent answer is lost or wrong.
-
-    Where it is unsure of a yes or a no, it has quoted the evidence instead.
-    """
+    """In use the history is the model's own, so now and then a recent answer is lost or wrong."""
     history = list(history)
-    if history and history[-1].yes_no and history[-1].end and random.random() < _QUOTED_SHARE:
-        history[-1] = replace(history[-1], yes_no=None)
     if history and random.random() < _MISTAKE_SHARE:
         at = -1 - random.integers(min(len(history), 2))
         question, other = history[at].question, history[random.integers(len(history))]

@@ -17,16 +17,12 @@ SHORT = "Ada wrote. She lived in London. Byron was her father."
 LONDON, ADA, BYRON = Span(24, 30), Exchange("Who?", 0, 3), Exchange("Whose?", 32, 37)
 
 
-def featurizer_with(config):
-    tokenizer = WordPieces(VOCABULARY, lower_case=True)
-    return Featurizer(tokenizer, config, get_task("coqa"), training=True)
-
-
 def examples_of(before, after, config=CONFIG, said="z", copies=60):
     """Of a passage whose one "Z" is the answer, with so many other sentences on either side."""
     passage = "A b c d. " * before + "E Z f. " + "A b c d. " * after
     turn = Turn("t", "who", Span(passage.index("Z"), passage.index("Z") + 1), (said,))
-    builder = ExampleBuilder(featurizer_with(config))
+    tokenizer = WordPieces(VOCABULARY, lower_case=True)
+    builder = ExampleBuilder(Featurizer(tokenizer, config, get_task("coqa"), training=True))
     return list(builder.examples([Dialogue(str(n), passage, (turn,)) for n in range(copies)]))
 
 
@@ -76,16 +72,6 @@ def test_a_long_answer_is_learnt_in_the_windows_that_answering_reads():
             assert words(other) in read and "z" not in words(other)
             assert other["answer_positions"].tolist() == [0, 0]
     assert 65 <= sum(map(len, by_dialogue)) <= 80
-
-
-def test_an_earlier_yes_is_sometimes_seen_as_the_quotation_that_stands_in_for_it():
-    passage, featurizer = "A b. C d.", featurizer_with(CONFIG)
-    turns = (Turn("1", "e", Span(0, 1), ("yes",)), Turn("2", "f", Span(5, 6), ("c",)))
-    made = ExampleBuilder(featurizer).examples(
-        [Dialogue(str(n), passage, turns) for n in range(60)]
-    )
-    queries = ["".join(words(examples[3])).partition("[SEP]")[0] for examples in made]
-    assert 8 < sum("ab" in query for query in queries) < 30
 
 
 def test_a_yes_is_also_learnt_from_its_sentence_alone():
