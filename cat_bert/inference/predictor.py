@@ -42,7 +42,8 @@ class Predictor:
         return cls(model.spec, featurizer, runtime, head)
 
     def expect_questions_of(self, task: str) -> None:
-        if task != self.head:
+        """A head of the user's own was fitted to their files, whichever task scores them."""
+        if task != self.head and get_task(self.head).is_public:
             self.calibration = self.calibration.for_another_task()
 
     def override_threshold(self, null_threshold: float | None) -> None:
