@@ -54,6 +54,8 @@ class FeatureConfig(_Stored):
     answers_as_text: bool = False
     # Beyond the paper: training windows are excerpts, and some are made not to hold the answer.
     excerpts: bool = False
+    # Beyond the poster: BiDAF is told which words the question and the passage share.
+    word_matches: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "max_seq_length", 32)
@@ -246,6 +248,8 @@ class RunConfig(_Stored):
             raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
         if self.features.full_labels and self.architecture != "cat_bert":
             raise InputError("`full_labels` is not for BiDAF or the poster's extensions")
+        if self.features.word_matches and self.architecture != "bidaf":
+            raise InputError("`word_matches` is only for BiDAF")
 
     @property
     def total_steps(self) -> int:

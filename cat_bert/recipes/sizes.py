@@ -20,7 +20,7 @@ def at_size(config: RunConfig, size: str) -> RunConfig:
     if config.calibration_share:  # These sizes go with less data, and a fit needs several articles.
         config = replace(config, calibration_share=0.1)
     if config.architecture == "bidaf":  # Nothing in it is pretrained but the word vectors.
-        return config
+        return replace(config, features=replace(config.features, word_matches=True))
     no_answer = "cls" if config.features.no_answer == "cls" else like.features.no_answer
     return replace(
         config,

@@ -12,8 +12,9 @@ from cat_bert.features.featurizer import Featurizer
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import pad_batch
-from cat_bert.modeling.poster.bidaf import AttentionFlow
+from cat_bert.modeling.poster.bidaf import AttentionFlow, word_matches
 from cat_bert.recipes import RECIPES
+from cat_bert.recipes.sizes import at_size
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training.options import Options
@@ -31,7 +32,7 @@ def glove(tmp_path):
 
 @pytest.fixture
 def start(glove):
-    config = replace(RECIPES["bidaf"]().with_steps(5), glove_file=str(glove))
+    config = replace(at_size(RECIPES["bidaf"](), "small").with_steps(5), glove_file=str(glove))
     return config, starting_model(config)
 
 
@@ -64,6 +65,23 @@ def test_a_bad_line_of_vectors_is_named(glove, line):
     glove.write_text(GLOVE + line, encoding="utf-8")
     with pytest.raises(InputError, match="line 5: expected a word and its 3 numbers"):
         read_glove(glove)
+
+
+def test_a_word_is_matched_with_the_other_text_by_its_spelling_and_its_stem(start):
+    short = window(start[1], "Painters paint the THE the café cafe", "The painter's café")
+    batch = pad_batch([short, window(start[1], "a " * 30, "b")])
+    segments = batch["input_mask"] * (1 + batch["input_type_ids"])
+    found = word_matches(batch["input_character_ids"], segments).numpy()[0]
+    painters, paint, the, _, _, accented, plain = found[segments[0] == 2][:-1].tolist()
+    assert painters == paint == [0, 0, 1, 0.5]
+    assert the == pytest.approx([1, 1 / 3, 1, 1 / 3])
+    assert (accented, plain) == ([1, 1, 1, 1], [0, 0, 0, 0])
+
+
+def test_only_the_scaled_down_bidaf_is_told_of_matches(start, glove):
+    published = starting_model(replace(RECIPES["bidaf"](), glove_file=str(glove)))
+    added = start[1].weights.keys() - published.weights.keys()
+    assert added == {"bidaf/matches/kernel", "bidaf/matches/bias"}
 
 
 def test_a_missing_or_misplaced_glove_file_is_refused(cli, backbone, glove, tmp_path):

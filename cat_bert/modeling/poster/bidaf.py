@@ -19,6 +19,8 @@ from cat_bert.modeling.poster.layers import BiLstm, Highway
 from cat_bert.modeling.weights import NamedWeights, Weight, under
 
 _CHARACTER_SIZE, _CHARACTER_WIDTH = 8, 5
+_STEM_BYTES = 5
+_MATCH_SCALE = 4.0  # Beside hundreds of other inputs, a few as small as those go unnoticed.
 
 Drop = Callable[[tf.Tensor], tf.Tensor]
 
@@ -38,6 +40,28 @@ class CharacterCnn(Block):
         size = self.filters.kernel.shape[1]
         x = tf.reshape(self.filters(x), [tf.shape(ids)[0], -1, len(places), size])
         return tf.nn.relu(tf.reduce_max(x, axis=2))
+
+
+def word_matches(spelling: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+    """For each word: whether the other text has it, the same for its stem, and each by its rarity.
+
+    A few thousand questions are too few to learn from vectors that two words are the same.
+    `spelling` is [batch, length, bytes], and the result [batch, length, 4].
+    """
+    lower = tf.where((spelling >= ord("A")) & (spelling <= ord("Z")), spelling + 32, spelling)
+    is_real = segments[:, None] > 0
+    is_own = segments[:, :, None] == segments[:, None]
+    columns = []
+    for size in (WORD_BYTES, _STEM_BYTES):
+        x = tf.cast(lower[..., :size], tf.float32)
+        # Squared distances by one product. They are whole numbers below 2**24, and so exact.
+        squares = tf.reduce_sum(x * x, axis=-1)
+        apart = squares[:, :, None] + squares[:, None] - 2 * tf.matmul(x, x, transpose_b=True)
+        is_same = (apart < 0.5) & is_real
+        is_shared = tf.cast(tf.reduce_any(is_same & ~is_own, axis=-1), tf.float32)
+        uses = tf.reduce_sum(tf.cast(is_same, tf.float32), axis=-1)
+        columns += [is_shared, is_shared / tf.maximum(uses - 1, 1)]
+    return tf.stack(columns, axis=-1)
 
 
 class AttentionFlow(Block):
@@ -68,6 +92,9 @@ class BidafLayers(Block):
         d = spec.encoder.inner_size
         self.words = self.child("words", Linear(spec.encoder.hidden_size, d))
         self.characters = self.child("characters", CharacterCnn(d))
+        self.matches = (
+            self.child("matches", Linear(4, 2 * d)) if spec.features.word_matches else None
+        )
         self.highway = self.child("highway", Highway(2 * d))
         self.context = self.child("context", BiLstm(2 * d, d))
         self.flow = self.child("flow", AttentionFlow(2 * d))
@@ -79,8 +106,11 @@ class BidafLayers(Block):
     def call(self, vectors: tf.Tensor, inputs: Tensors, drop: Drop) -> tuple[tf.Tensor, tf.Tensor]:
         """What the start layer reads, and what the end layer reads."""
         segments = inputs["input_mask"] * (1 + inputs["input_type_ids"])
-        x = [self.words(drop(vectors)), self.characters(inputs["input_character_ids"])]
-        h = self.context(drop(self.highway(tf.concat(x, axis=-1))), segments)
+        spelling = inputs["input_character_ids"]
+        x = tf.concat([self.words(drop(vectors)), self.characters(spelling)], axis=-1)
+        if self.matches:
+            x += self.matches(_MATCH_SCALE * word_matches(spelling, segments))
+        h = self.context(drop(self.highway(x)), segments)
         g = m = drop(self.flow(h, segments == 1, segments == 2))
         for lstm in self.modelling:
             m = drop(lstm(m, segments))
