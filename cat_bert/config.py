@@ -235,6 +235,7 @@ class RunConfig(_Stored):
     expected_f1: bool = False
     adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
     calibrates_on_articles: bool = False  # Holds out whole SQuAD articles, not single passages.
+    output_rate_multiplier: float = 1.0  # For the layers on top of the encoder.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)
@@ -244,6 +245,7 @@ class RunConfig(_Stored):
         check_range(self, "calibration_share", 0, 0.5)
         check_range(self, "seed", 0, 2**31 - 1)
         check_range(self, "adapter_rank", 0, 256)
+        check_range(self, "output_rate_multiplier", 0)
         if self.adapter_rank and self.architecture == "bidaf":
             raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
         if self.features.full_labels and self.architecture != "cat_bert":

@@ -13,7 +13,7 @@ _FREE = {"seed", "precision", "glove_file"}
 _PROTOCOL = {
     *("backbone", "init_from", "learning_rate", "train_batch_size", "calibration_share"),
     *("max_seq_length", "doc_stride", "hidden_dropout", "attention_dropout"),
-    "calibrates_on_articles",
+    *("calibrates_on_articles", "output_rate_multiplier"),
 }
 
 

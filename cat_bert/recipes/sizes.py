@@ -21,6 +21,8 @@ def at_size(config: RunConfig, size: str) -> RunConfig:
         config = replace(config, calibration_share=0.1)
     if config.architecture == "bidaf":  # Nothing in it is pretrained but the word vectors.
         return replace(config, features=replace(config.features, word_matches=True))
+    if config.architecture == "highway_lstm":  # Its layers start from random numbers.
+        config = replace(config, output_rate_multiplier=10.0)
     no_answer = "cls" if config.features.no_answer == "cls" else like.features.no_answer
     return replace(
         config,

@@ -21,9 +21,13 @@ def learning_rate(peak: float, step: int, steps: int) -> float:
 class AdamW:
     """Gives Model Garden's update, and keeps its moments by name so that they can be saved."""
 
-    def __init__(self, weights: NamedWeights, history_rate_multiplier: float = 1.0) -> None:
+    def __init__(self, weights: NamedWeights, history: float = 1.0, output: float = 1.0) -> None:
+        """`history` and `output` multiply the rate of that embedding and of the output layers."""
         self._weights = weights
-        self._history_multiplier = history_rate_multiplier
+        self._multipliers = {
+            name: history if weight.role == "history" else output if weight.part == "output" else 1
+            for name, weight in weights.items()
+        }
         self.moments = {
             f"{moment}/{name}": tf.Variable(tf.zeros(weight.variable.shape), trainable=False)
             for moment in ("first", "second")
@@ -41,7 +45,7 @@ class AdamW:
         clip = _CLIP_NORM / tf.maximum(norm, _CLIP_NORM)
         for name, gradient in gradients.items():
             handle, role = self._weights[name].variable.handle, self._weights[name].role
-            own_rate = rate * (self._history_multiplier if role == "history" else 1.0)
+            own_rate = rate * self._multipliers[name]
             if role not in ("bias", "norm"):
                 value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
                 tf.raw_ops.AssignVariableOp(

@@ -67,7 +67,9 @@ class StageTrainer:
             for task in config.tasks
         }
         with strategy.scope():
-            self._optimizer = AdamW(weights, config.history_rate_multiplier)
+            self._optimizer = AdamW(
+                weights, config.history_rate_multiplier, config.output_rate_multiplier
+            )
         self._loss_scale = LossScale() if model.precision == "fp16" else None
         self._gradients: CpuGradients | RecurrentGradients | ReferenceGradients
         on_cpu = _suits_cpu_path(model.precision, options, strategy)

@@ -79,6 +79,19 @@ def test_the_history_rate_and_frozen_word_embeddings_are_heeded(bundle):
     assert change["embeddings/history"] == pytest.approx(10 * change["embeddings/type"], rel=0.05)
 
 
+@pytest.mark.parametrize("options", [{}, MIRRORED], ids=["fused", "reference"])
+def test_the_output_rate_speeds_up_the_output_layers_alone(bundle, options):
+    def after_a_step(multiplier):
+        model, trainer = setup(bundle, settings={"output_rate_multiplier": multiplier}, **options)
+        trainer.step(0, "quac", EXAMPLES)
+        return model.dump()
+
+    plain, fast = after_a_step(1.0), after_a_step(10.0)
+    for name, before in bundle.weights.items():
+        factor = 10 if name.startswith("heads/quac/output/") else 1
+        np.testing.assert_allclose(fast[name] - before, factor * (plain[name] - before), atol=1e-5)
+
+
 def two_steps(bundle, **options):
     model, trainer = setup(bundle, **options)
     if options.get("precision") == "fp16":
