@@ -11,7 +11,7 @@ from cat_bert.cli import recipe_flags, train
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import PRECISIONS, RunConfig
 from cat_bert.errors import InputError
-from cat_bert.experiments.plan import PlannedRun, plan
+from cat_bert.experiments.plan import PlannedRun, finished_rows, plan
 from cat_bert.experiments.tables import TABLES, Row, Table
 from cat_bert.recipes import RECIPES
 from cat_bert.recipes.sizes import SIZES, at_size
@@ -51,7 +51,8 @@ def run(args: SimpleNamespace) -> None:
     configs = [(row.recipe, _config(table, row, seed, args)) for seed in seeds for row in rows]
     tasks = {task for _, config in configs for task in config.tasks}
     data = {task: train.files_in(args.data_dir, task) for task in sorted(tasks)}
-    runs = plan(configs, data, args.output_dir / args.size)
+    root = args.output_dir / args.size
+    runs = plan(configs, data, root)
     if args.list:
         return print(to_markdown([_listing(table, runs)]))
     _train(runs, args)
@@ -59,7 +60,8 @@ def run(args: SimpleNamespace) -> None:
     from cat_bert.reporting.comparison import sections
     from cat_bert.reporting.runs import read_runs
 
-    finished = read_runs([run.folder.path for run in runs], args.data_dir)
+    earlier = finished_rows(table, root, data[table.task].hashes()["dev"])
+    finished = read_runs(sorted({*earlier, *(run.folder.path for run in runs)}), args.data_dir)
     return print(to_markdown([s for part in sections(args.table, finished) for s in part.sheets]))
 
 

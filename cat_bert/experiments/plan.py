@@ -6,6 +6,8 @@ from pathlib import Path
 
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
+from cat_bert.experiments.protocols import identify
+from cat_bert.experiments.tables import Table
 from cat_bert.storage.run_folder import DataHashes, RunFolder
 from cat_bert.training.data_files import DataFiles, count_epochs
 
@@ -53,6 +55,20 @@ def plan(
     return runs
 
 
+def finished_rows(table: Table, root: Path, dev_hash: str) -> Iterator[Path]:
+    """The table's runs under `root` that were scored on that dev file, by whichever command."""
+    recipes = {row.recipe for row in table.rows}
+    for folder in _run_folders(root):
+        record = folder.read_record()
+        is_row = recipes.intersection(identify(record.config))
+        if is_row and folder.metrics.exists() and record.data[table.task]["dev"] == dev_hash:
+            yield folder.path
+
+
+def _run_folders(root: Path) -> Iterator[RunFolder]:
+    return filter(RunFolder.holds_a_run, map(RunFolder, sorted(root.glob("*/seed-*"))))
+
+
 def _check_present(sources: Sequence[DataFiles]) -> None:
     """Now, and not hours later when the row's turn comes."""
     for path in (path for source in sources for path in (source.train, source.dev)):
@@ -61,13 +77,11 @@ def _check_present(sources: Sequence[DataFiles]) -> None:
 
 
 def _trained_first_stages(root: Path, hashes: DataHashes) -> Iterator[tuple[RunConfig, Path]]:
-    for path in sorted(root.glob("*/seed-*")):
-        folder = RunFolder(path)
-        if folder.holds_a_run():
-            record = folder.read_record()
-            same_data = all(hashes.get(task, own) == own for task, own in record.data.items())
-            if same_data and record.config.stages[0].num_train_steps in folder.checkpoint_steps():
-                yield _first_stage(record.config), path
+    for folder in _run_folders(root):
+        record = folder.read_record()
+        same_data = all(hashes.get(task, own) == own for task, own in record.data.items())
+        if same_data and record.config.stages[0].num_train_steps in folder.checkpoint_steps():
+            yield _first_stage(record.config), folder.path
 
 
 def _first_stage(config: RunConfig) -> RunConfig:

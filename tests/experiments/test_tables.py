@@ -10,6 +10,7 @@ from cat_bert import InputError
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.cli.train import files_in
 from cat_bert.experiments.claims import CLAIMS
+from cat_bert.experiments.plan import finished_rows
 from cat_bert.experiments.protocols import Protocol, identify
 from cat_bert.experiments.tables import TABLES
 from cat_bert.inference.loading import load_bundle
@@ -150,6 +151,8 @@ def test_a_table_trains_a_shared_stage_once_skips_what_is_done_and_resumes(cli, 
 
     before = snapshot(tmp_path)
     assert (cli(*flags).out, snapshot(tmp_path)) == (first.out, before)
+    assert cli(*flags[:2], "--recipes=paper_seq_coqa", *flags[3:]).out == first.out
+    assert list(finished_rows(TABLES["3"], tmp_path / "tiny", "another dev file")) == []
     cli(*flags, "--steps_per_task=3").assert_refused("holds another run")
     (run / "metrics.json").unlink()
     again = cli(*flags)
