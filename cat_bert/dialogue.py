@@ -91,6 +91,8 @@ class Source:
     document: str
     page: int | None = None
     line: int | None = None
+    section: str | None = None  # The headings over it, as in "Leave > Carrying over".
+    ocr: bool = False  # Whether it was read from a picture, and so may be misread.
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from typing import Any
 
 import charset_normalizer
 
-from cat_bert.errors import InputError
+from cat_bert.errors import InputError, inside
 
 # After unzipping. The largest official file, QuAC's training set, is under 100 MB.
 MAX_FILE_BYTES = 500_000_000
@@ -39,8 +39,8 @@ def read_text(path: Path, limit: int | None = None, *, utf8_only: bool = False) 
 
     `utf8_only` is for files that we wrote, where any other encoding means damage.
     """
-    with _open(path) as file:
-        return decode(path, file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only)
+    with _open(path) as file, inside(str(path)):
+        return decode(file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only)
 
 
 def _most_bytes(limit: int | None) -> int:
@@ -48,35 +48,35 @@ def _most_bytes(limit: int | None) -> int:
     return MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
 
 
-def decode(path: Path | str, data: bytes, limit: int | None, *, utf8_only: bool = False) -> str:
-    """`read_text` for a file's bytes. `path` only names it in errors."""
+def decode(data: bytes, limit: int | None, *, utf8_only: bool = False) -> str:
+    """`read_text` for a file's bytes. An error does not name the file."""
     stated = f"{MAX_FILE_BYTES // 10**6} MB, unzipped" if limit is None else f"{limit:,} characters"
-    too_long = InputError(f"{path}: longer than the limit of {stated}")
-    _refuse_other_formats(path, data)
+    too_long = InputError(f"longer than the limit of {stated}")
+    _refuse_other_formats(data)
     if len(data) > _most_bytes(limit):
         raise too_long
-    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(path, data))
+    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(data))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if limit is not None and len(text) > limit:
         raise too_long
     if not _NOT_SPACE.search(text):
-        raise InputError(f"{path}: the file is empty")
+        raise InputError("the file is empty")
     return text
 
 
 def read_lines(path: Path) -> Iterator[str]:
     """For a file too large to hold. Its encoding is that of its first megabyte."""
-    with _open(path) as file:
+    with _open(path) as file, inside(str(path)):
         buffered = io.BufferedReader(file, 2**20)
         head = buffered.peek()
-        _refuse_other_formats(path, head)
+        _refuse_other_formats(head)
         # To the end of a line, in whole UTF-16 units, so as not to cut a character.
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2]
-        with io.TextIOWrapper(buffered, _encoding_of(path, head)) as text:
+        with io.TextIOWrapper(buffered, _encoding_of(head)) as text:
             while line := text.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(
-                        f"{path}: a line is past the limit of {MAX_LINE_CHARACTERS:,} characters"
+                        f"a line is past the limit of {MAX_LINE_CHARACTERS:,} characters"
                     )
                 yield line
 
@@ -94,13 +94,13 @@ def _open(path: Path) -> Iterator[Any]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _refuse_other_formats(path: Path | str, data: bytes) -> None:
+def _refuse_other_formats(data: bytes) -> None:
     for first_bytes, cause in _NOT_TEXT.items():
         if re.match(first_bytes, data):
-            raise InputError(f"{path}: {cause}")
+            raise InputError(cause)
 
 
-def _encoding_of(path: Path | str, data: bytes) -> str:
+def _encoding_of(data: bytes) -> str:
     # The library goes by how text looks, and takes some valid UTF-8 for another encoding.
     # UTF-16 can be valid UTF-8 too, but then has NULs in it.
     with contextlib.suppress(UnicodeDecodeError):
@@ -108,9 +108,7 @@ def _encoding_of(path: Path | str, data: bytes) -> str:
             return "utf-8-sig"
     best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     if best is None or "\0" in str(best):
-        raise InputError(
-            f"{path}: binary, or not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 text"
-        )
+        raise InputError("binary, or not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 text")
     return best.encoding
 
 

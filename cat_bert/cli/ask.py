@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from types import SimpleNamespace
 
 from cat_bert.cli import model_flags
@@ -30,8 +30,6 @@ def run(args: SimpleNamespace) -> None:
     for question in args.question:
         answer = conversation.ask(question)
         if args.json:
-            if answer.source and answer.source.line and not args.documents:
-                answer = replace(answer, source=None)  # As for a plain passage in Python.
             print(json.dumps(asdict(answer)), flush=True)
         else:
             print(f"Q: {plain(question)}\nA: {answer_line(answer)}", flush=True)

@@ -10,8 +10,9 @@ from cat_bert.config import ANSWERING_PRECISIONS, BUNDLED
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
 from cat_bert.documents.collection import Documents
 from cat_bert.documents.document import Document
-from cat_bert.documents.formats import FORMATS, read_document
-from cat_bert.documents.loading import expanded, printable
+from cat_bert.documents.formats import FORMAT_NAMES
+from cat_bert.documents.isolation import Parser
+from cat_bert.documents.loading import expanded, log_warnings, printable
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,12 +39,19 @@ def define_reader(flags: Flags) -> None:
 
 
 def define_passage(flags: Flags, required: bool = True) -> None:
-    flags.add("passage_file", list, f"One file to ask about: {FORMATS}.", required=required)
+    flags.add("passage_file", list, f"One file to ask about: {FORMAT_NAMES}.", required=required)
 
 
 def define_documents(flags: Flags) -> None:
     define_passage(flags, required=False)
     flags.add("documents", list, "A file or a folder to ask about. May be repeated.")
+    flags.add(
+        "include",
+        list,
+        "In a folder, read only what matches this glob. One such as '*.log' also reads a kind of "
+        "file that is otherwise passed over. May be repeated.",
+    )
+    flags.add("exclude", list, "In a folder, pass over what matches this glob. May be repeated.")
 
 
 def passage_path(args: SimpleNamespace) -> Path:
@@ -61,7 +69,10 @@ def read_passage(args: SimpleNamespace) -> Document:
     path = passage_path(args)
     if path.is_dir():
         raise InputError(f"{path}: Is a directory; ask, chat and serve take one with --documents")
-    return read_document(path, printable(str(path)), MAX_PASSAGE_CHARACTERS)
+    with Parser() as parser:
+        document = parser.read(path, printable(str(path)), MAX_PASSAGE_CHARACTERS)
+    log_warnings([document])
+    return document
 
 
 def read_documents(args: SimpleNamespace) -> Documents:
@@ -71,7 +82,11 @@ def read_documents(args: SimpleNamespace) -> Documents:
             if args.documents
             else "--passage_file or --documents is required"
         )
-    return Documents.load(args.documents) if args.documents else Documents([read_passage(args)])
+    if args.documents:
+        return Documents.load(
+            args.documents, include=args.include or (), exclude=args.exclude or ()
+        )
+    return Documents([read_passage(args)])
 
 
 def load_reader(args: SimpleNamespace) -> "Reader":

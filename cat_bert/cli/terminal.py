@@ -27,7 +27,8 @@ def support_line(answer: Answer, stream: TextIO) -> str:
     if not (source := answer.source):
         return line
     place = f", page {source.page}" if source.page else f", line {source.line}" * bool(source.line)
-    return f'"{line}"   {plain(source.document)}{place}'
+    section, ocr = f", {source.section}" * bool(source.section), " (read by OCR)" * source.ocr
+    return f'"{line}"   {plain(source.document + place + section)}{ocr}'
 
 
 def evidence_line(answer: Answer, colour: bool) -> str:

@@ -1,1 +1,1 @@
-"""Files as text with its pages and lines, and a search over it. Nothing here needs a model."""
+"""Files as text with its blocks, pages and lines, and a search over it. Nothing needs a model."""

@@ -26,8 +26,10 @@ class Documents:
         self._by_name = {document.name: document for document in documents}
         if len(self._by_name) < len(documents):
             raise InputError("two documents have the same name")
-        #: For each file that was left out, its name and the cause.
+        #: A line for each document that could not be read, and one that sums up other files.
         self.skipped = tuple(skipped)
+        #: A line for each document that was read only in part.
+        self.warnings = tuple(loading.warnings_of(documents))
         self.search: Search | None = None
         if len(documents) > 1 or len(documents[0].text) > MAX_READ_WHOLE:
             from cat_bert.documents import search
@@ -35,16 +37,28 @@ class Documents:
             self.search = search.Search(documents)
 
     @classmethod
-    def load(cls, paths: AnyPath | Iterable[AnyPath]) -> Self:
-        """Reads files and folders of text, Markdown, HTML, PDF and DOCX.
+    def load(
+        cls,
+        paths: AnyPath | Iterable[AnyPath],
+        *,
+        include: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+    ) -> Self:
+        """Reads files, and the documents in folders.
 
         A file that cannot be read is logged and listed in `skipped`. It is an error if none can
         be read, or if a path does not exist.
+
+        Args:
+            paths: Files and folders. A file that is named here is always read.
+            include: Globs, as in a .gitignore file. In a folder, only what matches is read.
+            exclude: Globs of what is not read in a folder.
         """
         given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not (given and all(isinstance(path, str | os.PathLike) and path for path in given)):
             raise InputError("`documents` must name one or more files or folders")
-        return cls(*loading.load([loading.expanded(path) for path in given]))
+        globs = _globs("include", include), _globs("exclude", exclude)
+        return cls(*loading.load([loading.expanded(path) for path in given], *globs))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -65,3 +79,10 @@ class Documents:
         if exchange.document is None and "" not in self._by_name:
             raise InputError("an earlier turn with offsets must name its document")
         return check_exchange(exchange, self.text(exchange.document or ""))
+
+
+def _globs(setting: str, given: str | Iterable[str] | None) -> list[str]:
+    globs = [given] if isinstance(given, str) else list(given or ())
+    if not all(isinstance(glob, str) and glob.strip() for glob in globs):
+        raise InputError(f"`{setting}` takes globs, such as '*.pdf' or 'drafts/'")
+    return globs

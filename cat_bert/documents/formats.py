@@ -1,83 +1,128 @@
-"""Tells a file's format, mostly by its first bytes, and reads it within the limits."""
+"""The formats that are read, and how a file is told to be in one."""
 
 import gzip
+import importlib
 import io
 import re
+import zipfile
 import zlib
-from pathlib import Path, PurePath
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import NamedTuple
 
 from cat_bert import files
+from cat_bert.documents import limits
+from cat_bert.documents.assembly import assemble
 from cat_bert.documents.document import Document
-from cat_bert.errors import InputError, first_line, inside
+from cat_bert.documents.drafts import Job
+from cat_bert.errors import InputError, first_line
 
-MAX_BYTES = 200_000_000  # Of one file, both as it is stored and unpacked.
-MAX_CHARACTERS = 100_000_000  # Of all the documents together: about 16 million words.
-FORMATS = "text, Markdown, HTML, PDF or DOCX"
+
+class Format(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]
+    reader: str = ""  # A module of `readers`, imported when a file needs it. Plain text has none.
+    member: str = ""  # How the name of a member begins that tells it from other zip archives.
+
+
+TEXT = Format("text", (".txt", ".text", ".rst", ".adoc"))
+HTML = Format("HTML", (".html", ".htm", ".xhtml"), "html.reading")
+PDF = Format("PDF", (".pdf",), "pdf.reading")
+FORMATS = (
+    TEXT,
+    Format("Markdown", (".md", ".markdown"), "markdown"),
+    HTML,
+    PDF,
+    Format("DOCX", (".docx",), "word.reading", "word/"),
+    Format("XLSX", (".xlsx",), "workbook", "xl/"),
+    Format("CSV", (".csv", ".tsv"), "delimited"),
+    Format("PPTX", (".pptx",), "slides", "ppt/"),
+    Format("ODT", (".odt",), "opendocument.reading", "content.xml"),
+    Format("EPUB", (".epub",), "epub", "META-INF/container.xml"),
+    Format("EML", (".eml",), "mail"),
+)
+BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
+FORMAT_NAMES = f"{', '.join(each.name for each in FORMATS[:-1])} or {FORMATS[-1].name}"
 
 _HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as DOCX, unprotected",
+    b"\xd0\xcf\x11\xe0": (
+        "an old or password-protected Office file; save it as DOCX, XLSX or PPTX, unprotected"
+    ),
     b"{\\rtf": "an RTF file; save it as DOCX or as text",
 }
 
 
-def read_document(path: Path, name: str, limit: int = MAX_CHARACTERS) -> Document:
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def is_plain_text(name: str, data: bytes) -> bool:
+    """Whether it can be read with no library, and so with no process of its own."""
+    if name.lower().endswith(".gz"):
+        return BY_SUFFIX.get(suffix_of(name), TEXT) is TEXT and is_plain_text(
+            name[:-3], _unzip(data, 4096)
+        )
+    return not data.startswith(b"PK\x03\x04") and _format_of(name, data) is TEXT
+
+
+def parse(
+    name: str,
+    data: bytes,
+    limit: int = limits.MAX_CHARACTERS,
+    report_progress: Callable[[], None] = lambda: None,
+) -> Document:
+    """In this process. `limit` counts characters. An error does not name the file."""
+    if name.lower().endswith(".gz"):
+        data = _unzip(data, _most_bytes(name) + 1)
+    limits.check_bytes(len(data))
+    if not data:
+        raise InputError("the file is empty")
+    found = _format_of(name, data)
+    if found is TEXT:
+        return Document(name, files.decode(data, limit))
+    reader = importlib.import_module(f"cat_bert.documents.readers.{found.reader}")
     try:
-        with inside(name), path.open("rb") as file:
-            _check_size(path.stat().st_size)
-            data = file.read(MAX_BYTES + 1)  # A pipe has no size to check beforehand.
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
-    return parse_document(name, data, limit)
-
-
-def parse_document(name: str, data: bytes, limit: int = MAX_CHARACTERS) -> Document:
-    """`limit` counts characters. Each format's library is imported when a file needs it."""
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
-    with inside(name):
-        if name.lower().endswith(".gz"):
-            data = _unzip(data)
-        _check_size(len(data))
-        document = _parse_binary(name, suffix, data, limit)
-    if document is None:
-        is_html = suffix in (".html", ".htm", ".xhtml")
-        document = Document(name, files.decode(name, data, MAX_BYTES if is_html else limit))
-        if is_html or (suffix not in (".txt", ".md") and _HTML.match(document.text)):
-            from cat_bert.documents.html import read_html
-
-            with inside(name):
-                document = read_html(name, document.text)
-    if not document.text.strip():
-        raise InputError(f"{name}: holds no text")
-    if len(document.text) > limit:
-        raise InputError(f"{name}: longer than the limit of {limit:,} characters")
+        document = assemble(name, reader.read(Job(data, limit, report_progress)), limit)
+    except (InputError, MemoryError, ImportError):
+        raise
+    except RecursionError:
+        raise InputError("its elements are nested too deeply") from None
+    except Exception as error:  # Damage shows as any error of a zip, XML or Office library.
+        raise InputError(f"a damaged {found.name} file ({first_line(error)})") from None
+    if not document.text.strip(" |\n"):
+        raise InputError("; ".join(document.warnings) or "holds no text")
     return document
 
 
-def _parse_binary(name: str, suffix: str, data: bytes, limit: int) -> Document | None:
-    if not data:
-        raise InputError("the file is empty")
+def _most_bytes(name: str) -> int:
+    """What is past this would be refused, so it is not unzipped."""
+    return limits.MAX_MARKUP_BYTES if BY_SUFFIX.get(suffix_of(name)) is HTML else limits.MAX_BYTES
+
+
+def _format_of(name: str, data: bytes) -> Format:
+    """By its first bytes where they tell, since files are often misnamed, or else by its name."""
     for first_bytes, cause in _OTHER_FORMATS.items():
         if data.startswith(first_bytes):
             raise InputError(cause)
-    if data.startswith(b"%PDF-") or suffix == ".pdf":
-        from cat_bert.documents.pdf import read_pdf
+    named = BY_SUFFIX.get(suffix_of(name))
+    if data.startswith(b"%PDF-"):
+        return PDF
+    if data.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(data)):
+        members = [
+            member.replace("\\", "/") for member in zipfile.ZipFile(io.BytesIO(data)).namelist()
+        ]
+        for each in FORMATS:
+            if each.member and any(member.startswith(each.member) for member in members):
+                return each
+        raise InputError("a zip archive; unzip it first")
+    # Dropping NULs and bytes past ASCII leaves a tag legible in UTF-16 too.
+    opening = data[:1000].replace(b"\0", b"").decode("ascii", "ignore")
+    return named or (HTML if _HTML.match(opening) else TEXT)
 
-        return read_pdf(name, data, limit)
-    if data.startswith(b"PK\x03\x04") or suffix == ".docx":
-        from cat_bert.documents.word import read_word
 
-        return read_word(name, data, MAX_BYTES)
-    return None
-
-
-def _unzip(data: bytes) -> bytes:
+def _unzip(data: bytes, most: int) -> bytes:
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be unzipped ({first_line(error)})") from None
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB, unzipped")

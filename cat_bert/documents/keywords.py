@@ -16,6 +16,8 @@ from cat_bert.progress import progress_bar
 _WORD = re.compile(r"[^\W_\u3040-\u9fff]+|[\u3040-\u9fff]")
 # Accents, soft hyphens and zero-width characters.
 _IGNORED = re.compile("[\u0300-\u036f\xad\u200b-\u200f\u2060\ufeff]")
+# A footnote's mark is no part of its word. One digit after a short unit is, as in m² and cm³.
+_RAISED = re.compile(r"(?<=[^\W_¹²³⁰-⁹]{3})[¹²³⁰-⁹]|(?<=[0-9])[¹²³⁰-⁹]")
 _STOP_WORDS = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
 _SLOW_TO_INDEX = 10_000  # Texts.
 
@@ -51,5 +53,5 @@ class Keywords:
 
 
 def _words(text: str) -> list[str]:
-    plain = _IGNORED.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    plain = _IGNORED.sub("", unicodedata.normalize("NFKD", _RAISED.sub(r" \g<0>", text))).casefold()
     return [word for word in _WORD.findall(plain) if word not in _STOP_WORDS]

@@ -5,21 +5,12 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cat_bert.documents.document import Document
+from cat_bert.documents.document import LONGEST_HEADING, Document
 
 _LONGEST = 1_200  # Characters: about 200 words.
 _SHORTEST = 200  # A section shorter than this shares a part with the next.
-_LONGEST_LABEL = 100
 # Where to cut, best first: between paragraphs, sentences, lines and words.
 _CUTS = [re.compile(cut) for cut in (r"\n[ \t]*\n", r"""[.!?]["'”’)]?\s|[。！？]""", r"\n", r"\s")]
-_HEADING = re.compile(
-    r"""^(?P<fence>```)
-    | ^\#{1,6}[ \t]+\S.*                          # Markdown's
-    | ^[ \t]{0,8}\w.{0,99}\n(?=[=~-]{3,}[ \t]*$)  # Underlined
-    # A short line that opens a paragraph, and that neither ends a sentence nor runs on into one.
-    | (?:\A|(?<=\n\n))[ \t]{0,40}[A-Z\d][^\n|]{1,58}[^\s.,;:!"”|][ \t]*\n(?![ \t]*[a-z])""",
-    re.MULTILINE | re.VERBOSE,
-)
 
 
 class Part(NamedTuple):
@@ -35,16 +26,17 @@ class Part(NamedTuple):
 
 def split(document: Document) -> Iterator[Part]:
     text = document.text
-    headings = list(_headings(text)) if document.headings is None else document.headings
-    title = _title(document, opens_with_a_heading=0 in headings[:1])
-    sections = {at: _line_at(text, at) for at in headings}
-    sections |= {at: "" if of is None else _line_at(text, of) for at, of in document.resumed}
+    sections = {
+        start: document.heading_text(headings[-1]) if headings else ""
+        for start, headings in document.sections
+    }
+    title = document.title[:LONGEST_HEADING] or sections.get(0) or _stem(document.name)
     start, heading, latest = 0, "", ""
     for end in [*sorted(sections), len(text)]:
         if end - start >= _SHORTEST or end == len(text):
             for first, last in _cut(text, start, end):
                 names = dict.fromkeys([title, latest if first > start else heading])
-                opening = text[first : min(first + 2 * _LONGEST_LABEL, last)].lstrip("# \t\n")
+                opening = text[first : min(first + 2 * LONGEST_HEADING, last)].lstrip("# \t\n")
                 label = "\n".join(name for name in names if not opening.startswith(name))
                 yield Part(document, first, last, label)
             start = end
@@ -53,25 +45,8 @@ def split(document: Document) -> Iterator[Part]:
             heading = latest
 
 
-def _headings(text: str) -> Iterator[int]:
-    in_code = False
-    for found in _HEADING.finditer(text):
-        if found["fence"]:
-            in_code = not in_code
-        elif not in_code:
-            yield found.start()
-
-
-def _title(document: Document, opens_with_a_heading: bool) -> str:
-    if document.title:
-        return document.title[:_LONGEST_LABEL]
-    if opens_with_a_heading:
-        return _line_at(document.text, 0)
-    return re.sub("[-_]+", " ", PurePath(document.name.removesuffix(".gz")).stem)[:_LONGEST_LABEL]
-
-
-def _line_at(text: str, offset: int) -> str:
-    return text[offset : offset + _LONGEST_LABEL].partition("\n")[0].strip("# \t")
+def _stem(name: str) -> str:
+    return re.sub("[-_]+", " ", PurePath(name.removesuffix(".gz")).stem)[:LONGEST_HEADING]
 
 
 def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

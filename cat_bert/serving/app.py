@@ -13,14 +13,18 @@ from starlette.requests import ClientDisconnect
 
 from cat_bert.dialogue import Answer
 from cat_bert.documents.collection import Documents
-from cat_bert.documents.formats import parse_document
 from cat_bert.documents.loading import printable
 from cat_bert.errors import InputError
 from cat_bert.inference.reader import Reader
-from cat_bert.serving.guards import LOCAL_HOSTS, UPLOAD_ROUTE, QueueGuard, SiteGuard
+from cat_bert.serving.guards import (
+    DOCUMENTS_ROUTE,
+    LOCAL_HOSTS,
+    UPLOAD_ROUTE,
+    QueueGuard,
+    SiteGuard,
+)
 from cat_bert.serving.scheduler import Scheduler
 from cat_bert.serving.schema import (
-    MAX_SENT_CHARACTERS,
     AnswerReply,
     AnswerRequest,
     DocumentList,
@@ -30,6 +34,7 @@ from cat_bert.serving.schema import (
     Listed,
     Problem,
 )
+from cat_bert.serving.uploads import Uploads
 
 _PAGE = Path(__file__).parent / "page"
 _EXAMPLE = Path(__file__).parents[1] / "sample" / "passage.txt"
@@ -54,7 +59,7 @@ def create_app(
     app = FastAPI(title="CAT-BERT", version="1", docs_url=None, redoc_url=None)
     app.add_middleware(QueueGuard, max_queue)
     app.add_middleware(SiteGuard, hosts)
-    scheduler = Scheduler(reader)
+    scheduler, uploads = Scheduler(reader), Uploads()
     served = {name: documents.document(name) for name in documents.names} if documents else {}
 
     @app.post("/v1/answer", responses=_PROBLEMS)
@@ -62,7 +67,7 @@ def create_app(
         work = scheduler.answer(request.to_query(), request.top_k)
         return AnswerReply(answers=await _while_connected(connection, work))
 
-    @app.post("/v1/documents/answer", responses=_PROBLEMS)
+    @app.post(DOCUMENTS_ROUTE, responses=_PROBLEMS)
     async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
         async def work() -> list[Answer]:
             query = await scheduler.prepare(request.characters, lambda: request.to_query(documents))
@@ -76,7 +81,8 @@ def create_app(
             Listed(name=name, characters=len(document.text), pages=len(document.pages) or None)
             for name, document in served.items()
         ]
-        return DocumentList(documents=listed, skipped=list(documents.skipped if documents else ()))
+        skipped, warnings = (documents.skipped, documents.warnings) if documents else ((), ())
+        return DocumentList(documents=listed, skipped=list(skipped), warnings=list(warnings))
 
     @app.get("/v1/documents/text", responses={404: {"model": Problem}})
     def document_text(name: str) -> DocumentText:
@@ -91,11 +97,7 @@ def create_app(
             data = await connection.body()
         except ClientDisconnect:
             raise HTTPException(499, "the client has gone") from None
-        # A small file can unpack to a large one, so each waits its turn as if it were large.
-        work = scheduler.prepare(
-            MAX_SENT_CHARACTERS, lambda: parse_document(printable(name), data, MAX_SENT_CHARACTERS)
-        )
-        return DocumentText.of(await _while_connected(connection, work))
+        return await _while_connected(connection, uploads.as_text(printable(name), data))
 
     @app.get("/health")
     async def health() -> Health:

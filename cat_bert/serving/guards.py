@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_UPLOAD_BYTES = 32 * 2**20
-UPLOAD_ROUTE = "/v1/text"
+# The first takes a file, and the second takes files' text with their blocks.
+UPLOAD_ROUTE, DOCUMENTS_ROUTE = "/v1/text", "/v1/documents/answer"
 MAX_BODY_SECONDS = 20
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 _PAGE_HEADERS = {
@@ -68,7 +69,7 @@ class QueueGuard:
 
 def _within_limits(scope: Scope, receive: Receive) -> Receive:
     declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
-    most = MAX_UPLOAD_BYTES if scope["path"] == UPLOAD_ROUTE else MAX_BODY_BYTES
+    most = MAX_UPLOAD_BYTES if scope["path"] in (UPLOAD_ROUTE, DOCUMENTS_ROUTE) else MAX_BODY_BYTES
     seconds = MAX_BODY_SECONDS * most / MAX_BODY_BYTES
     deadline: float | None = asyncio.get_running_loop().time() + seconds
 

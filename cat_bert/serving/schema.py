@@ -3,11 +3,10 @@
 import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import Annotated, Self
+from typing import Any, Self
 
 from fastapi import HTTPException
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_serializer
 
 from cat_bert.dialogue import (
     MAX_PASSAGE_CHARACTERS,
@@ -20,6 +19,7 @@ from cat_bert.dialogue import (
     check_passage,
     check_question,
 )
+from cat_bert.documents.blocks import Block
 from cat_bert.documents.collection import Documents
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError, inside
@@ -28,6 +28,8 @@ from cat_bert.inference.searching import DocumentQuery
 MAX_HISTORY = 1000
 MAX_NAME_CHARACTERS = 4096
 MAX_SENT_DOCUMENTS, MAX_SENT_CHARACTERS = 1000, 4_000_000
+
+_BLOCKS: TypeAdapter[tuple[Block, ...] | None] = TypeAdapter(tuple[Block, ...] | None)
 
 
 class _Strict(BaseModel):
@@ -71,39 +73,48 @@ class AnswerRequest(_Question):
         return Query(self.passage, self.question, history)
 
 
-class DocumentText(_Strict):
+class DocumentText(BaseModel):
     """A file as text. The name is only a label."""
+
+    model_config = ConfigDict(extra="forbid")  # Not strict, since JSON has no tuples.
 
     name: str = Field(min_length=1, max_length=MAX_NAME_CHARACTERS)
     text: str
     title: str = Field("", max_length=MAX_NAME_CHARACTERS)
-    pages: list[int] = Field([], description="The offsets at which pages begin.")
-    headings: list[int] | None = Field(None, description="Their offsets; null to go by the layout.")
-    has_lines: bool = Field(True, description="Whether the text's lines are the file's own.")
-    resumed: list[Annotated[tuple[int, int | None], Field(strict=False)]] = Field(
-        [], description="Where a section goes on after a list of terms, and its heading's offset."
+    pages: tuple[StrictInt, ...] = Field((), description="The offsets at which pages begin.")
+    blocks: tuple[Block, ...] | None = Field(None, description="Null to go by the text's layout.")
+    lines: tuple[tuple[StrictInt, StrictInt], ...] = Field(
+        ((0, 1),), description="Offsets with their lines in the file, to count on from."
     )
+    ocr_pages: tuple[StrictInt, ...] = ()
+    warnings: tuple[str, ...] = Field((), description="What could not be read.")
 
     @classmethod
     def of(cls, document: Document) -> Self:
-        return cls.model_validate(asdict(document), strict=False)
+        same = {name: getattr(document, name) for name in cls.model_fields if name != "blocks"}
+        return cls.model_construct(blocks=document.marked_blocks, **same)
+
+    @field_serializer("blocks")
+    def _without_defaults(self, blocks: tuple[Block, ...] | None) -> list[dict[str, Any]] | None:
+        """A client sends them back with each question, so they are kept short."""
+        return _BLOCKS.dump_python(blocks, mode="json", exclude_defaults=True)
 
     def to_document(self) -> Document:
         if not self.text.strip():
             raise InputError("text: holds no text")
         places = {
             "pages": self.pages,
-            "headings": self.headings or [],
-            "resumed": [place for place, _ in self.resumed],
+            "blocks": [block.start for block in self.blocks or ()],
+            "lines": [offset for offset, _ in self.lines],
         }
         for field, offsets in places.items():
             if any(a > b for a, b in itertools.pairwise([0, *offsets, len(self.text)])):
                 raise InputError(f"{field}: must be offsets in the text, in order")
-        if not {heading for _, heading in self.resumed} <= {None, *places["headings"]}:
-            raise InputError("resumed: each heading must be null or one of `headings`")
-        headings = None if self.headings is None else tuple(self.headings)
-        pages, resumed = tuple(self.pages), tuple(self.resumed)
-        return Document(self.name, self.text, self.title, pages, headings, self.has_lines, resumed)
+        for block in self.blocks or ():
+            if not block.start <= min(offsets := block.offsets()) <= max(offsets) <= len(self.text):
+                raise InputError(f"blocks: the one at {block.start} reaches outside the text")
+        fields = dict(self)
+        return Document(marked_blocks=fields.pop("blocks"), **fields)
 
 
 class DocumentsRequest(_Question):
@@ -144,7 +155,8 @@ class Listed(BaseModel):
 
 class DocumentList(BaseModel):
     documents: list[Listed]
-    skipped: list[str] = Field(description="Each file that was left out, and the cause.")
+    skipped: list[str] = Field(description="What was left out, and the cause.")
+    warnings: list[str] = Field(description="A line for each document that was read only in part.")
 
 
 class AnswerReply(BaseModel):

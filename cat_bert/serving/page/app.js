@@ -10,6 +10,7 @@ const MAX_FILES_CHARACTERS = 4_000_000;
 
 let pending = null; // Aborts the question or the files being read.
 let served = null; // The service's own documents, if it has any.
+let servedWarnings = []; // A line for each of those that was read only in part.
 let drawn = []; // The turns in the page.
 let views = 0; // Counts the documents asked for, so that a slow one cannot replace a later one.
 
@@ -56,12 +57,17 @@ async function show(answer, name = answer?.source?.document ?? $("documents").va
   }
 }
 
+const warningOf = ({ name, warnings }) => (warnings?.length ? [`${name}: ${warnings.join("; ")}`] : []);
+
 function draw(message = "") {
   const { from, documents, turns } = work.current();
   const chosen = $("documents").value;
   $("documents").replaceChildren(...documents.map(({ name }) => new Option(name, name, false, name === chosen)));
   $("documents").hidden = from === "passage";
   $("passage-title").textContent = from === "passage" ? "Passage" : `Documents (${documents.length})`;
+  const warnings = from === "service" ? servedWarnings : documents.flatMap(warningOf);
+  $("partial").hidden = !warnings.length;
+  $("partial").textContent = warnings.map((line) => `Read only in part: ${line}`).join("\n");
   $("served").hidden = !served || from === "service";
   $("reset").disabled = $("copy").disabled = !turns.length;
   // Only new turns are added, so that a screen reader announces only those.
@@ -218,10 +224,11 @@ for (const type of ["dragover", "drop"]) {
 
 async function start() {
   try {
-    const [{ documents, skipped }, health] = await Promise.all([service.listDocuments(), service.health()]);
+    const [{ documents, skipped, warnings }, health] = await Promise.all([service.listDocuments(), service.health()]);
     $("single-turn").hidden = health.uses_history;
     $("skipped").hidden = !skipped.length;
     $("skipped").querySelector("p").textContent = skipped.join("\n");
+    servedWarnings = warnings;
     served = documents.length ? documents : null;
     const state = work.current();
     // The service may have been started again with other documents.

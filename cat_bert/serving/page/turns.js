@@ -8,8 +8,9 @@ const CONFIDENCE = [[0.8, "Likely"], [0.5, "Fairly likely"], [0.25, "Unsure"], [
 const confidence = ({ score }) => CONFIDENCE.find(([least]) => score >= least)[1];
 const oneLine = (text) => text.replace(/\s+/g, " ");
 
-function place({ document, page, line }) {
-  return document + (page ? `, page ${page}` : line ? `, line ${line}` : "");
+function place({ document, page, line, section, ocr }) {
+  const parts = [document, page ? `page ${page}` : line && `line ${line}`, section];
+  return parts.filter(Boolean).join(", ") + (ocr ? " (read by OCR)" : "");
 }
 
 function answerLines(answer, show) {

@@ -1,0 +1,80 @@
+"""What a format's reader gives: blocks in reading order, before they have offsets."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+# In a draft's text, the next page begins here. It takes no room in the document.
+PAGE_BREAK = "\f"
+
+
+@dataclass(slots=True)
+class Text:
+    text: str
+    kind: Literal["heading", "paragraph", "code", "note"] = "paragraph"
+    level: int = 0  # Of a heading.
+    list_depth: int = 0  # How many lists it is in.
+    opens_item: bool = False
+    page: int | None = None
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class Table:
+    rows: list[list[str]]  # All of one length. A merged cell's text is in each place it covers.
+    header_rows: int = 0
+    list_depth: int = 0
+    page: int | None = None
+    lines: Sequence[int | None] = ()  # Of each row.
+
+
+class SectionEnd(NamedTuple):
+    """Headings of this level and deeper reach no further, as when a definition list ends."""
+
+    level: int
+
+
+Draft = Text | Table | SectionEnd
+
+
+class Job(NamedTuple):
+    """What a reader is given."""
+
+    data: bytes
+    limit: int  # Characters of text, past which it may stop at once.
+    # Tells the process's watchdog that a long file is still getting somewhere.
+    report_progress: Callable[[], None] = lambda: None
+
+
+@dataclass
+class Content:
+    """What a reader gives. `drafts` is gone through first, and may add to the rest."""
+
+    drafts: Iterable[Draft]
+    title: str = ""
+    page_count: int = 0
+    ocr_pages: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def text_of(drafts: Iterable[Draft]) -> str:
+    """On one line, as a cell or a note holds it."""
+    pieces = []
+    for draft in drafts:
+        if isinstance(draft, Table):
+            pieces.append("; ".join(", ".join(filter(None, row)) for row in draft.rows))
+        elif isinstance(draft, Text):
+            pieces.append(draft.text)
+    return " ".join(" ".join(pieces).split())
+
+
+def name_pages(numbers: Sequence[int], unit: str = "page") -> str:
+    """As in "pages 2-4, 9"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    listed = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+    return f"{unit}{'s' * (len(numbers) > 1)} {listed}"

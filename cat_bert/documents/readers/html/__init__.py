@@ -1,0 +1,1 @@
+"""HTML, which Markdown, DOCX, ODT, EPUB and email are read through as well."""

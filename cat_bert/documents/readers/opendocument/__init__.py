@@ -1,0 +1,1 @@
+"""ODT, which is converted to HTML."""

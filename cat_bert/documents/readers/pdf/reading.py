@@ -1,0 +1,86 @@
+"""A PDF's text in reading order. A page that cannot be read is named, and the rest are read."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pypdfium2
+from pypdfium2 import raw
+
+from cat_bert.documents import limits
+from cat_bert.documents.drafts import Content, Job, name_pages
+from cat_bert.documents.readers.pdf import ocr
+from cat_bert.documents.readers.pdf.flow import drafts_of
+from cat_bert.documents.readers.pdf.headings import Bookmark
+from cat_bert.documents.readers.pdf.layout import Piece, lay_out
+from cat_bert.documents.readers.pdf.margins import without_running_lines
+from cat_bert.documents.readers.pdf.pages import Page, Trouble, read_page
+from cat_bert.documents.readers.pdf.paragraphs import Paragraph
+from cat_bert.errors import InputError
+
+_CAUSES: dict[Trouble, str] = {
+    "damaged": "{pages} not read: damaged",
+    "scanned": "{pages} not read: scanned, or text that is only drawn; " + ocr.ADVICE,
+    "illegible": "{pages} not read in full: OCR found no text in the pictures",
+}
+
+
+def read(job: Job) -> Content:
+    with contextlib.closing(_open(job.data)) as pdf:
+        content = Content([], page_count=len(pdf))
+        pieces: list[Piece] = []
+        troubled: dict[Trouble, list[int]] = defaultdict(list)
+        said: set[str] = set()
+        for page in without_running_lines(_pages(pdf, job)):
+            pieces += lay_out(page)
+            # What a running header or a watermark says is kept once, outside any sentence.
+            for aside in filter(str.strip, page.asides):
+                if (key := re.sub(r"\d+", "", aside) if len(said) > 50 else aside) not in said:
+                    pieces.append(Paragraph(aside, page.number, 0, 0, 0, is_note=True))
+                said.add(key)
+            if page.trouble:
+                troubled[page.trouble].append(page.number)
+            if page.is_ocr:
+                content.ocr_pages.append(page.number)
+        content.drafts = drafts_of(pieces, list(_bookmarks(pdf)))
+        content.warnings = [
+            _CAUSES[why].format(pages=name_pages(at)) for why, at in troubled.items()
+        ]
+        if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            content.warnings.append("its XFA form was not read; print it to a new PDF in Acrobat")
+    return content
+
+
+def _open(data: bytes) -> pypdfium2.PdfDocument:
+    try:
+        pdf = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError("an encrypted PDF; save a copy without its password") from None
+        raise InputError("a damaged PDF, or not a PDF") from None
+    if len(pdf) > limits.MAX_PAGES:
+        raise InputError(f"has {len(pdf):,} pages; the limit is {limits.MAX_PAGES:,}")
+    pdf.init_forms()
+    return pdf
+
+
+def _pages(pdf: pypdfium2.PdfDocument, job: Job) -> Iterator[Page]:
+    tessdata, characters = ocr.installed_data(), 0
+    for index in range(len(pdf)):
+        try:
+            with contextlib.closing(pdf[index]) as drawn:
+                page = read_page(drawn, index + 1, pdf.formenv, tessdata)
+        except pypdfium2.PdfiumError:
+            page = Page(index + 1, trouble="damaged")
+        characters += sum(len(word.text) for each in page.fragments for word in each.words)
+        limits.check_characters(characters, job.limit)
+        job.report_progress()
+        yield page
+
+
+def _bookmarks(pdf: pypdfium2.PdfDocument) -> Iterator[Bookmark]:
+    for bookmark in pdf.get_toc():
+        destination = bookmark.get_dest()
+        if destination and (index := destination.get_index()) is not None:
+            yield Bookmark(bookmark.get_title(), index + 1, bookmark.level + 1)

@@ -1,0 +1,1 @@
+"""DOCX: Mammoth converts it to HTML, once what Word computes has been written out as text."""

@@ -1,0 +1,109 @@
+"""An XLSX workbook: each visible sheet under its name, with its cells as they are displayed."""
+
+import bisect
+import io
+import re
+import warnings
+from collections.abc import Iterator
+
+import openpyxl
+from openpyxl.cell.cell import Cell as SheetCell
+from openpyxl.cell.rich_text import CellRichText
+from openpyxl.worksheet.worksheet import Worksheet
+
+from cat_bert.documents.drafts import Content, Draft, Job, Text
+from cat_bert.documents.readers.archives import Archive
+from cat_bert.documents.readers.number_formats import displayed
+from cat_bert.documents.readers.tables import Cell, table_of
+from cat_bert.documents.readers.typography import from_symbol_font, subscript, superscript
+
+# A formula with no result beside it, as programs other than spreadsheets write them.
+_NOT_COMPUTED = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>|</c>)'
+)
+
+
+def read(job: Job) -> Content:
+    archive = Archive(job.data)
+    with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
+        book = openpyxl.load_workbook(
+            archive.as_transitional(), data_only=True, keep_links=False, rich_text=True
+        )
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    content = Content(draft for sheet in sheets for draft in _sheet(sheet))
+    parts = [
+        name for _, kind, name in archive.relationships("xl/workbook.xml") if kind == "worksheet"
+    ]
+    if count := sum(len(_NOT_COMPUTED.findall(archive.read(n))) for n in parts if n in archive):
+        content.warnings.append(
+            f"no saved result for {count:,} of its formulas; open and save it in a spreadsheet"
+        )
+    return content
+
+
+def _sheet(sheet: Worksheet) -> Iterator[Draft]:
+    """After an empty row a table goes on, unless it has other columns or a header of its own."""
+    groups: list[list[Cell]] = []
+    columns: set[int] = set()  # Of the last group.
+    for stretch in _stretches(_cells(sheet)):
+        used = {cell.column for cell in stretch}
+        if not (len(used) > 1 and used <= columns and not table_of(stretch).header_rows):
+            groups.append([])
+            columns = used
+        groups[-1] += stretch
+    if groups:
+        yield Text(sheet.title, "heading", 1)
+    yield from (table_of(group) if len(group) > 1 else Text(group[0].text) for group in groups)
+
+
+def _stretches(cells: Iterator[Cell]) -> Iterator[list[Cell]]:
+    """Those between empty rows."""
+    stretch: list[Cell] = []
+    end = 0
+    for cell in cells:
+        if stretch and cell.row > end:
+            yield stretch
+            stretch = []
+        stretch.append(cell)
+        end = max(end, cell.row + cell.rows)
+    yield from filter(None, [stretch])
+
+
+def _cells(sheet: Worksheet) -> Iterator[Cell]:
+    """Those with text, row by row. Rows and columns that a reader can unfold are not hidden."""
+    is_filtered = bool(sheet.auto_filter.filterColumn)
+    rows = sheet.row_dimensions.items()
+    hidden_rows = {at for at, row in rows if row.hidden and not (row.outlineLevel or is_filtered)}
+    in_order = sorted(hidden_rows)
+    hidden_columns = {
+        at
+        for columns in sheet.column_dimensions.values()
+        if columns.hidden and not columns.outlineLevel
+        for at in range(columns.min, columns.max + 1)
+    }
+    merged = {(area.min_row, area.min_col): area.size for area in sheet.merged_cells.ranges}
+    # `iter_rows` would make every cell up to the furthest, and one stray cell can mean billions.
+    for (row, column), cell in sorted(sheet._cells.items()):
+        is_seen = row not in hidden_rows and column not in hidden_columns
+        if is_seen and cell.value is not None and (text := " ".join(_shown(cell).split())):
+            size = merged.get((row, column), {})
+            top, bottom = (
+                at - bisect.bisect_left(in_order, at) for at in (row, row + size.get("rows", 1))
+            )
+            yield Cell(text, top, column, bottom - top, size.get("columns", 1))
+
+
+def _shown(cell: SheetCell) -> str:
+    if not isinstance(cell.value, CellRichText):
+        return "" if cell.font.strike else displayed(cell.value, cell.number_format)
+    shown = io.StringIO()
+    for run in cell.value:
+        font, text = getattr(run, "font", cell.font), str(run)
+        if getattr(font, "rFont", None) == "Symbol":
+            text = from_symbol_font(text, "Symbol")
+        if font.vertAlign == "superscript":
+            text = superscript(text, shown.getvalue())
+        elif font.vertAlign == "subscript":
+            text = subscript(text)
+        shown.write("" if font.strike else text)
+    return shown.getvalue()

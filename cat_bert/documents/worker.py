@@ -1,0 +1,62 @@
+"""The process that parses files. Requests come on stdin and replies go to stdout, as pickles."""
+
+import faulthandler
+import logging
+import os
+import pickle
+import signal
+import sys
+
+from cat_bert.documents import formats
+from cat_bert.documents.document import Document
+from cat_bert.errors import InputError, RunError
+
+TIMED_OUT = 1  # The status with which the watchdog ends a process.
+_FAILED = 3
+
+
+def main(most_bytes: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
+    logging.disable()
+    # Frames of Python code take no room on the C stack, and a page may nest thousands deep.
+    sys.setrecursionlimit(30_000)
+    if sys.platform == "linux":  # Other systems do not enforce it.
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        most = most_bytes if ceiling == resource.RLIM_INFINITY else min(most_bytes, ceiling)
+        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the user's document.
+    while True:  # Until the parent ends it, or has gone and left stdin at its end.
+        name, data, limit, seconds = pickle.load(sys.stdin.buffer)
+        pickle.dump(_reply(name, data, limit, seconds, most_bytes), replies)
+        replies.flush()
+
+
+def _reply(
+    name: str, data: bytes, limit: int, seconds: float, most_bytes: int
+) -> Document | Exception:
+    def restart_watchdog() -> None:
+        # Its thread needs no lock of Python's, so it can end a library that is stuck in C.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+
+    restart_watchdog()
+    try:
+        return formats.parse(name, data, limit, restart_watchdog)
+    except InputError as error:
+        return error
+    except MemoryError:
+        return InputError(f"takes more than the limit of {most_bytes / 1e9:g} GB of memory to read")
+    except ImportError as error:
+        return RunError(f"{name}: {error}; install cat-bert's requirements again")
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]))
+    except Exception:  # Python's own status for it is the watchdog's.
+        os._exit(_FAILED)
