@@ -3,10 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from cat_bert.documents.formats import BY_SUFFIX, suffix_of
+from cat_bert.documents.globs import Globs
 from cat_bert.errors import InputError
 
 # Such as README, LICENSE-2.0 and changelog.Debian, but not license.key or a script named install.
@@ -35,8 +36,6 @@ _DEPENDENCIES = re.compile(
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "autoload.php", "modules.txt")
 _MOST_KINDS_NAMED = 5
 
-Matcher = Callable[[PurePosixPath], bool]
-
 
 class Selection:
     """Walks folders, and counts what it passes over."""
@@ -44,11 +43,7 @@ class Selection:
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         #: For each file that would have been read and cannot be, its name and the cause.
         self.problems: list[str] = []
-        self._is_included = _matcher("include", include) if include else lambda path: True
-        self._is_excluded = _matcher("exclude", exclude)
-        # "guides/**" chooses among documents. Only a glob such as "*.log" makes a file one.
-        naming = [glob for glob in include if glob.rpartition("/")[2].strip("*?.")]
-        self._is_named = _matcher("include", [glob.rpartition("/")[2] for glob in naming])
+        self._include, self._exclude = include, exclude
         self._other_kinds: Counter[str] = Counter()
         self._secrets = self._dependencies = 0
 
@@ -61,15 +56,14 @@ class Selection:
         if not given.is_dir():
             yield given
             return
-        root = given.resolve()
+        root, globs = given.resolve(), Globs(given, self._include, self._exclude)
         for folder, folders, names in os.walk(given, onerror=self._report):
-            inside = PurePosixPath(Path(folder).relative_to(given).as_posix())
-            folders[:] = [
-                n for n in sorted(folders) if self._is_entered(Path(folder, n), inside / n, root)
-            ]
+            inside = "".join(f"{part}/" for part in Path(folder).relative_to(given).parts)
+            wanted = (name for name in sorted(folders) if not globs.is_excluded(f"{inside}{name}/"))
+            folders[:] = [name for name in wanted if self._is_entered(Path(folder, name), root)]
             for name in sorted(names):
                 try:
-                    if self._is_read(Path(folder, name), inside / name, root):
+                    if self._is_read(Path(folder, name), inside + name, root, globs):
                         yield Path(folder, name)
                 except OSError as error:
                     self._report(error)
@@ -89,23 +83,23 @@ class Selection:
             parts.append(f"{_counted(self._dependencies, 'folder')} such as node_modules")
         return ["; ".join(parts)] if parts else []
 
-    def _is_entered(self, path: Path, inside: PurePosixPath, root: Path) -> bool:
-        if _is_hidden(path.name) or self._is_excluded(inside / "*"):
+    def _is_entered(self, path: Path, root: Path) -> bool:
+        if _is_hidden(path.name):
             return False
         if _DEPENDENCIES.fullmatch(path.name) or any(os.path.lexists(path / m) for m in _MARKERS):
             self._dependencies += 1
             return False
         return self._stays_inside(path, root)
 
-    def _is_read(self, path: Path, inside: PurePosixPath, root: Path) -> bool:
-        if _is_hidden(path.name) or self._is_excluded(inside) or not self._is_included(inside):
+    def _is_read(self, path: Path, inside: str, root: Path, globs: Globs) -> bool:
+        if _is_hidden(path.name) or globs.is_excluded(inside) or not globs.is_included(inside):
             return False
-        is_named = self._is_named(PurePosixPath(path.name))
+        is_named = globs.is_named(inside)
         if not (is_named or self._is_a_document(path.name)) or not self._stays_inside(path, root):
             return False
         if path.is_symlink():  # It must not bring in what would be passed over under its own name.
-            target = PurePosixPath(Path(os.path.realpath(path)).relative_to(root).as_posix())
-            if any(map(_is_hidden, target.parts)) or self._is_excluded(target):
+            target = Path(os.path.realpath(path)).relative_to(root)
+            if any(map(_is_hidden, target.parts)) or globs.is_excluded(target.as_posix()):
                 return False
             if not (is_named or self._is_a_document(target.name)):
                 return False
@@ -136,19 +130,6 @@ class Selection:
 
     def _report(self, error: OSError) -> None:
         self.problems.append(f"{error.filename}: {error.strerror}")
-
-
-def _matcher(setting: str, globs: Sequence[str]) -> Matcher:
-    """Globs are read as in a .gitignore file, but without regard to case."""
-    if not globs:
-        return lambda path: False
-    import pathspec
-
-    try:
-        spec = pathspec.GitIgnoreSpec.from_lines(glob.lower().removeprefix("./") for glob in globs)
-    except ValueError as error:
-        raise InputError(f"`{setting}`: {error}") from None
-    return lambda path: spec.match_file(str(path).lower())
 
 
 def _is_hidden(name: str) -> bool:

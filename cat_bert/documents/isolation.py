@@ -98,10 +98,11 @@ class Parser:
 
 
 def _environment() -> dict[str, str]:
-    """It finds modules where we do, and starts no threads whose stacks would count as memory."""
+    """It finds modules where we do, and no library takes memory that it will not use."""
     paths = [str(Path(formats.__file__).parents[2]), *filter(None, sys.path)]
     return {
         "PYTHONPATH": os.pathsep.join(paths),
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_THREAD_LIMIT": "1",
+        "MIMALLOC_ARENA_RESERVE": "32MiB",  # Or liteparse sets a gigabyte aside.
     }

@@ -1,6 +1,7 @@
 """The process that parses files. Requests come on stdin and replies go to stdout, as pickles."""
 
 import faulthandler
+import gc
 import logging
 import os
 import pickle
@@ -20,6 +21,7 @@ def main(most_bytes: int) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
     logging.disable()
+    gc.set_threshold(50_000)  # Parsers make small objects by the million, and few cycles.
     # Frames of Python code take no room on the C stack, and a page may nest thousands deep.
     sys.setrecursionlimit(30_000)
     if sys.platform == "linux":  # Other systems do not enforce it.

@@ -36,3 +36,9 @@ def handbook(tmp_path, monkeypatch):
 @pytest.fixture
 def documents(handbook):
     return Documents.load(["handbook/", "lease.pdf"])
+
+
+@pytest.fixture(autouse=True)
+def without_ocr(monkeypatch, tmp_path):
+    """So that a test's result does not hang on whether Tesseract is installed."""
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))

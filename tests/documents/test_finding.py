@@ -34,8 +34,10 @@ def test_an_answer_is_quoted_from_its_document_with_its_sentence_and_page(ask, d
 
 
 def test_a_follow_up_stays_with_the_last_answer_and_a_new_subject_leaves_it(ask, pointer):
-    assert ask("What do tickets cost?", "12 euros").source == Source("handbook/zoo.md", None, 3)
-    assert ask("And for children?", "half").source == Source("handbook/zoo.md", None, 4)
+    assert ask("What do tickets cost?", "12 euros").source == Source(
+        "handbook/zoo.md", None, 3, "Zoo"
+    )
+    assert ask("And for children?", "half").source == Source("handbook/zoo.md", None, 4, "Zoo")
     assert len(pointer.windows) == PARTS_READ
     assert sum(window["history_answer_ids"].any() for window in pointer.windows) == 1
     assert ask("Which floor?", "third").source.document == "lease.pdf"
@@ -90,7 +92,7 @@ def test_ask_and_chat_show_the_sentence_and_its_source(
     cli, handbook, pointing_reader, pointer, monkeypatch
 ):
     monkeypatch.setattr("cat_bert.cli.model_flags.load_reader", lambda args: pointing_reader)
-    (handbook / "handbook/scan.pdf").write_bytes(samples.pdf([[]]))
+    (handbook / "handbook/scan.pdf").write_bytes(samples.pdf([samples.PICTURE]))
     pointer.target = "two months"
     both, question = ["--documents=handbook", "--documents=lease.pdf"], "--question=What notice?"
     lines = "Q: What notice?\nA: two months\n"
@@ -98,12 +100,24 @@ def test_ask_and_chat_show_the_sentence_and_its_source(
         '"The tenant may end the lease with [two months] of written notice."   lease.pdf, page 3'
     )
     outcome = cli("ask", *both, question)
-    assert outcome.out == f"{lines}   {source}\n" and "scan.pdf: a PDF with no text" in outcome.err
+    assert outcome.out == f"{lines}   {source}\n" and "scan.pdf: page 1 not read" in outcome.err
     assert cli("ask", "--passage_file=lease.pdf", question)[1:] == (lines, f"   {source}\n")
     assert json.loads(cli("ask", *both, question, "--json").out)["source"]["page"] == 3
     monkeypatch.setattr("sys.stdin", io.StringIO("What notice?"))
     assert cli("chat", *both).out.endswith(f"{source}\n")
     assert "Nothing was found" in cli("ask", "--documents=handbook", question).out
+
+
+def test_the_terminal_shows_the_section_ocr_and_what_was_not_read(
+    cli, handbook, pointing_reader, pointer, monkeypatch
+):
+    monkeypatch.setattr("cat_bert.cli.model_flags.load_reader", lambda args: pointing_reader)
+    pointer.target, question = "12 euros", "--question=What does a ticket cost?"
+    assert cli("ask", "--documents=handbook", question).out.endswith("zoo.md, line 3, Zoo\n")
+    scan = samples.PICTURE + samples.drawn(50, 300, "It costs 12 euros.", before="3 Tr")
+    samples.write(handbook, {"scan.pdf": samples.pdf([scan, samples.PICTURE])})
+    notes = cli("ask", "--passage_file=scan.pdf", question).err
+    assert "scan.pdf: page 2 not read" in notes and "scan.pdf, page 1 (read by OCR)" in notes
 
 
 @pytest.mark.parametrize(
@@ -143,7 +157,7 @@ def test_a_yes_rests_on_the_part_that_gave_it(pointing_reader, documents):
             found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
     best = shortlist.answers(found, Calibration())[0]
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
-    assert best.source == Source("handbook/zoo.md", None, 3)
+    assert best.source == Source("handbook/zoo.md", None, 3, "Zoo")
 
 
 def test_no_answer_has_the_odds_of_all_the_parts_read(pointing_reader, documents):

@@ -54,6 +54,18 @@ def test_an_answer_shows_in_its_own_document_and_is_copied_with_its_source(page)
     assert f'"{samples.LEASE[2][0]}"\n   lease.pdf, page 3' in copied and "%" not in copied
 
 
+def test_a_source_has_its_section_and_a_file_read_in_part_stays_named(page):
+    page.ask("What does a ticket cost?", "12 euros")
+    expect(page.locator(".source").first).to_have_text("handbook/zoo.md, line 3, Zoo")
+    expect(page.locator("#partial")).to_be_hidden()
+    scan = samples.PICTURE + samples.drawn(50, 300, "It shuts at six.", before="3 Tr")
+    upload(page, {"scan.pdf": samples.pdf([scan, samples.PICTURE])})
+    expect(page.locator(TURNS)).to_have_count(0)
+    page.ask("When does it shut?", "six")
+    expect(page.locator(".source").first).to_have_text("scan.pdf, page 1 (read by OCR)")
+    expect(page.locator("#partial")).to_contain_text("scan.pdf: page 2 not read")
+
+
 def test_a_reload_keeps_the_work_and_each_change_can_be_undone(page):
     page.ask("How much notice?", "two months")
     upload(page, {"empty.txt": b""})
@@ -61,7 +73,7 @@ def test_a_reload_keeps_the_work_and_each_change_can_be_undone(page):
     expect(page.locator(TURNS)).to_have_count(1)
     text = "😀 The café\r\nshuts at six.".encode("utf-16")
     upload(page, {"a.docx": samples.word(), "<b>.txt": text, "scan.pdf": samples.pdf([[]])})
-    expect(page.locator("#status")).to_contain_text("Left out scan.pdf: a PDF with no text")
+    expect(page.locator("#status")).to_contain_text("Left out scan.pdf: holds no text")
     page.ask("When does the cafe shut?", "six")
     expect(page.locator(".source").first).to_have_text("<b>.txt, line 2")
     page.push("Edit or paste")

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 from fastapi.testclient import TestClient
 
-from cat_bert.documents.formats import parse_document
+from cat_bert import Documents
 from cat_bert.serving import guards
 from cat_bert.serving.app import create_app
 from cat_bert.serving.schema import DocumentText
@@ -46,16 +46,38 @@ def test_uploaded_files_become_text_to_ask_about(client, pointer):
     sent = [client.post(f"/v1/text?name={n}", content=data).json() for n, data in files.items()]
     pointer.target = "first day"
     [answer] = client.post(ASK, json={"question": "When?", "documents": sent}).json()["answers"]
-    assert answer["source"] == {"document": "a.pdf", "page": 2, "line": None}
+    assert answer["source"] == {
+        "document": "a.pdf",
+        "page": 2,
+        "line": None,
+        "section": None,
+        "ocr": False,
+    }
     assert sent[0]["text"][answer["start"] : answer["end"]] == "first day"
 
 
 def test_a_page_comes_back_from_the_browser_as_it_was_read(client):
     markup = b"<h1>Money</h1><dl><dt>rent<dd>Monthly.</dl><p>Afterwards."
     sent = client.post("/v1/text?name=a.html", content=markup).json()
-    assert sent["resumed"] == [[23, 0]]
-    assert DocumentText(**sent).to_document() == parse_document("a.html", markup)
+    assert sent["blocks"][1] == {
+        "kind": "heading",
+        "start": 7,
+        "end": 11,
+        "level": 7,
+        "section_end": 23,
+    }
+    assert DocumentText(**sent).to_document() == samples.read("a.html", markup)
     assert client.post(ASK, json={"question": "When?", "documents": [sent]}).status_code == 200
+
+
+def test_a_file_read_in_part_says_so_served_or_uploaded(pointing_reader, tmp_path):
+    data = samples.pdf([["Text."], samples.PICTURE])
+    documents = Documents.load(samples.write(tmp_path, {"a.pdf": data}))
+    with TestClient(create_app(pointing_reader, 4, None, documents)) as client:
+        assert "a.pdf: page 2 not read" in client.get("/v1/documents").json()["warnings"][0]
+        assert (
+            "page 2 not read" in client.post("/v1/text?name=a", content=data).json()["warnings"][0]
+        )
 
 
 def test_a_bad_request_names_its_field(client, monkeypatch):
@@ -64,9 +86,13 @@ def test_a_bad_request_names_its_field(client, monkeypatch):
         ({"documents": []}, 422, "documents"),
         ({"documents": [one, one]}, 422, "documents"),
         ({"documents": [one | {"text": " "}]}, 422, "documents"),
-        ({"documents": [one | {"headings": [3, 1]}]}, 422, "documents"),
-        ({"documents": [one | {"resumed": [[9, None]]}]}, 422, "documents"),
-        ({"documents": [one | {"resumed": [[3, 1]]}]}, 422, "documents"),
+        ({"documents": [one | {"pages": [3, 1]}]}, 422, "documents"),
+        ({"documents": [one | {"lines": [[9, 1]]}]}, 422, "documents"),
+        (
+            {"documents": [one | {"blocks": [{"kind": "heading", "start": 0, "end": 9}]}]},
+            422,
+            "documents",
+        ),
         ({"documents": [one | {"text": "x" * 4_000_001}]}, 413, "documents"),
         ({"history": [{"question": "Who?", "start": 0, "end": 1}]}, 422, "history.0"),
     ]:

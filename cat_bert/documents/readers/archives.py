@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from urllib.parse import unquote
 
 from lxml import etree
@@ -13,6 +13,7 @@ from lxml.etree import _Element as Element
 from cat_bert.documents import limits
 
 _MARKUP = (".xml", ".rels", ".xhtml", ".html", ".htm", ".opf")
+_CONTENT_TYPES = "[Content_Types].xml"
 # Strict Office files differ from the usual ones in little but their namespaces.
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 _TRANSITIONAL = rb"http://schemas.openxmlformats.org/\1/2006/"
@@ -20,7 +21,7 @@ _TRANSITIONAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 
 class Archive:
     def __init__(self, data: bytes) -> None:
-        self._data, self._zip = data, zipfile.ZipFile(io.BytesIO(data))
+        self._zip = zipfile.ZipFile(io.BytesIO(data))
         # zipfile never unpacks more than a member's stated size.
         members = self._zip.infolist()
         limits.check_bytes(sum(member.file_size for member in members))
@@ -47,17 +48,34 @@ class Archive:
         """The id, kind and name of each part that an Office file's `part` refers to."""
         folder, name = posixpath.split(part)
         return [
-            (link.get("Id"), link.get("Type", "").rpartition("/")[2], resolve(part, target))
+            (link.get("Id"), _kind(link), resolve(part, target))
             for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
             if (target := link.get("Target"))
         ]
 
-    def as_transitional(self) -> io.BytesIO:
-        """The whole Office file, for a library that does not open Strict ones."""
-        if "_rels/.rels" not in self or not _STRICT.search(self.read("_rels/.rels")):
-            return io.BytesIO(self._data)
-        members = {member.filename: self._zip.read(member) for member in self._members.values()}
-        return zipped({name: _STRICT.sub(_TRANSITIONAL, data) for name, data in members.items()})
+    def mended(self, without: Collection[str] = ()) -> dict[str, bytes]:
+        """An Office file's members, for a library that opens no Strict file or dangling link.
+
+        Links of the kinds in `without` are removed too.
+        """
+        members = {}
+        for member in self._members.values():
+            name = member.filename.replace("\\", "/")
+            if name.endswith(".rels"):
+                links, part = self.xml(name), name.replace("_rels/", "").removesuffix(".rels")
+                for link in links.xpath("*[not(@TargetMode = 'External')]"):
+                    if _kind(link) in without or resolve(part, link.get("Target", "")) not in self:
+                        links.remove(link)
+                members[name] = etree.tostring(links)
+            else:
+                data = self.read(name)
+                data = _STRICT.sub(_TRANSITIONAL, data) if name.endswith(_MARKUP) else data
+                members[_CONTENT_TYPES if name.lower() == _CONTENT_TYPES.lower() else name] = data
+        return members
+
+
+def _kind(link: Element) -> str:
+    return link.get("Type", "").rpartition("/")[2]
 
 
 def resolve(member: str, link: str) -> str:

@@ -4,6 +4,7 @@ Each slide is a page.
 """
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from cat_bert.documents.drafts import Content, Draft, Job, SectionEnd, Table, Text, name_pages
-from cat_bert.documents.readers.archives import Archive
+from cat_bert.documents.readers.archives import Archive, zipped
 from cat_bert.documents.readers.equations import omml_text
 from cat_bert.documents.readers.tables import Cell, table_of
 from cat_bert.documents.readers.typography import (
@@ -32,7 +33,7 @@ _NUMBER_STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"
 
 
 def read(job: Job) -> Content:
-    slides = pptx.Presentation(Archive(job.data).as_transitional()).slides
+    slides = pptx.Presentation(zipped(Archive(job.data).mended())).slides
     drafts: list[Draft] = []
     incomplete = []
     for number, slide in enumerate(slides, 1):
@@ -50,7 +51,7 @@ def read(job: Job) -> Content:
             drafts.append(draft)
     content = Content(drafts, page_count=len(slides))
     if incomplete:
-        content.warnings.append(f"an object or chart on {name_pages(incomplete)} was not read")
+        content.warnings.append(f"{name_pages(incomplete)}: an embedded object or chart not read")
     return content
 
 
@@ -119,7 +120,7 @@ def _on_one_line(element: Element) -> str:
 def _paragraphs(element: Element, has_bullets: bool = False) -> Iterator[Text]:
     counts: dict[int, int] = {}
     for paragraph in element.iter(A + "p"):
-        if not (text := _runs(paragraph).strip()):
+        if not (text := re.sub(r"[^\S\n]+", " ", _runs(paragraph)).strip()):
             continue
         depth = whole_number(next(iter(paragraph.xpath("*[1]/@lvl")), None), 0) + 1
         bullets = {etree.QName(each).localname: each for each in paragraph.iterfind(A + "pPr/*")}

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import openpyxl
 from openpyxl.cell.cell import Cell as SheetCell
 from openpyxl.cell.rich_text import CellRichText
+from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
 from cat_bert.documents.drafts import Content, Draft, Job, Text
-from cat_bert.documents.readers.archives import Archive
+from cat_bert.documents.readers.archives import Archive, zipped
 from cat_bert.documents.readers.number_formats import displayed
 from cat_bert.documents.readers.tables import Cell, table_of
 from cat_bert.documents.readers.typography import from_symbol_font, subscript, superscript
@@ -21,23 +22,31 @@ from cat_bert.documents.readers.typography import from_symbol_font, subscript, s
 _NOT_COMPUTED = re.compile(
     rb'<c (?![^>]*t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>|</c>)'
 )
+# openpyxl writes a link's address into every empty cell that the link covers.
+_LINKS = re.compile(rb"<(\w+:)?hyperlinks>.*?</(\w+:)?hyperlinks>", re.DOTALL)
+_NOT_CELLS = ("drawing", "comments", "pivotTable")
 
 
 def read(job: Job) -> Content:
     archive = Archive(job.data)
+    members = archive.mended(without=_NOT_CELLS)
+    not_computed = 0
+    for name in [name for name in members if re.search(r"worksheets/[^/]*\.xml$", name)]:
+        not_computed += len(_NOT_COMPUTED.findall(members[name]))
+        members[name] = _LINKS.sub(b"", members[name])
     with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
         book = openpyxl.load_workbook(
-            archive.as_transitional(), data_only=True, keep_links=False, rich_text=True
+            zipped(members), data_only=True, keep_links=False, rich_text=True
         )
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     content = Content(draft for sheet in sheets for draft in _sheet(sheet))
-    parts = [
-        name for _, kind, name in archive.relationships("xl/workbook.xml") if kind == "worksheet"
-    ]
-    if count := sum(len(_NOT_COMPUTED.findall(archive.read(n))) for n in parts if n in archive):
+    if not_computed:
         content.warnings.append(
-            f"no saved result for {count:,} of its formulas; open and save it in a spreadsheet"
+            f"no saved result for {not_computed:,} of its formulas; save it from a spreadsheet"
         )
+    drawings = (data for name, data in members.items() if re.search(r"drawings/[^/]*\.xml$", name))
+    if any(b"<a:t>" in data for data in drawings):
+        content.warnings.append("its text boxes were not read")
     return content
 
 
@@ -85,7 +94,11 @@ def _cells(sheet: Worksheet) -> Iterator[Cell]:
     # `iter_rows` would make every cell up to the furthest, and one stray cell can mean billions.
     for (row, column), cell in sorted(sheet._cells.items()):
         is_seen = row not in hidden_rows and column not in hidden_columns
-        if is_seen and cell.value is not None and (text := " ".join(_shown(cell).split())):
+        if (
+            is_seen
+            and cell.value is not None
+            and (text := " ".join(unescape(_shown(cell)).split()))
+        ):
             size = merged.get((row, column), {})
             top, bottom = (
                 at - bisect.bisect_left(in_order, at) for at in (row, row + size.get("rows", 1))

@@ -39,7 +39,8 @@ def _is_header(row: ReadRow) -> bool:
 
 def _is_layout(rows: Sequence[ReadRow]) -> bool:
     filled = [[cell.drafts for cell in row.cells if cell.drafts] for row in rows]
-    if sum(len(row) > 1 for row in filled) == 0:
+    is_merged = any("rowspan" in cell.attributes for row in rows for cell in row.cells)
+    if all(len(row) < 2 for row in filled) and not is_merged:
         return True
     several = (drafts for row in filled for drafts in row if len(drafts) > 1)
     return any(

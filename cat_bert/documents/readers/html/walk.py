@@ -41,6 +41,9 @@ _BOXES = ("button", "label")  # Inline, but drawn apart from what is beside them
 _AROUND = {"q": ("“", "”"), "rt": ("(", ")")}
 _LIST_STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
 _LIST_STYLES |= {"lower-roman": "i", "upper-roman": "I", "decimal": "1"}
+_REMARK = re.compile(
+    r"(?:^| )(?:note|tip|warning|caution|important|admonition|alert|callout)(?: |$)"
+)
 _WHITE_SPACE = re.compile(r"\s+")
 
 
@@ -131,6 +134,8 @@ class Page:
             flow.heading_level = min(max(whole_number(attributes.get("aria-level"), 2), 1), 6)
         elif tag == "dt":  # A definition seldom repeats its term, so the term heads it.
             flow.heading_level = TERM_LEVEL + max(flow.term_depth - 1, 0)
+        if flow.heading_level and _is_in_a_remark(node):
+            flow.heading_level = 0
         flow.term_depth += tag == "dl"
         self._children(node, flow, " " if display in ("flex", "grid") else "")
         flow.end_block()
@@ -212,3 +217,11 @@ class Page:
             line = next((draft.line for draft in drafts if isinstance(draft, Text)), None)
             flow.notes.append(Text(note_text(note.mark, text_of(drafts)), "note", line=line))
         return True
+
+
+def _is_in_a_remark(heading: LexborNode) -> bool:
+    """The title of a box, such as "Note", does not head the text that goes on below the box."""
+    box = heading.parent
+    if not box or heading.tag not in _HEADINGS or heading.tag == "h1":
+        return False
+    return box.tag in ("aside", "figure") or bool(_REMARK.search(box.attributes.get("class") or ""))

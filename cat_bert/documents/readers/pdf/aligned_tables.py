@@ -11,7 +11,8 @@ from cat_bert.documents.readers.pdf.paragraphs import MARKER
 from cat_bert.documents.readers.pdf.ruled_tables import Rule
 from cat_bert.documents.readers.tables import Cell, table_of
 
-_GAP = 1.0  # Ems between cells, at the least.
+_GAP = 0.9  # Ems between cells, at the least.
+_NARROW_GAP = 0.42  # Between cells too, if it runs down the whole table.
 _CLEAR_GAP = 1.8  # Ems. Justified prose has none so wide in two lines running.
 _FURTHEST_ROW = 3.2  # Ems below the last.
 _LEADER = re.compile(r"(?:\. ?){6}")  # As in a table of contents.
@@ -57,7 +58,7 @@ def _end_of_table(lines: list[Line], cells: list[list[Line]], start: int) -> int
         # A header's cell may span columns, but below it the columns stay apart.
         if len(joined) < 2 or (at > start + 1 and len(joined) < len(columns) - 1):
             break
-        if len(cells[at]) == 1 and (len(joined) < len(columns) or at - end > 3):
+        if len(cells[at]) == 1 and (len(joined) < len(columns) or at - end > 1):
             break
         columns = joined
         is_wrapped = (
@@ -84,6 +85,19 @@ def _union(extents: list[Extent]) -> list[Extent]:
         else:
             joined.append((left, right))
     return joined
+
+
+def _split_at_narrow_gutters(lines: list[list[Line]]) -> list[list[Line]]:
+    pieces = [[cell.split(_NARROW_GAP) for cell in cells] for cells in lines]
+    extents = _union([(p.left, p.right) for line in pieces for cell in line for p in cell])
+    return [
+        [
+            Line([word for piece in group for word in piece.words])
+            for cell in line
+            for _, group in itertools.groupby(cell, lambda piece: _overlapped(piece, extents))
+        ]
+        for line in pieces
+    ]
 
 
 def _columns(lines: list[list[Line]]) -> list[Extent]:
@@ -113,6 +127,7 @@ def _overlapped(cell: Line, columns: Sequence[Extent]) -> list[int]:
 def _table(
     lines: list[Line], cells: list[list[Line]], rules: list[Rule], join: Callable[[list[Line]], str]
 ) -> Table:
+    cells = _split_at_narrow_gutters(cells)
     columns = _columns(cells)
     placed = [[(_overlapped(cell, columns), cell) for cell in row] for row in cells]
     held: dict[tuple[int, int], tuple[int, list[Line]]] = {}
@@ -142,16 +157,23 @@ def _opens_a_row(lines: list[Line], filled: list[list[int]], rules: list[Rule]) 
     drops = [(line.baseline - above.baseline) / line.size for above, line in pairs]
     # Where most rows are ruled off or spaced out, the lines that are not belong to them.
     is_apart = [
-        ruled or drop > min(drops) + 0.2 for ruled, drop in zip(is_ruled, drops, strict=True)
+        ruled or drop > max(min(drops), 1.1) + 0.2
+        for ruled, drop in zip(is_ruled, drops, strict=True)
     ]
     is_marked = sum(is_apart) >= max(3, len(pairs) / 4)
-    opens = [True]
+    opens, has_first_cell = [True], True
     for at, (_, line) in enumerate(pairs, 1):
+        texts = [cell.text for cell in line.split(_GAP)]
         is_partial = len(filled[at]) < max(map(len, filled[max(at - 4, 0) : at]))
-        runs_on = all(cell.text[0].islower() or cell.text[0] == "(" for cell in line.split(_GAP))
-        has_figures = any(re.match(r"\W?\d", cell.text) for cell in line.split(_GAP))
-        is_indented = filled[at][0] > 0 and (len(filled[at]) == 1 or not has_figures)
-        goes_on = is_partial and (is_marked or runs_on or is_indented) or is_marked and runs_on
+        runs_on = all(text[0].islower() or text[0] == "(" for text in texts)
+        has_figures = any(re.match(r"\W?\d", text) for text in texts)
+        is_indented = filled[at][0] > 0 and (len(texts) == 1 or not has_figures)
+        is_wrapped = (is_partial and (runs_on or is_indented)) or (
+            is_marked and (is_partial or runs_on)
+        )
+        # Beside cells of one line, a taller cell is often centred, and so begins above them.
+        is_centred = drops[at - 1] < 0.9 or (is_marked and not has_first_cell)
         is_close = drops[at - 1] < 1.7 and not is_apart[at - 1]
-        opens.append(not (goes_on and is_close))
+        opens.append(not (is_close and (is_wrapped or is_centred)))
+        has_first_cell = filled[at][0] == 0 or (has_first_cell and not opens[-1])
     return opens

@@ -16,6 +16,8 @@ _MOST_GUTTERS = 12  # That are tried in one region.
 
 
 class _Cut(NamedTuple):
+    """The fragments on each side of a gutter, from the top down."""
+
     left: list[Line]
     right: list[Line]
 
@@ -29,9 +31,9 @@ def regions_of(fragments: list[Line]) -> Iterator[list[Line]]:
         if not cuts:
             yield from [region] if region else []
             continue
-        left, right = _without_strays(max(cuts, key=lambda cut: min(map(len, cut))))
+        left, right = max(cuts, key=lambda cut: min(map(len, cut)))
         taken = {id(fragment) for fragment in left + right}
-        top = min(fragment.baseline for fragment in left)
+        top = left[0].baseline
         rest = [fragment for fragment in region if id(fragment) not in taken]
         above = [fragment for fragment in rest if fragment.baseline < top]
         waiting += [[f for f in rest if f.baseline >= top], right, left, above]
@@ -52,7 +54,7 @@ def _possible_cuts(region: list[Line]) -> Iterator[_Cut]:
             at = bisect.bisect(crossing, fragment.baseline - 0.5 * size)
             if at == len(crossing) or crossing[at] > fragment.baseline + 0.5 * size:
                 stretches.setdefault(at, _Cut([], []))[fragment.left >= margin - 1].append(fragment)
-        yield from (cut for cut in stretches.values() if len(cut.left) > 1 < len(cut.right))
+        yield from (_without_strays(c) for c in stretches.values() if min(map(len, c)) > 1)
 
 
 def _margins(region: list[Line], size: float) -> list[float]:
@@ -67,17 +69,22 @@ def _margins(region: list[Line], size: float) -> list[float]:
 
 
 def _are_columns(cut: _Cut) -> bool:
-    left, right = lines_of(cut.left), lines_of(cut.right)
-    if left[0].baseline > right[-1].baseline or right[0].baseline > left[-1].baseline:
+    """Judged where the two sides stand beside each other."""
+    slack = 1.5 * cut.left[0].size
+    top = max(side[0].baseline for side in cut) - slack
+    bottom = min(side[-1].baseline for side in cut) + slack
+    beside = [[f for f in side if top < f.baseline < bottom] for side in cut]
+    left, right = map(lines_of, beside)
+    if (shorter := min(len(left), len(right))) < 2:
         return False
-    sides = sorted([(f.order, side) for side, fragments in enumerate(cut) for f in fragments])
-    switches = sum(before[1] != after[1] for before, after in itertools.pairwise(sides))
-    shorter = min(len(left), len(right))
+    drawn = sorted((f.order, side) for side, fragments in enumerate(beside) for f in fragments)
+    switches = sum(before[1] != after[1] for before, after in itertools.pairwise(drawn))
     flows = [
-        _flow([line.split(1.5)[at] for line in lines]) for lines, at in ((left, -1), (right, 0))
+        _flow([line.split(1.5)[-1] for line in left]),
+        _flow([line.split(1.5)[0] for line in right]),
     ]
-    if switches <= min(1 + shorter // 6, 4):  # One side is drawn, then the other.
-        is_a_table = _share_of_level_lines(left, right) > 0.8 or shorter < 3
+    if switches <= min(1 + shorter // 6, 4):  # One side is drawn, and then the other.
+        is_a_table = _share_of_level_lines(left, right) > 0.8 or shorter < 4
         return not is_a_table or min(flows) >= 0.25 or (max(flows) >= 0.4 and shorter > 12)
     # Drawn a line at a time across both, or else a cell at a time.
     return switches >= 1.5 * shorter and min(flows) >= 0.3
@@ -109,12 +116,26 @@ def _share_of_level_lines(left: Sequence[Line], right: Sequence[Line]) -> float:
 
 
 def _without_strays(cut: _Cut) -> _Cut:
-    """A short line above or below both columns fits in one of them, but is not part of it."""
+    """Short lines above or below both columns fit in one of them, but a gap sets them apart."""
     left, right = cut
-    drawn_last, bottom = max(f.order for f in right), max(f.baseline for f in right)
-    drawn_first, top = min(f.order for f in left), min(f.baseline for f in left)
-    kept = _Cut(
-        [f for f in left if not (f.order > drawn_last and f.baseline > bottom + 2 * f.size)],
-        [f for f in right if not (f.order < drawn_first and f.baseline < top - 2 * f.size)],
-    )
-    return kept if all(kept) else cut
+    drawn_last, drawn_first = max(f.order for f in right), min(f.order for f in left)
+    for at, (above, fragment) in enumerate(itertools.pairwise(left), 1):
+        is_below = fragment.baseline > right[-1].baseline + fragment.size
+        if is_below and fragment.order > drawn_last and _is_a_gap(above, fragment):
+            left = left[:at]
+            break
+    for at, (fragment, below) in reversed(list(enumerate(itertools.pairwise(right), 1))):
+        is_above = fragment.baseline < left[0].baseline - fragment.size
+        if is_above and fragment.order < drawn_first and _is_a_gap(fragment, below):
+            right = right[at:]
+            break
+    for at, (fragment, below) in reversed(list(enumerate(itertools.pairwise(left), 1))):
+        if fragment.baseline < right[0].baseline - fragment.size and _is_a_gap(fragment, below):
+            is_drawn_before = max(f.order for f in left[:at]) < min(f.order for f in left[at:])
+            left = left[at:] if is_drawn_before else left
+            break
+    return _Cut(left, right)
+
+
+def _is_a_gap(above: Line, below: Line) -> bool:
+    return below.baseline - above.baseline > 1.7 * min(above.size, below.size)

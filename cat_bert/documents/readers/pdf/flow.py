@@ -10,6 +10,8 @@ from cat_bert.documents.readers.pdf.layout import Piece
 from cat_bert.documents.readers.pdf.paragraphs import ENDS_A_SENTENCE, Paragraph, joined, note_mark
 from cat_bert.documents.readers.typography import superscript
 
+_MARKED = re.compile(r"^[¹²³⁰-⁹]++(?=\S)")
+
 
 def drafts_of(pieces: Sequence[Piece], bookmarks: Sequence[Bookmark]) -> Iterator[Draft]:
     paragraphs = [piece for piece in pieces if isinstance(piece, Paragraph)]
@@ -23,7 +25,10 @@ def drafts_of(pieces: Sequence[Piece], bookmarks: Sequence[Bookmark]) -> Iterato
             yield piece
         elif piece:
             yield _text(piece, hyphens.mend(piece.text), levels[id(piece)], indents)
-        yield from (Text(hyphens.mend(note.text), "note", page=note.page) for note in notes)
+        yield from (
+            Text(_MARKED.sub(r"\g<0> ", hyphens.mend(note.text)), "note", page=note.page)
+            for note in notes
+        )
 
 
 def _texts(piece: Piece) -> Iterable[str]:

@@ -1,5 +1,6 @@
 """Boxes, words and lines. Lengths are in points, or in ems: multiples of the font's size."""
 
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from cat_bert.documents.readers.typography import subscript, superscript
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Wider than any space but a stretched one, and narrower than the gap between two columns.
 WIDE_GAP = 0.8  # Ems.
+_SIZE = operator.attrgetter("size")
 
 
 class Box(NamedTuple):
@@ -63,7 +65,9 @@ class Line:
         self.words, self.order = words, words[0].order
         self.left, self.right = words[0].left, words[-1].right
         # A bullet or a drop capital may be large, and a footnote's mark is small and raised.
-        main = max(words, key=lambda word: word.size * min(len(word.text), 2) ** 2)
+        main = max(words, key=_SIZE)
+        if len(main.text) == 1 and not main.text.isdigit():
+            main = max([word for word in words if _is_on_a_line(word, main)] or words, key=_SIZE)
         self.baseline, self.size = main.baseline, main.size
         self._text: str | None = None
 
@@ -103,7 +107,7 @@ class Line:
             is_raised = rise > (0.15 if is_small else 0.28) and (is_small or gap < 0.1)
             height = 1 if is_raised else -1 if is_small and rise < -0.08 else 0
             is_apart = (
-                gap > 0.18 or (word.follows_a_space and not height) or gap < -0.5 > -abs(height)
+                gap > 0.16 or (word.follows_a_space and not height) or gap < -0.5 > -abs(height)
             )
             text = " " * (is_apart and bool(runs)) + word.text
             if runs and runs[-1][0] == height:
@@ -115,6 +119,11 @@ class Line:
         for height, text in runs:
             line += superscript(text, line) if height > 0 else subscript(text) if height else text
         return _in_reading_order(line) if _RIGHT_TO_LEFT.search(line) else line
+
+
+def _is_on_a_line(word: Word, large: Word) -> bool:
+    """As opposed to being an exponent or an index of `large`."""
+    return len(word.text) > 1 and (word.follows_a_space or word.size < 0.55 * large.size)
 
 
 def _in_reading_order(line: str) -> str:
@@ -154,7 +163,7 @@ def lines_of(fragments: Sequence[Line]) -> list[Line]:
         else:
             groups.append([fragment])
     return [
-        Line([word for each in sorted(group, key=lambda f: f.left) for word in each.words])
+        Line(sorted((word for each in group for word in each.words), key=lambda word: word.left))
         if len(group) > 1
         else group[0]
         for group in groups

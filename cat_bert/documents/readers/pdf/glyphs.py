@@ -1,13 +1,15 @@
 """A page's characters as PDFium gives them, in runs of one style, with accents on their letters."""
 
 import ctypes
-import functools
+import itertools
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pypdfium2
 from pypdfium2 import raw
 
@@ -21,9 +23,13 @@ _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[-1] for accent in "´�
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-# TeX's bitmap fonts have no map to Unicode, and keep their ligatures at these codes.
-_TEX_LIGATURES = dict(zip([*range(11, 16), *range(27, 32)], ["ff", "fi", "fl", "ffi", "ffl"] * 2))  # noqa: B905
-_SPELLING = _LIGATURES | _TEX_LIGATURES | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
+# TeX's bitmap fonts have no map to Unicode, and keep ligatures, quotes and dashes at these codes.
+_TEX = {0x0B: "ff", 0x0C: "fi", 0x0D: "fl", 0x0E: "ffi", 0x0F: "ffl", 0x10: "“", 0x11: "”"}
+_TEX |= {0x15: "–", 0x16: "—", 0x1B: "ff", 0x1C: "fi", 0x1D: "fl", 0x1E: "ffi", 0x1F: "ffl"}
+# Any other control code is a glyph that we cannot name. Left out, it would glue 60–69 into 6069.
+_UNKNOWN = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd")
+_SPELLING = _UNKNOWN | _LIGATURES | _TEX | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
+_SPACE = 0.17  # Ems. A narrower gap is kerning.
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|sfbx|sfsx|cmssbx|cmb10", re.IGNORECASE)
 _MONOSPACED = re.compile(
     r"mono(?!type)|courier|consol|menlo|cmtt|cmsltt|sftt|txtt|nimbusmon|typewr", re.I
@@ -44,10 +50,7 @@ class Style(NamedTuple):
     baseline: float  # Upright.
     is_drawn: bool  # OCR programs lay text that is not drawn over a scan.
     is_pale: bool
-
-    @property
-    def turns(self) -> int:
-        return round(self.degrees / 90) % 4
+    turns: int  # `degrees`, in quarters.
 
 
 class Run(NamedTuple):
@@ -58,34 +61,61 @@ class Run(NamedTuple):
     text_object: bytes
 
 
-class Glyphs:
-    """Asks PDFium once a word where it can, since asking of each character takes too long."""
+def _with_addresses(function: Any, result: Any, *more: Any) -> Any:
+    """PDFium's function of a page and an index, taking and giving pointers as plain numbers.
 
+    It is called for every character, and ctypes' pointer objects would take most of the time.
+    """
+    signature = ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *more)
+    return signature(ctypes.cast(function, ctypes.c_void_p).value)
+
+
+_code_at = _with_addresses(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_at = _with_addresses(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_write_box_at = _with_addresses(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
+
+
+class Glyphs:
     def __init__(self, text_page: pypdfium2.PdfTextPage) -> None:
-        self._page, self._rectangle = text_page.raw, raw.FS_RECTF()
-        code_of = functools.partial(raw.FPDFText_GetUnicode, self._page)
-        codes = map(code_of, range(text_page.count_chars()))
-        self.characters = [chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes]
-        self._stream = "".join(self.characters)
-        self._styles: dict[bytes, Style] = {}
+        self._page, indices = text_page.raw, range(text_page.count_chars())
+        page = itertools.repeat(ctypes.addressof(self._page.contents))
+        codes = np.fromiter(map(_code_at, page, indices), "<u4", len(indices))
+        codes[codes > sys.maxunicode] = 0
+        self._stream = codes.tobytes().decode("utf-32-le", "surrogatepass")
+        self.characters = list(self._stream)
+        self._objects = list(map(_object_at, page, indices))
+        boxes = np.zeros((len(indices), 4), np.float32)  # [characters, edges]
+        list(
+            map(_write_box_at, page, indices, itertools.count(boxes.ctypes.data, boxes.strides[0]))
+        )
+        boxes = boxes[:, [0, 3, 2, 1]]  # PDFium gives the top before the bottom.
+        self._x0, self._y0, self._x1, self._y1 = boxes.T.tolist()
+        low, high = boxes[:, :2], boxes[:, 2:]
+        # Between each character and the next, in whichever direction they are apart.
+        gaps = np.maximum(low[1:] - high[:-1], low[:-1] - high[1:]).max(axis=1)
+        self._gaps: list[float] = gaps.tolist()
+        self._styles: dict[int, tuple[Style, bytes]] = {}
         self._fonts: dict[bytes, Font] = {}
+        # For PDFium to write into.
+        colour = [ctypes.c_uint() for _ in range(4)]
+        self._scratch = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double(), colour
         self._place_accents()
 
     def runs(self) -> Iterator[Run]:
-        object_at = functools.partial(raw.FPDFText_GetTextObject, self._page)
+        objects = self._objects
         for word in _WORD.finditer(self._stream):
             start, end = word.span()
-            first = object_at(start)
-            if end - start > 1 and bytes(first) != bytes(object_at(end - 1)):
-                style, last = self._style(first, start), bytes(first)
-                for at in range(start + 1, end):
-                    if bytes(drawn := object_at(at)) == last:
-                        continue
-                    last = bytes(drawn)
-                    if self._style(drawn, at) != style or self._is_after_a_gap(at, style):
-                        yield Run(start, at, self.box(start, at), style, bytes(first))
-                        start, first, style = at, drawn, self._styles[last]
-            yield Run(start, end, self.box(start, end), self._style(first, start), bytes(first))
+            style, text_object = self._style(start)
+            gaps = self._gaps[start : end - 1]
+            if gaps and (objects[start] != objects[end - 1] or max(gaps) > _SPACE * style.size):
+                # PDFium sees no space where a file widens the spacing of letters to make one, as
+                # Ghostscript does. Where all of a word's letters are spaced out, it is still one.
+                spacing = min(max(min(gaps), 0), 0.35 * style.size) if len(gaps) > 1 else 0
+                for at, gap in enumerate(gaps, start + 1):
+                    if self._style(at)[0] != style or gap > spacing + _SPACE * style.size:
+                        yield Run(start, at, self.box(start, at), style, text_object)
+                        start, (style, text_object) = at, self._style(at)
+            yield Run(start, end, self.box(start, end), style, text_object)
 
     def text(self, run: Run) -> str:
         text = "".join(self.characters[run.start : run.end])
@@ -103,38 +133,36 @@ class Glyphs:
 
     def box(self, start: int, end: int) -> Box:
         """Around the first character and the last."""
-        found = self._rectangle
-        raw.FPDFText_GetLooseCharBox(self._page, start, found)
-        x0, y0, x1, y1 = found.left, found.bottom, found.right, found.top
-        if end - start > 1:
-            raw.FPDFText_GetLooseCharBox(self._page, end - 1, found)
-            x0, y0 = min(x0, found.left), min(y0, found.bottom)
-            x1, y1 = max(x1, found.right), max(y1, found.top)
-        return Box(x0, y0, x1, y1)
+        x0, y0, x1, y1, last = self._x0, self._y0, self._x1, self._y1, end - 1
+        if x0[start] <= x0[last] and y0[start] == y0[last]:  # As nearly all text runs.
+            return Box(x0[start], y0[start], x1[last], y1[start])
+        low = min(x0[start], x0[last]), min(y0[start], y0[last])
+        return Box(*low, max(x1[start], x1[last]), max(y1[start], y1[last]))
 
-    def _is_after_a_gap(self, at: int, style: Style) -> bool:
-        before, after = self.box(at - 1, at), self.box(at, at + 1)
-        return max(after.x0 - before.x1, before.x0 - after.x1) > 0.5 * style.size
+    def _style(self, index: int) -> tuple[Style, bytes]:
+        """And the address of the object that draws the character."""
+        if (key := self._objects[index]) not in self._styles:
+            drawn = raw.FPDFText_GetTextObject(self._page, index)
+            self._styles[key] = self._read_style(drawn, index), bytes(drawn)
+        return self._styles[key]
 
-    def _style(self, drawn: Any, index: int) -> Style:
-        if (key := bytes(drawn)) in self._styles:
-            return self._styles[key]
-        matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    def _read_style(self, drawn: Any, index: int) -> Style:
+        matrix, x, y, colour = self._scratch
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         raw.FPDFText_GetCharOrigin(self._page, index, x, y)
         size = raw.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
         degrees = round(math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * (size < 0)) % 360
-        baseline = (-y.value, x.value, y.value, -x.value)[round(degrees / 90) % 4]
+        turns = round(degrees / 90) % 4
+        baseline = round((-y.value, x.value, y.value, -x.value)[turns], 1)
         font, size = self._font(drawn), abs(size)
         if not font.name:  # A Type 3 font is drawn at any scale, whatever size it states.
-            box = self.box(index, index + 1).upright(round(degrees / 90) % 4)
+            box = self.box(index, index + 1).upright(turns)
             size = size if 0.3 * size < box.y1 - box.y0 < 2 * size else box.y1 - box.y0
-        red, green, blue, alpha = colour = [ctypes.c_uint(0) for _ in range(4)]
+        red, green, blue, alpha = colour
         is_known = raw.FPDFText_GetFillColor(self._page, index, *colour)
         is_pale = is_known and (min(red.value, green.value, blue.value) > 235 or alpha.value < 20)
         is_drawn = raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        self._styles[key] = Style(font, size, degrees, round(baseline, 1), is_drawn, bool(is_pale))
-        return self._styles[key]
+        return Style(font, size, degrees, baseline, is_drawn, bool(is_pale), turns)
 
     def _font(self, drawn: Any) -> Font:
         font = raw.FPDFTextObj_GetFont(drawn)

@@ -10,7 +10,10 @@ from cat_bert.documents.readers.pdf.paragraphs import Paragraph
 _LONGEST = 200  # Characters.
 _NUMBER = re.compile(r"(?:(?i:chapter|part|appendix|section) \w+\W*|(?:[A-Z]\.)?[\d.]+\s|[A-Z]\s)")
 _DECIMAL = re.compile(r"\d+((?:\.\d+)*)\.?\s")
-_CAPTION = re.compile(r"(?:Table|Figure|Fig\.|Listing) ?\d")
+# What stands out but opens no section: a caption, a boxed remark, or a line of the contents.
+_NO_HEADING = re.compile(
+    r"(?:Table|Figure|Fig\.|Listing) ?\d|(?i:note|tip|warning|caution|important)$|.*(?:…|\. \.)"
+)
 
 Look = tuple[float, bool]  # Size, and whether it is bold.
 
@@ -54,9 +57,9 @@ def _look(paragraph: Paragraph) -> Look:
 
 def _stands_out(paragraph: Paragraph, body: Look) -> bool:
     text = paragraph.text
-    if paragraph.is_note or paragraph.line_count > 3 or len(text) > _LONGEST or "…" in text:
+    if paragraph.is_note or paragraph.line_count > 3 or len(text) > _LONGEST:
         return False
-    if sum(map(str.isalpha, text)) < 2 or text[-1] in ",;" or _CAPTION.match(text):
+    if sum(map(str.isalpha, text)) < 2 or text[-1] in ",;" or _NO_HEADING.match(text):
         return False
     if paragraph.size >= 1.15 * body[0]:
         return not paragraph.is_code and (text[-1] != "." or len(text) < 50)

@@ -55,7 +55,7 @@ def _candidates(page: Page) -> list[_Candidate]:
             is_in_margin = abs(line.baseline - edge) < _MARGIN * (page.box.y1 - page.box.y0)
             if not is_in_margin or line.size > 1.25 * size and len(lines) > 1:
                 break
-            if not after or abs(after.baseline - line.baseline) > 1.7 * min(size, after.size):
+            if not after or abs(after.baseline - line.baseline) > 1.7 * min(size, line.size):
                 apart = count
         found += [
             _candidate(line, line.baseline - edge, at == 0, page.number)
@@ -97,7 +97,9 @@ def _strip(page: Page, own: list[_Candidate], others: list[list[_Candidate]]) ->
         is_counter = counts_up >= needed and (
             is_far_out or candidate.height < 0 or "page" in line.text.lower()
         )
-        if repeats >= needed or is_counter or has_page_number:
+        # A first page often has a footer of its own, where the others have their numbers.
+        is_in_their_place = candidate.is_outermost and any(o.offsets for f in level for o in f)
+        if repeats >= needed or is_counter or has_page_number or (is_in_their_place and is_far_out):
             removed.update(id(word) for word in line.words)
             if not has_page_number or is_counter:
                 parts = (part.text for part in line.split(1.5))

@@ -22,8 +22,8 @@ from cat_bert.documents.readers.pdf.glyphs import Glyphs
 from cat_bert.documents.readers.pdf.graphics import Graphics, read_graphics
 from cat_bert.documents.readers.pdf.visibility import Visibility
 
-# A font with no map to Unicode gives control codes and private ones in place of letters.
-_UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+# A font with no map to Unicode gives unknown or private characters in place of letters.
+_UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
 _LONGEST_STAMP = 400  # Characters that a scanner, a court or a signing service adds to a scan.
 _LONGEST_CAPTION = 60
 _MOST_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
@@ -66,7 +66,7 @@ def read_page(
     text = "".join(word.text for fragment in page.fragments for word in fragment.words)
     page.is_ocr = visibility.ocr_characters > len(text) / 2
     is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 8, 10)
-    if is_garbled or (not page.is_ocr and _is_a_scan(len(text), graphics, page.box)):
+    if is_garbled or (not page.is_ocr and _is_a_scan(page, len(text), graphics)):
         page.fragments = [] if is_garbled else page.fragments
         if tessdata and _read_by_ocr(page, drawn, tessdata, 0 if is_garbled else len(text)):
             return page
@@ -80,13 +80,18 @@ def read_page(
     return page
 
 
-def _is_a_scan(characters: int, graphics: Graphics, page: Box) -> bool:
+def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
     """Or has its letters drawn as shapes."""
     pictured = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in graphics.pictures)
-    share = pictured / max((page.x1 - page.x0) * (page.y1 - page.y0), 1)
+    left, top, right, bottom = page.box
+    share = pictured / max((right - left) * (bottom - top), 1)
     if characters <= _LONGEST_CAPTION and (share > 0.4 or graphics.curves > 200):
         return True
-    return (share > 0.7 and characters <= _LONGEST_STAMP) or (share > 0.02 and not characters)
+    if share <= 0.7 or characters > _LONGEST_STAMP:
+        return share > 0.02 and not characters
+    # A stamp keeps to the margins. Text across the middle has the picture for its background.
+    middle = (f for f in page.fragments if 0.15 < (f.baseline - top) / (bottom - top) < 0.85)
+    return sum(len(fragment.text) for fragment in middle) <= _LONGEST_CAPTION
 
 
 def _read_by_ocr(

@@ -114,7 +114,8 @@ def _paragraph(lines: list[Line], right: float, page: int) -> Paragraph:
     else:
         text = _apart(first)
         for above, line in itertools.pairwise(lines):
-            is_wrapped = _is_full(above, line, right) or line.text[0].islower()
+            is_long = above.right - above.left > 12 * above.size or above.text.endswith("-")
+            is_wrapped = _is_full(above, line, right) or (is_long and line.text[0].islower())
             # A label with its value far to the right fills a line without being wrapped.
             is_wrapped &= line.text[0].islower() or len(above.split(3)) == 1
             text = joined(text, _apart(line)) if is_wrapped else f"{text}\n{_apart(line)}"

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import pypdfium2
 
-from cat_bert.documents.readers.pdf.geometry import Box
+from cat_bert.documents.readers.pdf.geometry import WIDE_GAP, Box
 from cat_bert.documents.readers.pdf.glyphs import Glyphs, Run
 from cat_bert.documents.readers.pdf.graphics import Graphics
 
@@ -34,36 +34,57 @@ class Visibility:
         by_height = sorted(graphics.covers, key=lambda cover: cover[0].y0 - cover[0].y1)
         self._covers = by_height[:_MOST_COVERS]
         level = (rule for rule in graphics.rules if rule.x1 - rule.x0 > rule.y1 - rule.y0)
-        self._rules = sorted((rule.centre[1], rule) for rule in level)
+        self._rules = sorted(level, key=lambda rule: rule.centre[1])
+        self._heights = [rule.centre[1] for rule in self._rules]
         self.ocr_characters = 0  # Of an OCR program's text over a scan.
 
-    def seen(self, runs: list[Run]) -> Iterator[Run]:
-        """A run is cut where a line or a box over it ends, as in a struck-out 30 before 14."""
-        for run in runs:
-            if run.style.size < 1 or not self._area.holds(*run.box.centre):
-                continue
-            if not run.style.is_drawn:
-                if any(picture.holds(*run.box.centre) for picture in self._graphics.pictures):
-                    self.ocr_characters += run.end - run.start
-                    yield run
-                continue
-            strikes = self._strikes(run, runs) if self._rules else []
-            strikes += [box for box in self._cancelled if box.y0 < run.box.centre[1] < box.y1]
-            covers = self._covers_of(run) if self._covers else []
-            is_in_doubt = covers or run.style.is_pale or run.text_object in self._graphics.in_layers
-            for piece in self._cut(run, strikes + covers) if strikes or covers else [run]:
-                x = piece.box.centre[0]
-                is_struck = any(strike.x0 < x < strike.x1 for strike in strikes)
-                if not is_struck and (not is_in_doubt or self._shows(piece)):
-                    yield piece
+    def seen(self, runs: list[Run]) -> list[Run]:
+        """Each takes the room of unseen text before it, lest the gap pass for a table's."""
+        kept = []
+        unseen: Run | None = None
+        for whole in runs:
+            for run, is_seen in self._judged(whole, runs):
+                if unseen and unseen.style.baseline == run.style.baseline:
+                    size, box = run.style.size, run.box
+                    if abs(box.x0 - unseen.box.x1) < WIDE_GAP * size:
+                        run = run._replace(
+                            box=box._replace(x0=unseen.box.x0 + 0.2 * size * is_seen)
+                        )
+                unseen = None if is_seen or run.style.degrees else run
+                if is_seen:
+                    kept.append(run)
+        return kept
+
+    def _judged(self, run: Run, runs: list[Run]) -> list[tuple[Run, bool]]:
+        """It is cut where a line or a box over it ends, as in a struck-out 30 before 14."""
+        style, (x, y) = run.style, run.box.centre
+        if style.size < 1 or not self._area.holds(x, y):
+            return []
+        if not style.is_drawn:
+            is_ocr = any(picture.holds(x, y) for picture in self._graphics.pictures)
+            self.ocr_characters += is_ocr * (run.end - run.start)
+            return [(run, is_ocr)]
+        strikes = self._strikes(run, runs) if self._rules else []
+        if self._cancelled:
+            strikes += [box for box in self._cancelled if box.y0 < y < box.y1]
+        covers = self._covers_of(run) if self._covers else []
+        is_in_doubt = covers or style.is_pale or run.text_object in self._graphics.in_layers
+        if not (strikes or is_in_doubt):
+            return [(run, True)]
+
+        def is_seen(piece: Run) -> bool:
+            is_struck = any(strike.x0 < piece.box.centre[0] < strike.x1 for strike in strikes)
+            return not is_struck and (not is_in_doubt or self._shows(piece))
+
+        return [(piece, is_seen(piece)) for piece in self._cut(run, strikes + covers)]
 
     def _strikes(self, run: Run, runs: list[Run]) -> list[Box]:
         baseline, size = -run.style.baseline, run.style.size
-        low = bisect.bisect_left(self._rules, (baseline + _STRUCK_FROM * size,))
-        high = bisect.bisect_left(self._rules, (baseline + _STRUCK_TO * size,))
+        low = bisect.bisect(self._heights, baseline + _STRUCK_FROM * size)
+        high = bisect.bisect(self._heights, baseline + _STRUCK_TO * size)
         if low == high or run.style.degrees:
             return []
-        crossing = [r for _, r in self._rules[low:high] if r.x0 < run.box.x1 and run.box.x0 < r.x1]
+        crossing = [r for r in self._rules[low:high] if r.x0 < run.box.x1 and run.box.x0 < r.x1]
         return [rule for rule in crossing if _fits_the_text(rule, run, runs)]
 
     def _covers_of(self, run: Run) -> list[Box]:

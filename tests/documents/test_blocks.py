@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cat_bert.documents.document import Document
+from cat_bert.documents.parts import split
+from cat_bert.serving.schema import DocumentText
+from tests.documents.samples import blocks, grid, read, source_of
+
+PIECES = [
+    "# Title\n",
+    "\n\n",
+    "A line\n",
+    "word " * 90,
+    "x" * 900,
+    ". ",
+    "- a\n",
+    "a | b\n",
+    "```\n",
+]
+TAGS = (
+    """<h1> <h2> </h2> <p> <ol> <li> </ol> <dl> <dt> <dd> </dl> <table> <tr> <th> <pre> </pre>
+    </table> <sup> <br> word 12""".split()
+    + ["<td rowspan=2>", "<td colspan=2>"]
+)
+
+
+def assert_blocks_cover(document):
+    covered = set()
+    for block in document.blocks:
+        assert (
+            0 <= block.start <= min(block.offsets()) <= max(block.offsets()) <= len(document.text)
+        )
+        covered.update(range(block.start, block.end))
+    assert [block.start for block in document.blocks] == sorted(b.start for b in document.blocks)
+    assert all(at in covered for at, letter in enumerate(document.text) if letter.isalnum())
+
+
+@given(st.lists(st.sampled_from(PIECES)))
+def test_plain_text_is_all_in_blocks_and_in_short_parts(pieces):
+    document = Document("a", "".join(pieces))
+    assert_blocks_cover(document)
+    parts = list(split(document))
+    assert "".join("".join(part.text for part in parts).split()) == "".join(document.text.split())
+    assert all(0 < len(part.text) <= 1200 for part in parts)
+
+
+@given(st.lists(st.sampled_from(TAGS), max_size=40))
+def test_any_markup_keeps_its_words_in_blocks_that_survive_the_services_json(tags):
+    document = read("a.html", "<p>Start</p>" + " ".join(tags))
+    assert_blocks_cover(document)
+    assert document.text.count("word") >= tags.count("word")
+    sent = DocumentText.of(document).model_dump_json()
+    assert DocumentText.model_validate_json(sent).to_document() == document
+
+
+def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
+    document = Document(
+        "a.txt",
+        "Leave\n=====\n\nDear Ann\nSee below.\n\nAsking\n------\n\nTo ask:\n1. Fill in\n   a form.\n"
+        "   - In ink.\n\n2. Wait.\n\nDays | Notice\n---|---\n3 | a week\n\n```\n# ask\n```",
+    )
+    kinds = "heading heading paragraph heading paragraph list table code"
+    assert [block.kind for block in document.blocks] == kinds.split()
+    [steps] = blocks(document, "list")
+    assert document.text[slice(*steps.lead_in)] == "To ask:"
+    items = [(document.text[start:end], depth) for start, end, depth in steps.items]
+    assert items == [("1. Fill in\n   a form.", 1), ("- In ink.", 2), ("2. Wait.", 1)]
+    assert grid(document) == [["Days", "Notice"], ["3", "a week"]]
+    assert source_of(document, "See").section == "Leave"
+    assert source_of(document, "Wait").section == "Leave > Asking"
+
+
+def test_a_part_is_labelled_with_its_title_and_heading():
+    prose = "It is so. " * 100 + "\n\n"
+    text = f"# Zoo\n\n{prose}## Prices\n\n{prose}```\n# comment\n```\n{prose}Hours\n-----\n{prose}"
+    assert [part.label for part in split(Document("a", text))] == ["", "Zoo", "Zoo\nPrices", "Zoo"]
+
+
+def test_a_long_definition_is_read_under_its_own_term():
+    entry = "<dt>{}<dd>" + "<p>It is paid by the tenant every month.</p>" * 40
+    markup = "<title>Lease</title><dl>" + entry.format("rent") + entry.format("levy")
+    parts = list(split(read("a.html", markup)))
+    assert [part.label for part in parts] == ["Lease", "Lease\nrent", "Lease", "Lease\nlevy"]
+    assert [part.text[:4] for part in parts[::2]] == ["rent", "levy"]
+
+
+TERMS = "<dl><dt>rent<dd>Monthly.</dl>"
+
+
+@pytest.mark.parametrize(
+    ("before", "section"),
+    [
+        ("<h1>Lease</h1><h2>Money</h2><h3>Rent</h3><h2>Pets</h2>", "Lease > Pets"),
+        ("<h2>Money</h2><dl><dt>rent<dd>", "Money > rent"),
+        (f"<h2>Money</h2>{TERMS}{TERMS}", "Money"),
+        (f"<h2>Money</h2><dl><dt>levy<dd>{TERMS}", "Money > levy"),
+        ("<h3>Money</h3><div class=note><h3>Note</h3>Pay.</div>", "Money"),
+        (TERMS, None),
+    ],
+)
+def test_a_section_is_the_headings_still_in_force(before, section):
+    assert source_of(read("a.html", f"{before}<p>Here."), "Here").section == section
