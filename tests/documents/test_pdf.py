@@ -136,6 +136,15 @@ def test_running_lines_and_footnotes_stay_out_of_a_sentence_that_crosses_pages()
     assert [source_of(document, words).page for words in ("paddle", "hour", "April")] == [1, 1, 2]
 
 
+def test_a_tables_header_at_the_top_of_each_page_is_no_running_header():
+    def page(rows):
+        cells = ((r, c, text) for r, row in enumerate(rows) for c, text in enumerate(row))
+        return "".join(drawn(50 + 90 * c, 50 + 22 * r, text) for r, c, text in cells)
+
+    more = [["Raft", "6", "20 pounds"], ["Tub", "1", "3 pounds"]]
+    assert grid(read(page(ROWS), page(ROWS[:1] + more))) == ROWS + more
+
+
 def test_a_last_line_that_differs_only_in_its_figures_is_no_footer():
     document = read(
         *(column(50, 200, LEFT) + drawn(50, 740, f"Total: {n}") for n in (120, 340, 56))

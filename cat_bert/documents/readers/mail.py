@@ -9,6 +9,7 @@ from email.message import Message
 
 from w3lib.encoding import html_to_unicode
 
+from cat_bert.documents import limits
 from cat_bert.documents.drafts import Content, Draft, Job, Text
 from cat_bert.documents.readers.html.reading import read_markup, read_page
 
@@ -45,6 +46,7 @@ def _part(part: Message, limit: int, attachments: list[str]) -> Iterator[Draft]:
         if kind == "text/html":
             yield from read_page(data, limit, declared).drafts
         else:
+            limits.check_markup(len(data), data.count(b"\n"))
             yield from read_markup(_as_html(html_to_unicode(declared, data)[1], part), limit).drafts
     elif not (part["Content-ID"] and kind.startswith("image/")) and "signature" not in kind:
         attachments.append((part.get_filename() or kind)[:100])

@@ -84,8 +84,10 @@ def _are_columns(cut: _Cut) -> bool:
         _flow([line.split(1.5)[0] for line in right]),
     ]
     if switches <= min(1 + shorter // 6, 4):  # One side is drawn, and then the other.
-        is_a_table = _share_of_level_lines(left, right) > 0.8 or shorter < 4
-        return not is_a_table or min(flows) >= 0.25 or (max(flows) >= 0.4 and shorter > 12)
+        if shorter > 12:  # So long a table would have every line level, and few of them full.
+            is_filled = min(map(_share_of_full_lines, (left, right))) > 0.6
+            return is_filled or max(flows) >= 0.3 or _share_of_level_lines(left, right) < 0.97
+        return min(flows) >= 0.25 or (shorter > 3 and _share_of_level_lines(left, right) <= 0.8)
     # Drawn a line at a time across both, or else a cell at a time.
     return switches >= 1.5 * shorter and min(flows) >= 0.3
 
@@ -102,6 +104,12 @@ def _flow(lines: Sequence[Line]) -> float:
         for line, after in itertools.pairwise(lines)
     )
     return running_on / max(len(lines) - 1, 1)
+
+
+def _share_of_full_lines(lines: Sequence[Line]) -> float:
+    least = 0.9 * max(line.right - line.left for line in lines)
+    full = (line.right - line.left > max(least, _SHORTEST_LINE * line.size) for line in lines)
+    return sum(full) / len(lines)
 
 
 def _share_of_level_lines(left: Sequence[Line], right: Sequence[Line]) -> float:

@@ -105,6 +105,7 @@ class Line:
             rise, gap = (self.baseline - word.baseline) / self.size, (word.left - right) / self.size
             is_small = word.size < 0.88 * self.size
             is_raised = rise > (0.15 if is_small else 0.28) and (is_small or gap < 0.1)
+            is_raised &= not (word.text == "A" and gap < -0.15)  # The A of LaTeX's logo.
             height = 1 if is_raised else -1 if is_small and rise < -0.08 else 0
             is_apart = (
                 gap > 0.16 or (word.follows_a_space and not height) or gap < -0.5 > -abs(height)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cat_bert.documents.readers.pdf.paragraphs import Paragraph
+from cat_bert.documents.readers.pdf.paragraphs import BULLETS, Paragraph
 
 _LONGEST = 200  # Characters.
 _NUMBER = re.compile(r"(?:(?i:chapter|part|appendix|section) \w+\W*|(?:[A-Z]\.)?[\d.]+\s|[A-Z]\s)")
@@ -59,12 +59,17 @@ def _stands_out(paragraph: Paragraph, body: Look) -> bool:
     text = paragraph.text
     if paragraph.is_note or paragraph.line_count > 3 or len(text) > _LONGEST:
         return False
-    if sum(map(str.isalpha, text)) < 2 or text[-1] in ",;" or _NO_HEADING.match(text):
+    if (
+        text[0] in BULLETS
+        or sum(map(str.isalpha, text)) < 2
+        or text[-1] in ",;"
+        or _NO_HEADING.match(text)
+    ):
         return False
     if paragraph.size >= 1.15 * body[0]:
         return not paragraph.is_code and (text[-1] != "." or len(text) < 50)
     is_bolder = paragraph.is_bold and not body[1] and paragraph.size > 0.93 * body[0]
-    return is_bolder and paragraph.line_count == 1 and text[-1] not in ".:" and text[0] != "•"
+    return is_bolder and paragraph.line_count == 1 and text[-1] not in ".:"
 
 
 def _bookmarked(paragraphs: Sequence[Paragraph], bookmarks: Sequence[Bookmark]) -> dict[int, int]:

@@ -38,7 +38,8 @@ class Page:
     fragments: list[Line] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
     # Text that stands apart from the page's flow: turned, slanted, or in a running header.
-    asides: list[str] = field(default_factory=list)
+    # Each is under a key that is the same on every page that repeats it.
+    asides: dict[str, str] = field(default_factory=dict)
     is_ocr: bool = False
     trouble: Trouble | None = None
 
@@ -74,9 +75,10 @@ def read_page(
     for word in annotations.words(turns, usual_size(page.fragments)):
         word.order = _order_beside(word, page.fragments)
         page.fragments.append(Line([word]))
-    for words in by_direction.values():
-        page.asides.append(" ".join(line.text for line in lines_of(fragments_of(words))))
-    page.asides.append("".join(" " * word.follows_a_space + word.text for word in slanted))
+    turned = (lines_of(fragments_of(words)) for words in by_direction.values())
+    asides = [" ".join(line.text for line in lines) for lines in turned]
+    asides.append("".join(" " * word.follows_a_space + word.text for word in slanted))
+    page.asides = {aside: aside for aside in asides}
     return page
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from cat_bert.documents.readers.pdf.geometry import Line
 from cat_bert.documents.readers.pdf.hyphens import LINE_END_HYPHEN
 
-_BULLETS = "•◦▪▫■□●○‣⁃∙·▶►➢➤✓✔❖◆◇⋆☐☒"
+BULLETS = "•◦▪▫■□●○‣⁃∙·▶►➢➤✓✔❖◆◇⋆☐☒"
 MARKER = re.compile(
-    rf"(?:(?P<bullet>[{_BULLETS}])\s?|(?:[-–—*]|\d{{1,3}}(?:\.\d{{1,3}})*[.)]?|\[\w{{1,6}}\]"
+    rf"(?:(?P<bullet>[{BULLETS}])\s?|(?:[-–—*]|\d{{1,3}}(?:\.\d{{1,3}})*[.)]?|\[\w{{1,6}}\]"
     r"|\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{1,5})[.)])\s)"
 )
 ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？]["'”’)]?(?:[¹²³⁰-⁹]+|\[\d+\])?$""")
@@ -44,7 +44,8 @@ def joined(before: str, after: str, between: str = "") -> str:
     if before[-1] in "-‐" and before[-2:-1].isalnum() and after[0].isalnum():
         return before[:-1] + LINE_END_HYPHEN + between + after
     is_unspaced = _UNSPACED.match(before[-1]) and _UNSPACED.match(after[0])
-    return before + " " * (not is_unspaced) + between + after
+    is_a_path = before[-1] == "/" and "/" in before[-100:-1].rpartition(" ")[2]
+    return before + " " * (not (is_unspaced or is_a_path)) + between + after
 
 
 def paragraphs_of(lines: list[Line], right: float, page: int) -> Iterator[Paragraph]:

@@ -1,7 +1,6 @@
 """A PDF's text in reading order. A page that cannot be read is named, and the rest are read."""
 
 import contextlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -35,10 +34,9 @@ def read(job: Job) -> Content:
         for page in without_running_lines(_pages(pdf, job)):
             pieces += lay_out(page)
             # What a running header or a watermark says is kept once, outside any sentence.
-            for aside in filter(str.strip, page.asides):
-                if (key := re.sub(r"\d+", "", aside) if len(said) > 50 else aside) not in said:
-                    pieces.append(Paragraph(aside, page.number, 0, 0, 0, is_note=True))
-                said.add(key)
+            new = (text for key, text in page.asides.items() if key not in said and text.strip())
+            pieces += [Paragraph(text, page.number, 0, 0, 0, is_note=True) for text in new]
+            said.update(page.asides)
             if page.trouble:
                 troubled[page.trouble].append(page.number)
             if page.is_ocr:
