@@ -11,15 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from cat_bert.errors import InputError, inside
 
 # After unzipping. The largest official file, QuAC's training set, is under 100 MB.
 MAX_FILE_BYTES = 500_000_000
 MAX_LINE_CHARACTERS = 100_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+# Each with how far it must lead Windows-1252, the commonest, which few bytes cannot tell it from.
+_ENCODINGS = dict.fromkeys(["cp1252", "utf-16", "utf-16-le"], 0.0) | dict.fromkeys(
+    ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5hkscs"], 0.1
+)
+_SPREADSHEET_ENCODINGS = {"mac-roman": 0.01}  # Excel for Mac's plain CSV.
 _NOT_SPACE = re.compile(r"\S")
 # What people mistake for text, by its first bytes.
 _NOT_TEXT = {
@@ -34,13 +36,15 @@ _NOT_TEXT = {
 }
 
 
-def read_text(path: Path, limit: int | None = None, *, utf8_only: bool = False) -> str:
+def read_text(
+    path: Path, limit: int | None = None, *, utf8_only: bool = False, is_csv: bool = False
+) -> str:
     """The text of a file of at most `limit` characters, with every line ending in a line feed.
 
     `utf8_only` is for files that we wrote, where any other encoding means damage.
     """
     with _open(path) as file, inside(str(path)):
-        return decode(file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only)
+        return decode(file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only, is_csv=is_csv)
 
 
 def _most_bytes(limit: int | None) -> int:
@@ -48,14 +52,14 @@ def _most_bytes(limit: int | None) -> int:
     return MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
 
 
-def decode(data: bytes, limit: int | None, *, utf8_only: bool = False) -> str:
+def decode(data: bytes, limit: int | None, *, utf8_only: bool = False, is_csv: bool = False) -> str:
     """`read_text` for a file's bytes. An error does not name the file."""
     stated = f"{MAX_FILE_BYTES // 10**6} MB, unzipped" if limit is None else f"{limit:,} characters"
     too_long = InputError(f"longer than the limit of {stated}")
     _refuse_other_formats(data)
     if len(data) > _most_bytes(limit):
         raise too_long
-    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(data))
+    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(data, is_csv))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if limit is not None and len(text) > limit:
         raise too_long
@@ -100,16 +104,24 @@ def _refuse_other_formats(data: bytes) -> None:
             raise InputError(cause)
 
 
-def _encoding_of(data: bytes) -> str:
-    # The library goes by how text looks, and takes some valid UTF-8 for another encoding.
-    # UTF-16 can be valid UTF-8 too, but then has NULs in it.
+def _encoding_of(data: bytes, is_csv: bool = False) -> str:
+    # Nearly all files are UTF-8, and need no guess. UTF-16 can pass for it, but has NULs in it.
     with contextlib.suppress(UnicodeDecodeError):
         if "\0" not in data.decode("utf-8"):
             return "utf-8-sig"
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if best is None or "\0" in str(best):
-        raise InputError("binary, or not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 text")
-    return best.encoding
+    import chardet
+
+    leads = _ENCODINGS | (_SPREADSHEET_ENCODINGS if is_csv else {})
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, include_encodings=leads, compat_names=False
+    )
+    found = max(guesses, key=lambda g: g["confidence"] - leads.get(g["encoding"] or "", 0))[
+        "encoding"
+    ]
+    with contextlib.suppress(UnicodeDecodeError):
+        if found and "\0" not in data.decode(found):
+            return found
+    raise InputError("binary, or text in an encoding that is not known; save it as UTF-8 text")
 
 
 def read_json_values(path: Path, *, utf8_only: bool = False) -> list[tuple[int, Any]]:

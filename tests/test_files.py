@@ -21,6 +21,20 @@ def test_text_reads_the_same_however_windows_saved_it(tmp_path, encoding, name):
     assert list(files.read_lines(tmp_path / name)) == TEXT.splitlines(keepends=True)
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "is_csv"),
+    [
+        ("Hall\t€40\nSize\t90 m²\n", "cp1252", False),
+        ("Hall,€40\nSize,90 m²\n", "cp1252", True),
+        (TEXT, "mac_roman", True),
+        ("Лодку можно взять напрокат с апреля.", "cp1251", False),
+        ("ボートは四月から借りられます。", "cp932", False),
+    ],
+)
+def test_short_files_and_other_systems_files_are_read(text, encoding, is_csv):
+    assert files.decode(text.encode(encoding), None, is_csv=is_csv) == text
+
+
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_a_pipe_reads_like_a_file(encoding):
     reading, writing = os.pipe()

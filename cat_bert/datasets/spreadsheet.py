@@ -45,7 +45,7 @@ def records(path: Path) -> list[tuple[str, dict[str, Any]]]:
 
 def _table(path: Path) -> tuple[list[str], Iterator[Row]]:
     """The header and the rows below it. The separator is the one that gives a header."""
-    text = files.read_text(path)
+    text = files.read_text(path, is_csv=True)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)

@@ -12,8 +12,10 @@ from cat_bert.documents.drafts import PAGE_BREAK, Content, SectionEnd, Table, Te
 _BETWEEN_BLOCKS = "\n\n"  # Also between items and rows, so that each ends a sentence.
 _BETWEEN_CELLS = " | "
 _LONGEST_TITLE = 200
-# Control characters, soft hyphens, zero-width spaces and halves of surrogate pairs.
-_INVISIBLE = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+# A terminal's colours, control characters, soft hyphens, zero-width spaces and lone surrogates.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+)
 
 
 def assemble(name: str, content: Content, limit: int) -> Document:

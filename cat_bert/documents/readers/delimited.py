@@ -19,7 +19,7 @@ Row = tuple[int, list[str]]  # With the line on which it begins.
 
 
 def read(job: Job) -> Content:
-    text, first_line = files.decode(job.data, job.limit), 1
+    text, first_line = files.decode(job.data, job.limit, is_csv=True), 1
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint.
         text, first_line = text[declared.end() :], 2

@@ -54,7 +54,7 @@ def _candidates(page: Page) -> list[_Candidate]:
             is_in_margin = abs(line.baseline - edge) < _MARGIN * (page.box.y1 - page.box.y0)
             if not is_in_margin or (line.size > 1.25 * size and len(lines) > 1):
                 break
-            if at + 1 == len(lines) or _is_apart(line, inwards[at + 1], size):
+            if len(lines) == 1 or (at + 1 < len(lines) and _is_apart(line, inwards[at + 1], size)):
                 apart = at + 1
         found += [
             _candidate(line, line.baseline - edge, at == 0, page.number)
