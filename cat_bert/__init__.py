@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cat_bert.documents.collection import Documents
     from cat_bert.inference.reader import Conversation, Reader
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 __all__ = ["Answer", "Conversation", "Documents", "Exchange", "InputError", "Query", "Reader"]
 
 

@@ -44,6 +44,7 @@ class Job(NamedTuple):
     limit: int  # Characters of text, past which it may stop at once.
     # Tells the process's watchdog that a long file is still getting somewhere.
     report_progress: Callable[[], None] = lambda: None
+    cores: int = 1  # More only in a process of our own, which is safe to fork.
 
 
 @dataclass

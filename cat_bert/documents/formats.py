@@ -6,7 +6,6 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -66,13 +65,9 @@ def is_plain_text(name: str, data: bytes) -> bool:
     return not data.startswith(b"PK\x03\x04") and _format_of(name, data) is TEXT
 
 
-def parse(
-    name: str,
-    data: bytes,
-    limit: int = limits.MAX_CHARACTERS,
-    report_progress: Callable[[], None] = lambda: None,
-) -> Document:
-    """In this process. `limit` counts characters. An error does not name the file."""
+def parse(name: str, job: Job) -> Document:
+    """In this process. An error does not name the file."""
+    data, limit = job.data, job.limit
     if name.lower().endswith(".gz"):
         data = _unzip(data, _most_bytes(name) + 1)
     limits.check_bytes(len(data))
@@ -83,7 +78,7 @@ def parse(
         return Document(name, files.decode(data, limit))
     reader = importlib.import_module(f"cat_bert.documents.readers.{found.reader}")
     try:
-        document = assemble(name, reader.read(Job(data, limit, report_progress)), limit)
+        document = assemble(name, reader.read(job._replace(data=data)), limit)
     except (InputError, MemoryError, ImportError):
         raise
     except RecursionError:

@@ -11,6 +11,7 @@ from typing import Self
 
 from cat_bert.documents import formats, limits
 from cat_bert.documents.document import Document
+from cat_bert.documents.drafts import Job
 from cat_bert.documents.worker import TIMED_OUT
 from cat_bert.errors import InputError, inside
 
@@ -56,7 +57,7 @@ class Parser:
         """`limit` counts characters."""
         with inside(name):
             if formats.is_plain_text(name, data):
-                return formats.parse(name, data, limit)
+                return formats.parse(name, Job(data, limit))
             seconds, process = MAX_SECONDS + len(data) // _BYTES_A_SECOND, self._running_process()
             assert process.stdin and process.stdout
             try:

@@ -10,10 +10,12 @@ import sys
 
 from cat_bert.documents import formats
 from cat_bert.documents.document import Document
+from cat_bert.documents.drafts import Job
 from cat_bert.errors import InputError, RunError
 
 TIMED_OUT = 1  # The status with which the watchdog ends a process.
 _FAILED = 3
+_MOST_CORES = 4
 
 
 def main(most_bytes: int) -> None:
@@ -46,7 +48,7 @@ def _reply(
 
     restart_watchdog()
     try:
-        return formats.parse(name, data, limit, restart_watchdog)
+        return formats.parse(name, Job(data, limit, restart_watchdog, _cores()))
     except InputError as error:
         return error
     except MemoryError:
@@ -55,6 +57,11 @@ def _reply(
         return RunError(f"{name}: {error}; install cat-bert's requirements again")
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+def _cores() -> int:
+    """Only Linux forks safely."""
+    return min(len(os.sched_getaffinity(0)), _MOST_CORES) if sys.platform == "linux" else 1
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import zipfile
 import docx
 import numpy as np
 
+from cat_bert.documents.drafts import Job
 from cat_bert.documents.formats import parse
 from cat_bert.runtimes.base import Logits
 
@@ -19,7 +20,7 @@ LEASE = [
 
 
 def read(name, content):
-    return parse(name, content.encode() if isinstance(content, str) else content)
+    return parse(name, Job(content.encode() if isinstance(content, str) else content, 10**8))
 
 
 def blocks(document, kind):

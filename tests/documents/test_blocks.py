@@ -18,11 +18,8 @@ PIECES = [
     "a | b\n",
     "```\n",
 ]
-TAGS = (
-    """<h1> <h2> </h2> <p> <ol> <li> </ol> <dl> <dt> <dd> </dl> <table> <tr> <th> <pre> </pre>
-    </table> <sup> <br> word 12""".split()
-    + ["<td rowspan=2>", "<td colspan=2>"]
-)
+NAMES = "h1 h2 /h2 p ol li /ol dl dt dd /dl table tr th pre /pre /table sup br"
+TAGS = [f"<{name}>" for name in NAMES.split()] + ["<td rowspan=2>", "<td colspan=2>", "word", "12"]
 
 
 def assert_blocks_cover(document):
@@ -57,8 +54,8 @@ def test_any_markup_keeps_its_words_in_blocks_that_survive_the_services_json(tag
 def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
     document = Document(
         "a.txt",
-        "Leave\n=====\n\nDear Ann\nSee below.\n\nAsking\n------\n\nTo ask:\n1. Fill in\n   a form.\n"
-        "   - In ink.\n\n2. Wait.\n\nDays | Notice\n---|---\n3 | a week\n\n```\n# ask\n```",
+        "Leave\n=====\n\nDear Ann\nSee below.\n\nAsking\n------\n\nTo ask:\n"
+        "1. Fill in\n   a form.\n   - In ink.\n\n2. Wait.\n\nDays | Notice\n---|---\n3 | a week\n\n```\n# ask\n```",
     )
     kinds = "heading heading paragraph heading paragraph list table code"
     assert [block.kind for block in document.blocks] == kinds.split()

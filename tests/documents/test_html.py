@@ -12,7 +12,7 @@ SEEN = {
         "Prices\n\nJosé,\nor ring."
     ),
     "<pre>a\n  b</pre>": "a\n  b",
-    "£75<sup>3</sup>, 10<sup>-6</sup>, CO<sub>2</sub>, the 2<sup>nd</sup>": "£75³, 10⁻⁶, CO₂, the 2nd",
+    "£75<sup>3</sup>, 10<sup>-6</sup>, CO<sub>2</sub>, 2<sup>nd</sup>": "£75³, 10⁻⁶, CO₂, 2nd",
     "2<sup>k+1</sup> x<sub>max</sub> 9<sup>[2]</sup> 8<sup>*</sup> 7<sup>1,2</sup>": (
         "2^(k+1) x_max 9[2] 8* 7¹,²"
     ),
@@ -23,12 +23,14 @@ SEEN = {
     "<legend>1</legend>2<button>3</button><button>4</button>": "1\n\n2 3 4",
     "<p style=display:flex><b>1</b><b>2</b></p><b style=display:block>3</b>4": "1 2\n\n3\n\n4",
     "<s>1</s><del>2</del><strike>3</strike><b style='TEXT-DECORATION: line-through'>4</b>5": "5",
-    "<p hidden>1<p style='DISPLAY :none'>2<p style=visibility:hidden>3<p style=font-size:0>4<p>5": "5",
+    "<p hidden>1<p style='DISPLAY :none'>2<p>3": "3",
+    "<p style=visibility:hidden>3<p style=font-size:0>4<p>5": "5",
     "<style>.old{display:none} p{display:block} #on{display:block}</style>"
     "<p class=old>1<p class=old id=on>2": "2",
     "<style>@media print{p{display:none}} p::after{display:none}</style><p>1": "1",
     "<details><summary>1</summary>2</details><p hidden=until-found>3": "1\n\n2\n\n3",
-    "<button aria-controls=a>1</button><hr><p id=a hidden>2<p role=tabpanel hidden>3": "1\n\n2\n\n3",
+    "<button aria-controls=a>1</button><hr><p id=a hidden>2": "1\n\n2",
+    "<p role=tabpanel hidden>3": "3",
     "<style>.a{display:none} input:checked ~ .a{display:block}</style><input><p class=a>1": "1",
     "<input type=checkbox checked>A<input type=radio>B<input type=password value=x>"
     "<select><option>C<option selected>D</select>": "☒ A ☐ B D",

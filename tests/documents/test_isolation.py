@@ -21,7 +21,8 @@ BaseLoader, YAMLError = None, KeyError
 def load(text, loader):
     (pathlib.Path(__file__).parent / "started").write_text(str(os.getpid()))
     print("noise")
-    {"hang": lambda: time.sleep(600), "crash": os.abort, "swell": lambda: bytearray(3 * 10**9)}[text.strip()]()
+    time.sleep(600 * ("hang" in text))
+    bytearray(3 * 10**9) if "swell" in text else os.abort()
 """
 
 

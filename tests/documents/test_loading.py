@@ -165,11 +165,11 @@ def test_a_file_read_in_part_is_named_with_its_pages(tmp_path, monkeypatch, capl
 
 
 def test_a_text_file_imports_no_library_for_formats_or_search_and_starts_no_process():
-    libraries = """bm25s liteparse lxml mammoth markdown_it openpyxl pathspec pptx pypdfium2
-        selectolax spellchecker tensorflow tinycss2 w3lib yaml""".split()
+    libraries = """bm25s chardet liteparse lxml mammoth markdown_it openpyxl pathspec pptx pypdfium2
+        selectolax spellchecker tensorflow tinycss2 w3lib yaml"""
     code = f"""import subprocess, sys, cat_bert; subprocess.Popen.__init__ = None
 cat_bert.Documents.load({str(SAMPLE / "passage.txt")!r})
-assert not set({libraries}) & set(sys.modules)"""
+assert not set({libraries.split()}) & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 

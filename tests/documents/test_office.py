@@ -136,10 +136,12 @@ ODT = """<document-content xmlns="urn:any"><automatic-styles>
     <list-level-style-number level="2" num-format="a" display-levels="2"/></list-style>
     </automatic-styles><body><text><tracked-changes><p>Deleted</p></tracked-changes>
     <h outline-level="1">Hire</h>
-    <p>£<span style-name="Older">8</span>9<span style-name="Up">2</span><annotation><p>Hm</p></annotation
-    ><span style-name="Off">!</span><note><note-citation>1</note-citation><note-body><p>Net.</p>
+    <p>£<span style-name="Older">8</span>9<span style-name="Up">2</span><annotation>
+    <p>Hm</p></annotation><span style-name="Off">!</span><note>
+    <note-citation>1</note-citation><note-body><p>Net.</p>
     </note-body></note><frame><text-box><p>Boxed</p></text-box></frame><tab/>5<s/>6</p>
-    <list style-name="L"><list-item><p>A</p><list><list-item><p>B</p></list-item></list></list-item></list>
+    <list style-name="L"><list-item><p>A</p>
+    <list><list-item><p>B</p></list-item></list></list-item></list>
     <list style-name="L" continue-numbering="true"><list-item><p>C</p></list-item></list>
     <table><table-row><table-cell number-rows-spanned="2"><p>Punt</p></table-cell><table-cell/>
     </table-row><table-row><covered-table-cell/><table-cell><p>9</p></table-cell></table-row></table>

@@ -4,6 +4,7 @@ import pypdfium2
 import pytest
 
 from cat_bert.dialogue import Source
+from cat_bert.documents.isolation import Parser
 from cat_bert.documents.readers.pdf import ocr
 from tests.documents import samples
 from tests.documents.samples import PICTURE, blocks, column, drawn, grid, rule, source_of
@@ -145,6 +146,16 @@ def test_a_tables_header_at_the_top_of_each_page_is_no_running_header():
     assert grid(read(page(ROWS), page(ROWS[:1] + more))) == ROWS + more
 
 
+def test_a_long_pdf_reads_the_same_on_several_cores_as_on_one():
+    pages = [
+        column(50, 200, [f"Boat {n} is free."]) + drawn(290, 760, f"{n}") for n in range(1, 61)
+    ]
+    with Parser() as parser:
+        document = parser.parse("a.pdf", samples.pdf(pages))
+    assert document == read(*pages) and source_of(document, "Boat 47").page == 47
+    assert document.text == "\n\n".join(f"Boat {n} is free." for n in range(1, 61))
+
+
 def test_a_last_line_that_differs_only_in_its_figures_is_no_footer():
     document = read(
         *(column(50, 200, LEFT) + drawn(50, 740, f"Total: {n}") for n in (120, 340, 56))
@@ -184,7 +195,8 @@ def test_a_forms_values_stand_beside_their_labels():
 
 
 def test_an_annotation_strikes_text_out_or_adds_some():
-    marks = "<</Subtype/StrikeOut/Rect[61 497 72 510]>><</Subtype/FreeText/Rect[50 400 99 412]/Contents(Agreed.)>>"
+    marks = "<</Subtype/StrikeOut/Rect[61 497 72 510]>>"
+    marks += "<</Subtype/FreeText/Rect[50 400 99 412]/Contents(Agreed.)>>"
     assert (
         read(drawn(50, 292, "In 8035 days."), page=f"/Annots[{marks}]").text
         == "In 35 days.\n\nAgreed."

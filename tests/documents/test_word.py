@@ -4,14 +4,16 @@ from tests.documents import samples
 from tests.documents.samples import blocks, grid, read, source_of
 
 OOXML = "http://schemas.openxmlformats.org"
-NAMESPACES = f"""xmlns="{OOXML}/wordprocessingml/2006/main" xmlns:w="{OOXML}/wordprocessingml/2006/main"
+NAMESPACES = f"""xmlns="{OOXML}/wordprocessingml/2006/main"
+    xmlns:w="{OOXML}/wordprocessingml/2006/main"
     xmlns:m="{OOXML}/officeDocument/2006/math" xmlns:r="{OOXML}/officeDocument/2006/relationships"
     xmlns:mc="{OOXML}/markup-compatibility/2006" xmlns:x="urn:other" """
 STYLES = """
     <style w:styleId="Old"><rPr><strike/></rPr></style>
     <style w:styleId="Older"><basedOn w:val="Old"/></style>
     <style w:styleId="Up"><rPr><vertAlign w:val="superscript"/></rPr></style>
-    <style w:styleId="Titre1"><name w:val="heading 1"/><pPr><numPr><numId w:val="1"/></numPr></pPr></style>
+    <style w:styleId="Titre1"><name w:val="heading 1"/>
+    <pPr><numPr><numId w:val="1"/></numPr></pPr></style>
     <style w:styleId="Clause"><name w:val="Clause"/><pPr><outlineLvl w:val="1"/></pPr></style>"""
 NUMBERING = """<abstractNum w:abstractNumId="0">
     <lvl w:ilvl="0"><start w:val="1"/><numFmt w:val="upperRoman"/><lvlText w:val="Part %1"/></lvl>
@@ -61,7 +63,8 @@ SEEN = {
     + run("W", '<rFonts w:ascii="Symbol"/>'): "5 µΩ",
     run("1", "<strike/>") + run("2", "<dstrike/>") + run("3", "<vanish/>") + run("4"): "4",
     run("1", '<rStyle w:val="Older"/>') + run("2", '<rStyle w:val="Old"/><strike w:val="0"/>'): "2",
-    f"<del>{run(1)}</del><moveFrom>{run(2)}</moveFrom><ins>{run(3)}</ins><moveTo>{run(4)}</moveTo>": "34",
+    f"<del>{run(1)}</del><ins>{run(3)}</ins>": "3",
+    f"<moveFrom>{run(2)}</moveFrom><moveTo>{run(4)}</moveTo>": "4",
     '<r><t>1</t><br w:type="page"/><t>2</t><tab/><t>3</t><cr/><t>4</t></r>': "1\n2 3\n4",
     f'<hyperlink r:id="gone">{run(1)}</hyperlink><fldSimple>{run(2)}</fldSimple>': "12",
     run("1") + '<r><footnoteReference w:id="9"/></r>': "1",

@@ -8,7 +8,7 @@ _SUPERSCRIPTS = str.maketrans("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷�
 _SUBSCRIPTS = str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|nde?")
 # These cannot be mistaken for more of the word or number before them.
-_SET_APART = re.compile(r"\[.*\]|[^\w+−-]+|[¹²³⁰-₟]+", re.DOTALL)
+_SET_APART = re.compile(r"[\[「【].*[\]」】]|[^\w+−-]+|[¹²³⁰-₟]+", re.DOTALL)
 _ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
 _ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 

@@ -17,7 +17,7 @@ def drafts_of(pieces: Sequence[Piece], bookmarks: Sequence[Bookmark]) -> Iterato
     paragraphs = [piece for piece in pieces if isinstance(piece, Paragraph)]
     levels = dict(zip(map(id, paragraphs), heading_levels(paragraphs, bookmarks), strict=True))
     body = _joined(pieces, levels)
-    hyphens = Hyphens(text for piece in pieces for text in _texts(piece))
+    hyphens = Hyphens(text for piece in pieces for text in texts_of(piece))
     indents: list[float] = []  # Of the lists that are open.
     for piece, notes in body:
         if isinstance(piece, Table):
@@ -31,7 +31,7 @@ def drafts_of(pieces: Sequence[Piece], bookmarks: Sequence[Bookmark]) -> Iterato
         )
 
 
-def _texts(piece: Piece) -> Iterable[str]:
+def texts_of(piece: Piece) -> Iterable[str]:
     return [piece.text] if isinstance(piece, Paragraph) else map(" ".join, piece.rows)
 
 
@@ -81,7 +81,7 @@ def _joined(
 def _annotated(body: list[tuple[Piece | None, list[Paragraph]]], mark: str) -> list[Paragraph]:
     """The notes of the piece that has this mark, or else those of the last."""
     raised = re.compile(rf"(?<![¹²³⁰-⁹]){re.escape(superscript(mark))}(?![¹²³⁰-⁹])")
-    marked = (notes for piece, notes in body if piece and any(map(raised.search, _texts(piece))))
+    marked = (notes for piece, notes in body if piece and any(map(raised.search, texts_of(piece))))
     return next(marked, body[-1][1])
 
 

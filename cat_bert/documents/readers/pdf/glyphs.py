@@ -67,7 +67,7 @@ def _with_addresses(function: Any, result: Any, *more: Any) -> Any:
     It is called for every character, and ctypes' pointer objects would take most of the time.
     """
     signature = ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *more)
-    return signature(ctypes.cast(function, ctypes.c_void_p).value)
+    return signature(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
 _code_at = _with_addresses(raw.FPDFText_GetUnicode, ctypes.c_uint)

@@ -1,8 +1,10 @@
 """A PDF's text in reading order. A page that cannot be read is named, and the rest are read."""
 
 import contextlib
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pypdfium2
 from pypdfium2 import raw
@@ -10,12 +12,13 @@ from pypdfium2 import raw
 from cat_bert.documents import limits
 from cat_bert.documents.drafts import Content, Job, name_pages
 from cat_bert.documents.readers.pdf import ocr
-from cat_bert.documents.readers.pdf.flow import drafts_of
+from cat_bert.documents.readers.pdf.flow import drafts_of, texts_of
 from cat_bert.documents.readers.pdf.headings import Bookmark
 from cat_bert.documents.readers.pdf.layout import Piece, lay_out
 from cat_bert.documents.readers.pdf.margins import without_running_lines
 from cat_bert.documents.readers.pdf.pages import Page, Trouble, read_page
 from cat_bert.documents.readers.pdf.paragraphs import Paragraph
+from cat_bert.documents.readers.pdf.parallel import by_stretches
 from cat_bert.errors import InputError
 
 _CAUSES: dict[Trouble, str] = {
@@ -25,29 +28,46 @@ _CAUSES: dict[Trouble, str] = {
 }
 
 
+class _LaidOut(NamedTuple):
+    """A page, as it comes back from the process that read it."""
+
+    pieces: list[Piece]
+    asides: dict[str, str]
+    is_ocr: bool
+    trouble: Trouble | None
+
+
 def read(job: Job) -> Content:
     with contextlib.closing(_open(job.data)) as pdf:
-        content = Content([], page_count=len(pdf))
-        pieces: list[Piece] = []
-        troubled: dict[Trouble, list[int]] = defaultdict(list)
-        said: set[str] = set()
-        for page in without_running_lines(_pages(pdf, job)):
-            pieces += lay_out(page)
+        content, bookmarks = Content([], page_count=len(pdf)), list(_bookmarks(pdf))
+        is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
+    pieces: list[Piece] = []
+    troubled: dict[Trouble, list[int]] = defaultdict(list)
+    said: set[str] = set()
+    characters = 0
+    with contextlib.closing(by_stretches(_lay_out_pages, job, content.page_count)) as stretches:
+        for number, page in enumerate(itertools.chain.from_iterable(stretches), 1):
+            characters += sum(len(text) for piece in page.pieces for text in texts_of(piece))
+            limits.check_characters(characters, job.limit)
             # What a running header or a watermark says is kept once, outside any sentence.
             new = (text for key, text in page.asides.items() if key not in said and text.strip())
-            pieces += [Paragraph(text, page.number, 0, 0, 0, is_note=True) for text in new]
+            pieces += page.pieces + [Paragraph(t, number, 0, 0, 0, is_note=True) for t in new]
             said.update(page.asides)
             if page.trouble:
-                troubled[page.trouble].append(page.number)
+                troubled[page.trouble].append(number)
             if page.is_ocr:
-                content.ocr_pages.append(page.number)
-        content.drafts = drafts_of(pieces, list(_bookmarks(pdf)))
-        content.warnings = [
-            _CAUSES[why].format(pages=name_pages(at)) for why, at in troubled.items()
-        ]
-        if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
-            content.warnings.append("its XFA form was not read; print it to a new PDF in Acrobat")
+                content.ocr_pages.append(number)
+    content.drafts = drafts_of(pieces, bookmarks)
+    content.warnings = [_CAUSES[why].format(pages=name_pages(at)) for why, at in troubled.items()]
+    if is_xfa:
+        content.warnings.append("its XFA form was not read; print it to a new PDF in Acrobat")
     return content
+
+
+def _lay_out_pages(job: Job, indices: range) -> list[_LaidOut]:
+    with contextlib.closing(_open(job.data)) as pdf:
+        pages = without_running_lines(_pages(pdf, job, indices))
+        return [_LaidOut(list(lay_out(p)), p.asides, p.is_ocr, p.trouble) for p in pages]
 
 
 def _open(data: bytes) -> pypdfium2.PdfDocument:
@@ -63,16 +83,14 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
     return pdf
 
 
-def _pages(pdf: pypdfium2.PdfDocument, job: Job) -> Iterator[Page]:
-    tessdata, characters = ocr.installed_data(), 0
-    for index in range(len(pdf)):
+def _pages(pdf: pypdfium2.PdfDocument, job: Job, indices: range) -> Iterator[Page]:
+    tessdata = ocr.installed_data()
+    for index in indices:
         try:
             with contextlib.closing(pdf[index]) as drawn:
                 page = read_page(drawn, index + 1, pdf.formenv, tessdata)
         except pypdfium2.PdfiumError:
             page = Page(index + 1, trouble="damaged")
-        characters += sum(len(word.text) for each in page.fragments for word in each.words)
-        limits.check_characters(characters, job.limit)
         job.report_progress()
         yield page
 
