@@ -20,8 +20,8 @@ import numpy as np
 
 import cat_bert
 from benchmarks import hub_model
+from cat_bert.answering.loading import load_bundle
 from cat_bert.backbones.loading import load_pretrained
-from cat_bert.inference.loading import load_bundle
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import headline_f1

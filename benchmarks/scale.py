@@ -94,9 +94,9 @@ def reader_without_a_model() -> "Reader":
     """It reads history, and has byte pairs, which split a long word where BERT sees one [UNK]."""
     machine.prepare_tensorflow()
     from cat_bert import Reader
+    from cat_bert.answering.loading import load_bundle
+    from cat_bert.answering.predictor import Predictor
     from cat_bert.features.featurizer import Featurizer
-    from cat_bert.inference.loading import load_bundle
-    from cat_bert.inference.predictor import Predictor
     from cat_bert.tokenizers.choosing import tokenizer_for
 
     bundle = load_bundle("deepset/tinyroberta-squad2")

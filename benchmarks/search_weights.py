@@ -16,7 +16,7 @@ from scipy import optimize, special
 
 from benchmarks import folders
 from cat_bert.dialogue import Exchange
-from cat_bert.documents import search
+from cat_bert.retrieval import search
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)
 DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from cat_bert.answering.loading import load_bundle
 from cat_bert.backbones import bert
 from cat_bert.backbones.fetching import Checkpoint
 from cat_bert.config import BUNDLED, FeatureConfig
 from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.inference.loading import load_bundle
 from cat_bert.storage import adapters, merging
 from cat_bert.tasks import PUBLIC_TASKS
 from cat_bert.tokenizers.base import Tokenizer

@@ -6,9 +6,9 @@ from typing import Any
 
 from absl import app, flags
 
+from cat_bert.answering.loading import bundle_at
+from cat_bert.answering.predictor import Predictor
 from cat_bert.backbones.loading import load_pretrained
-from cat_bert.inference.loading import bundle_at
-from cat_bert.inference.predictor import Predictor
 from cat_bert.storage import adapters
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.run_folder import RunFolder

@@ -11,7 +11,7 @@ from cat_bert.cli.terminal import answer_line, plain, support_line
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:
-    from cat_bert.inference.reader import Conversation
+    from cat_bert.answering.reader import Conversation
 
 _HELP = "Type a question. /undo forgets the last turn, /reset starts over, /quit or Ctrl-D leaves."
 

@@ -48,7 +48,7 @@ def run(args: SimpleNamespace) -> None:
     gold = task.read_gold(args.input_file)
     warn_of_misaligned(args.input_file, gold)
 
-    from cat_bert.inference.loading import trained_spec
+    from cat_bert.answering.loading import trained_spec
     from cat_bert.reporting.scorecard import Scorecard
     from cat_bert.reporting.sheets import to_markdown
 
@@ -83,9 +83,9 @@ def _pairs(models: list[str], heads: Sequence[str | None]) -> list[tuple[str, st
 def _measure(
     name: str, head: str | None, task: Task, gold: list[Dialogue], args: SimpleNamespace
 ) -> Iterator["System"]:
-    from cat_bert.inference.evaluation import check_readable
-    from cat_bert.inference.predictor import Predictor
-    from cat_bert.inference.ready import load_ready
+    from cat_bert.answering.evaluation import check_readable
+    from cat_bert.answering.predictor import Predictor
+    from cat_bert.answering.ready import load_ready
     from cat_bert.reporting.measuring import measure, with_questions_shuffled
 
     model = load_ready(name, args.precision)

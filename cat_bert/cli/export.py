@@ -30,8 +30,8 @@ def run(args: SimpleNamespace) -> None:
         raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
     writing.check_writable(path, "--output_dir")
 
+    from cat_bert.answering.loading import load_bundle
     from cat_bert.exporting.export import write_export
-    from cat_bert.inference.loading import load_bundle
     from cat_bert.storage.exports import MANIFEST
 
     bundle = load_bundle(args.model)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import ANSWERING_PRECISIONS, BUNDLED
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
-from cat_bert.documents.collection import Documents
 from cat_bert.documents.document import Document
 from cat_bert.documents.formats import FORMAT_NAMES
 from cat_bert.documents.isolation import Parser
-from cat_bert.documents.loading import expanded, log_warnings, printable
 from cat_bert.errors import InputError
+from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.loading import expanded, log_warnings, printable
 
 if TYPE_CHECKING:
-    from cat_bert.inference.reader import Reader
+    from cat_bert.answering.reader import Reader
 
 MODEL_HELP = "bundled, a run folder, an export, or a Hugging Face question-answering checkpoint."
 
@@ -90,7 +90,7 @@ def read_documents(args: SimpleNamespace) -> Documents:
 
 
 def load_reader(args: SimpleNamespace) -> "Reader":
-    from cat_bert.inference.reader import Reader
+    from cat_bert.answering.reader import Reader
 
     reader = Reader.load(
         args.model,

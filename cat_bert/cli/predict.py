@@ -33,9 +33,9 @@ def run(args: SimpleNamespace) -> None:
     output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)
 
-    from cat_bert.inference.evaluation import check_readable, predict, write_predictions
-    from cat_bert.inference.predictor import Predictor
-    from cat_bert.inference.ready import load_ready
+    from cat_bert.answering.evaluation import check_readable, predict, write_predictions
+    from cat_bert.answering.predictor import Predictor
+    from cat_bert.answering.ready import load_ready
 
     model, head = load_ready(args.model, args.precision), task.name
     if not task.is_public and head not in model.spec.tasks:

@@ -29,7 +29,7 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    from cat_bert.inference.reader import Reader
+    from cat_bert.answering.reader import Reader
     from cat_bert.training.run import train
 
     passage = files.read_text(SAMPLE / "passage.txt")

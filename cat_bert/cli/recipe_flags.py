@@ -154,7 +154,7 @@ def _new_config(
         config = at_size(config, size)
     # A file is taken at its word, even where it gives the model that it names another input.
     if source := overrides.init_from if _is_file(recipe) else overrides.apply(config).init_from:
-        from cat_bert.inference.loading import trained_spec
+        from cat_bert.answering.loading import trained_spec
 
         if spec := trained_spec(source):
             config = continuing(config, spec, trains=overrides.num_train_steps != 0)

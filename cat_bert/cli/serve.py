@@ -60,7 +60,7 @@ def run(args: SimpleNamespace) -> None:
             model_flags.read_documents(args) if args.documents or args.passage_file else None
         )
         app = create_app(model_flags.load_reader(args), args.max_queue, hosts, documents)
-        for name in ("cat_bert.documents", "cat_bert.inference"):
+        for name in ("cat_bert.retrieval", "cat_bert.answering"):
             logging.getLogger(name).setLevel(logging.ERROR)  # Nothing about a client's text.
         logger.info("Serving on http://%s:%d/", host, port)
         settings = uvicorn.Config(

@@ -1,1 +1,1 @@
-"""Files as text with its blocks, pages and lines, and a search over it. Nothing needs a model."""
+"""Files to a `Document` of text and blocks. Nothing here needs a model."""

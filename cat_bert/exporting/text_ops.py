@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from cat_bert.deciding.words import kind_of
 from cat_bert.features import spelling
-from cat_bert.inference.words import kind_of
 from cat_bert.tokenizers.tf_word_pieces import TfWordPieces
 
 _LETTER, _MARK, _INVISIBLE, _OTHER, _SPACE = b"lmio "

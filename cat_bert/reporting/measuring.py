@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cat_bert.answering.evaluation import predict
+from cat_bert.answering.predictor import Predictor
 from cat_bert.dialogue import Dialogue
-from cat_bert.inference.evaluation import predict
-from cat_bert.inference.predictor import Predictor
 from cat_bert.reporting.rules import grade_answers, rendered
 from cat_bert.reporting.scorecard import System
 from cat_bert.tasks import Task

@@ -11,11 +11,10 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
-from cat_bert.dialogue import Answer
-from cat_bert.documents.collection import Documents
-from cat_bert.documents.loading import printable
+from cat_bert.answering.reader import Reader
 from cat_bert.errors import InputError
-from cat_bert.inference.reader import Reader
+from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.loading import printable
 from cat_bert.serving.guards import (
     DOCUMENTS_ROUTE,
     LOCAL_HOSTS,
@@ -64,16 +63,15 @@ def create_app(
 
     @app.post("/v1/answer", responses=_PROBLEMS)
     async def answer(request: AnswerRequest, connection: Request) -> AnswerReply:
-        work = scheduler.answer(request.to_query(), request.top_k)
+        work = scheduler.answer(len(request.passage), request.to_query, request.top_k)
         return AnswerReply(answers=await _while_connected(connection, work))
 
     @app.post(DOCUMENTS_ROUTE, responses=_PROBLEMS)
     async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
-        async def work() -> list[Answer]:
-            query = await scheduler.prepare(request.characters, lambda: request.to_query(documents))
-            return await scheduler.answer(query, request.top_k)
-
-        return AnswerReply(answers=await _while_connected(connection, work()))
+        work = scheduler.answer(
+            request.characters, lambda: request.to_query(documents), request.top_k
+        )
+        return AnswerReply(answers=await _while_connected(connection, work))
 
     @app.get("/v1/documents")
     def list_documents() -> DocumentList:

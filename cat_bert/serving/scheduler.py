@@ -3,18 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from cat_bert import machine
-from cat_bert.dialogue import Answer, Query
-from cat_bert.inference.reader import Reader, Reading
-from cat_bert.inference.searching import DocumentQuery
+from cat_bert.answering.pipeline import DocumentQuery, Pipeline
+from cat_bert.answering.reader import Reader
+from cat_bert.dialogue import Answer
 
 # A longer passage takes a noticeable time to index, so that too waits its turn.
 _LONG_PASSAGE_CHARACTERS = 50_000
 _SMALL_WINDOWS_PER_CORE = 8
-
-_Result = TypeVar("_Result")
 
 
 class Scheduler:
@@ -31,19 +28,20 @@ class Scheduler:
         self._small = ThreadPoolExecutor(2 * self._cores)
         self._large = ThreadPoolExecutor(1)
 
-    async def prepare(self, size: int, work: Callable[[], _Result]) -> _Result:
-        """Does work on a text of `size` characters or bytes, away from the event loop."""
-        threads = self._large if size > _LONG_PASSAGE_CHARACTERS else None
-        return await asyncio.get_running_loop().run_in_executor(threads, work)
-
-    async def answer(self, query: Query | DocumentQuery, top_k: int) -> list[Answer]:
-        size = len(query.passage) if isinstance(query, Query) else 0
-        reading = await self.prepare(size, lambda: Reading(self._reader, query, top_k))
-        if reading.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
+    async def answer(
+        self, size: int, query: Callable[[], DocumentQuery], top_k: int
+    ) -> list[Answer]:
+        """`size` counts the characters that `query` may have to index."""
+        predictor = self._reader._predictor
+        pipeline = await asyncio.get_running_loop().run_in_executor(
+            self._large if size > _LONG_PASSAGE_CHARACTERS else None,
+            lambda: Pipeline(predictor, [query()], top_k),
+        )
+        if pipeline.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
             threads, batch = self._large, self._cores
         else:  # In one batch, since the end of each leaves a core waiting.
-            threads, batch = self._small, reading.windows_left
+            threads, batch = self._small, pipeline.windows_left
         answers = None
         while answers is None:
-            answers = await asyncio.wrap_future(threads.submit(reading.advance, batch))
-        return answers
+            answers = await asyncio.wrap_future(threads.submit(pipeline.advance, batch))
+        return answers[0]

@@ -8,22 +8,19 @@ from typing import Any, Self
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_serializer
 
+from cat_bert.answering.pipeline import DocumentQuery
 from cat_bert.dialogue import (
     MAX_PASSAGE_CHARACTERS,
     MAX_QUESTION_CHARACTERS,
     Answer,
     Exchange,
-    Query,
     YesOrNo,
-    check_exchange,
-    check_passage,
     check_question,
 )
 from cat_bert.documents.blocks import Block
-from cat_bert.documents.collection import Documents
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError, inside
-from cat_bert.inference.searching import DocumentQuery
+from cat_bert.retrieval.collection import Documents
 
 MAX_HISTORY = 1000
 MAX_NAME_CHARACTERS = 4096
@@ -51,7 +48,7 @@ class _Question(_Strict):
     history: list[EarlierTurn] = Field([], max_length=MAX_HISTORY, description="Oldest first.")
     top_k: int = Field(1, ge=1, le=20)
 
-    def _checked_history(self, check: Callable[[Exchange], None]) -> list[Exchange]:
+    def _checked_history(self, check: Callable[[Exchange], Exchange]) -> list[Exchange]:
         with inside("question"):
             check_question(self.question)
         history = [Exchange(**turn.model_dump()) for turn in self.history]
@@ -66,11 +63,10 @@ class AnswerRequest(_Question):
 
     passage: str = Field(max_length=MAX_PASSAGE_CHARACTERS)
 
-    def to_query(self) -> Query:
+    def to_query(self) -> DocumentQuery:
         with inside("passage"):
-            check_passage(self.passage)
-        history = self._checked_history(lambda exchange: check_exchange(exchange, self.passage))
-        return Query(self.passage, self.question, history)
+            documents = Documents.of_passage(self.passage)
+        return DocumentQuery(documents, self.question, self._checked_history(documents.checked))
 
 
 class DocumentText(BaseModel):
@@ -140,7 +136,7 @@ class DocumentsRequest(_Question):
                 raise InputError(
                     "the service was started with none, so the request must bring some"
                 )
-        return DocumentQuery(documents, self.question, self._checked_history(documents.check))
+        return DocumentQuery(documents, self.question, self._checked_history(documents.checked))
 
 
 # A client sends the same documents with each question of a conversation.

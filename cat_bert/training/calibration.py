@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cat_bert.answering.evaluation import predict
+from cat_bert.answering.predictor import Predictor
+from cat_bert.answering.reading import read_all
 from cat_bert.config import Calibration
+from cat_bert.deciding.candidates import Candidates, Choice
 from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn, stable_hash
 from cat_bert.features.excerpts import without_answer
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.inference.candidates import Candidates, Choice
-from cat_bert.inference.evaluation import predict
-from cat_bert.inference.predictor import Predictor
 from cat_bert.scoring import overlap, own
 
 _BINS = 10
@@ -178,7 +179,7 @@ def held_out_cases(
     cases += [c._replace(is_made=True) for c in cases_of(written, predict(predictor, written))]
     if predictor.spec.features.excerpts:
         made = made_unanswerable([*dialogues, *written], predictor.featurizer)
-        found = predictor.candidates([predictor.featurizer.windows(query) for query in made])
+        found = read_all(predictor, [predictor.featurizer.windows(query) for query in made])
         cases += [Case(candidates, 0.0, 1.0, is_made=True) for candidates in found]
     return cases
 

@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from cat_bert.answering.evaluation import predict, write_predictions
+from cat_bert.answering.predictor import Predictor
 from cat_bert.config import Calibration, RunConfig
 from cat_bert.dialogue import Dialogue
 from cat_bert.exporting.export import write_export
-from cat_bert.inference.evaluation import predict, write_predictions
-from cat_bert.inference.predictor import Predictor
 from cat_bert.modeling.precision import has_gpu
 from cat_bert.storage import writing
 from cat_bert.storage.bundle import Bundle

@@ -9,12 +9,12 @@ from typing import Any
 import tf_keras
 
 from cat_bert import files
+from cat_bert.answering.loading import Checkpoint, bundle_at, newest_checkpoint
 from cat_bert.config import RunConfig
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.features.record_reader import RecordReader
 from cat_bert.features.records import ensure_records
-from cat_bert.inference.loading import Checkpoint, bundle_at, newest_checkpoint
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import Network

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cat_bert.answering.loading import Checkpoint, load_bundle
 from cat_bert.backbones import glove
 from cat_bert.backbones.conversion import HEAD
 from cat_bert.backbones.loading import load_backbone
@@ -13,7 +14,6 @@ from cat_bert.config import Calibration, ModelSpec, OwnTask, RunConfig
 from cat_bert.dialogue import Dialogue, NoSpan, Span
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import pieces_of
-from cat_bert.inference.loading import Checkpoint, load_bundle
 from cat_bert.modeling.architectures import added_weights
 from cat_bert.storage.bundle import Bundle, Weights
 from cat_bert.storage.run_folder import RunFolder

@@ -14,8 +14,8 @@ from cat_bert import InputError
 from cat_bert.backbones import tf_hub
 from cat_bert.backbones.loading import load_backbone
 from cat_bert.config import ModelSpec
+from cat_bert.deciding.candidates import Candidates
 from cat_bert.dialogue import Span
-from cat_bert.inference.candidates import Candidates
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
 from cat_bert.runtimes.cpu import CpuRuntime

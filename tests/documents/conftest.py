@@ -1,9 +1,9 @@
 import pytest
 
 from cat_bert import Documents, Reader
+from cat_bert.answering.predictor import Predictor
 from cat_bert.config import FeatureConfig
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.inference.predictor import Predictor
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
 from tests.documents import samples

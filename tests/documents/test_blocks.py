@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.documents.document import Document
-from cat_bert.documents.parts import split
+from cat_bert.retrieval.parts import split
 from cat_bert.serving.schema import DocumentText
 from tests.documents.samples import blocks, grid, read, source_of
 
@@ -55,7 +55,8 @@ def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
     document = Document(
         "a.txt",
         "Leave\n=====\n\nDear Ann\nSee below.\n\nAsking\n------\n\nTo ask:\n"
-        "1. Fill in\n   a form.\n   - In ink.\n\n2. Wait.\n\nDays | Notice\n---|---\n3 | a week\n\n```\n# ask\n```",
+        "1. Fill in\n   a form.\n   - In ink.\n\n2. Wait.\n\n"
+        "Days | Notice\n---|---\n3 | a week\n\n```\n# ask\n```",
     )
     kinds = "heading heading paragraph heading paragraph list table code"
     assert [block.kind for block in document.blocks] == kinds.split()

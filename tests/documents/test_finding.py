@@ -5,10 +5,10 @@ import pytest
 
 from cat_bert import Documents, Exchange, InputError, Query
 from cat_bert.config import Calibration
+from cat_bert.deciding.candidates import Candidates, YesOrNoVote
+from cat_bert.deciding.merging import decide
 from cat_bert.dialogue import Source, Span
-from cat_bert.documents.search import PARTS_READ
-from cat_bert.inference.candidates import Candidates, YesOrNoVote
-from cat_bert.inference.searching import DocumentQuery, Shortlist
+from cat_bert.retrieval.search import PARTS_READ
 from tests.documents import samples
 
 
@@ -145,26 +145,23 @@ def test_an_ascii_terminal_gets_an_escaped_answer(
     assert b"A: caf\\xe9\n" in terminal.buffer.getvalue()
 
 
-def test_a_yes_rests_on_the_part_that_gave_it(pointing_reader, documents):
-    query = DocumentQuery(documents, "Is the zoo's ticket or the rent due?")
-    shortlist = Shortlist(pointing_reader._predictor.featurizer, query)
-    found = []
-    for turn in shortlist.turns:
-        passage = turn.query.passage
+def test_a_yes_rests_on_the_part_that_gave_it(documents):
+    hits, found = documents.parts_to_read("Is the zoo's ticket or the rent due?", []), []
+    for passage in (hit.part.passage for hit in hits):
         if (at := passage.find("12 euros")) < 0:
             found.append(Candidates(passage, [(Span(len(passage) - 9, len(passage) - 3), 4)], 0))
         else:
             found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
-    best = shortlist.answers(found, Calibration())[0]
+    best = decide(hits, found, Calibration(), is_searched=True)[0]
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
     assert best.source == Source("handbook/zoo.md", None, 3, "Zoo")
 
 
-def test_no_answer_has_the_odds_of_all_the_parts_read(pointing_reader, documents):
-    shortlist = Shortlist(pointing_reader._predictor.featurizer, DocumentQuery(documents, "Rent?"))
-    first, *others = (turn.query.passage for turn in shortlist.turns)
+def test_no_answer_has_the_odds_of_all_the_parts_read(documents):
+    hits = documents.parts_to_read("Rent?", [])
+    first, *others = (hit.part.passage for hit in hits)
     level = Candidates(first, [(Span(len(first) - 9, len(first) - 3), 0)], 0)
     found = [level, *(Candidates(passage, [], 0) for passage in others)]
-    none, span = shortlist.answers(found, Calibration(temperature=2.0))
+    none, span = decide(hits, found, Calibration(temperature=2.0), is_searched=True)
     assert others and none.kind == "none"
     assert none.score / span.score == pytest.approx(len(found))

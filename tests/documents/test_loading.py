@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from cat_bert import Documents, InputError
-from cat_bert.documents import limits, loading
+from cat_bert.documents import limits
+from cat_bert.retrieval import loading
 from tests.documents import samples
 from tests.miniature import ROOT, SAMPLE
 

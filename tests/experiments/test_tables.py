@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from cat_bert import InputError
+from cat_bert.answering.loading import load_bundle
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.cli.train import files_in
 from cat_bert.experiments.claims import CLAIMS
 from cat_bert.experiments.plan import finished_rows
 from cat_bert.experiments.protocols import Protocol, identify
 from cat_bert.experiments.tables import TABLES
-from cat_bert.inference.loading import load_bundle
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.sizes import at_size
 from cat_bert.storage.run_folder import RunFolder

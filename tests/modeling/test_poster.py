@@ -7,7 +7,7 @@ import tf_keras
 from scipy.special import expit, log_softmax
 
 from cat_bert.config import Calibration, FeatureConfig
-from cat_bert.inference.decoding import SpanCollector
+from cat_bert.deciding.decoding import SpanCollector
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import LogitTensors
 from cat_bert.modeling.poster.extensions import ClassifierHead, HighwayLstmHead

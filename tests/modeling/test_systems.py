@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from cat_bert import Query, Reader
-from cat_bert.inference.loading import load_bundle
+from cat_bert.answering.loading import load_bundle
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.network import pad_batch
 from cat_bert.storage.tensors import read_tensors

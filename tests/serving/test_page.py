@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from cat_bert import Answer, Exchange
+from cat_bert import Answer, Exchange, Query
 from cat_bert.dialogue import Evidence
 
 
@@ -13,10 +13,12 @@ class Quoter:
     uses_history = True
 
     def __init__(self):
-        self.queries = []
+        self.queries, self._predictor = [], self
 
-    def reading(self, query, top_k):
-        return SimpleNamespace(windows_left=1, advance=lambda count: self.answer(query))
+    def pipeline(self, queries, top_k):
+        [asked] = queries
+        query = Query(asked.documents.text(""), asked.question, asked.history)
+        return SimpleNamespace(windows_left=1, advance=lambda count: [self.answer(query)])
 
     def answer(self, query):
         self.queries.append(query)
@@ -30,7 +32,7 @@ class Quoter:
 
 @pytest.fixture
 def quoter(monkeypatch):
-    monkeypatch.setattr("cat_bert.serving.scheduler.Reading", Quoter.reading)
+    monkeypatch.setattr("cat_bert.serving.scheduler.Pipeline", Quoter.pipeline)
     return Quoter()
 
 

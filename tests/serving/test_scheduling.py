@@ -7,7 +7,8 @@ import threading
 import httpx
 import pytest
 
-from cat_bert import Answer, Query
+from cat_bert import Answer, Documents
+from cat_bert.answering.pipeline import DocumentQuery
 from cat_bert.serving import guards, scheduler
 
 NONE = Answer("none", "", None, None, 1.0)
@@ -17,31 +18,36 @@ class Script:
     """Stands for a reader. The question "large" never ends, and each of its batches is held."""
 
     def __init__(self):
+        self._predictor = self
         self.started = queue.Queue()
         self.may_end = threading.Semaphore(0)
         self.small_batches = []
 
 
-class ScriptedReading:
-    def __init__(self, script, query, top_k):
-        self.script, self.query = script, query
-        self.windows_left = 10**6 if query.question == "large" else 7
+class ScriptedPipeline:
+    def __init__(self, script, queries, top_k):
+        self.script, [self.query] = script, queries
+        self.windows_left = 10**6 if self.query.question == "large" else 7
 
     def advance(self, count):
         if self.query.question != "large":
             self.script.small_batches.append(count)
-            return [NONE]
-        self.script.started.put(self.query.passage)
+            return [[NONE]]
+        self.script.started.put(self.query.documents.text(""))
         assert self.script.may_end.acquire(timeout=60)
         return None
 
 
 @pytest.fixture
 def script(monkeypatch):
-    monkeypatch.setattr(scheduler, "Reading", ScriptedReading)
+    monkeypatch.setattr(scheduler, "Pipeline", ScriptedPipeline)
     script = Script()
     yield script
     script.may_end.release(100)
+
+
+def query(passage, question):
+    return len(passage), lambda: DocumentQuery(Documents.of_passage(passage), question)
 
 
 def post(url, question):
@@ -59,9 +65,9 @@ def ask_small(url):
 def test_large_requests_take_turns_and_keep_no_small_one_waiting(script):
     async def run():
         shared, passages = scheduler.Scheduler(script), {str(n) for n in range(20)}
-        large = [asyncio.create_task(shared.answer(Query(p, "large"), 1)) for p in passages]
+        large = [asyncio.create_task(shared.answer(*query(p, "large"), 1)) for p in passages]
         started = {await asyncio.to_thread(script.started.get, timeout=60)}
-        assert await shared.answer(Query("text", "small"), 1) == [NONE]
+        assert await shared.answer(*query("text", "small"), 1) == [NONE]
         assert script.started.empty()  # Only one large batch is on the cores.
         while started != passages:
             script.may_end.release()
@@ -73,7 +79,7 @@ def test_large_requests_take_turns_and_keep_no_small_one_waiting(script):
 
 def test_a_small_request_is_read_in_one_batch(script, monkeypatch):
     monkeypatch.setattr(scheduler.machine, "core_count", lambda: 2)
-    asyncio.run(scheduler.Scheduler(script).answer(Query("text", "small"), 1))
+    asyncio.run(scheduler.Scheduler(script).answer(*query("text", "small"), 1))
     assert script.small_batches == [7]
 
 

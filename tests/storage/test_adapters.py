@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 
 from cat_bert import InputError, Reader
-from cat_bert.inference import loading
+from cat_bert.answering import loading
 from cat_bert.storage import adapters
 from tests import miniature
 

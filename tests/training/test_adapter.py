@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cat_bert.answering.loading import load_bundle
 from cat_bert.exporting.export import write_export
-from cat_bert.inference.loading import load_bundle
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.network import pad_batch

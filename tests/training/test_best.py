@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from cat_bert import Exchange, Query, Reader
+from cat_bert.answering.loading import load_bundle
 from cat_bert.backbones.loading import load_backbone
 from cat_bert.cli.main import main
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.config import Calibration
-from cat_bert.inference.loading import load_bundle
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.storage.merging import SCALE
 from cat_bert.storage.run_folder import RunFolder

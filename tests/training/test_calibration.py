@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from cat_bert.answering.loading import load_bundle
 from cat_bert.config import Calibration, FeatureConfig
+from cat_bert.deciding.candidates import Candidates, YesOrNoVote
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn, is_held_out, stable_hash
 from cat_bert.features.featurizer import Featurizer
-from cat_bert.inference.candidates import Candidates, YesOrNoVote
-from cat_bert.inference.loading import load_bundle
 from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.word_pieces import WordPieces

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cat_bert.answering.loading import load_bundle
 from cat_bert.cli.main import main
-from cat_bert.inference.loading import load_bundle
 from cat_bert.recipes import RECIPES
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder

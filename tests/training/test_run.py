@@ -6,8 +6,8 @@ import pytest
 import tensorflow as tf
 
 from cat_bert import Reader
+from cat_bert.answering.loading import load_bundle
 from cat_bert.cli.main import run_command
-from cat_bert.inference.loading import load_bundle
 from cat_bert.storage.tensors import read_tensors
 from tests.miniature import PASSAGE, SAMPLE, snapshot, train_flags
 

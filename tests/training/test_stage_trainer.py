@@ -5,9 +5,9 @@ import pytest
 import tensorflow as tf
 from official.nlp.optimization import create_optimizer
 
+from cat_bert.answering.loading import load_bundle, newest_checkpoint
 from cat_bert.config import RunConfig, Stage
 from cat_bert.errors import RunError
-from cat_bert.inference.loading import load_bundle, newest_checkpoint
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.weights import Weight

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 
-from cat_bert.inference.loading import load_bundle
+from cat_bert.answering.loading import load_bundle
 from tests.miniature import ROOT, train_flags
 
 SETTINGS = (

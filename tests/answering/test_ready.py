@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from cat_bert import Reader
-from cat_bert.inference import ready
+from cat_bert.answering import ready
 from cat_bert.storage import adapters
 from tests.miniature import PASSAGE, snapshot
 

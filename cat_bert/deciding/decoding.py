@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cat_bert.config import ModelSpec
+from cat_bert.deciding.candidates import Candidates, YesOrNoVote
+from cat_bert.deciding.words import Words
 from cat_bert.dialogue import CLASSES, Span
-from cat_bert.inference.candidates import Candidates, YesOrNoVote
-from cat_bert.inference.words import Words
 from cat_bert.runtimes.base import Logits
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cat_bert import Exchange, InputError, Query, Reader
+from cat_bert import Documents, Exchange, InputError, Query, Reader
+from cat_bert.answering.pipeline import DocumentQuery, Pipeline
 from cat_bert.config import MAX_HISTORY_TURNS
-from cat_bert.inference.reader import Reading
 from cat_bert.tokenizers.word_pieces import WordPieces
 from tests import miniature
 from tests.miniature import PASSAGE
@@ -97,9 +97,10 @@ def test_only_the_turns_that_the_model_reads_are_tokenised(reader, monkeypatch):
 @pytest.mark.parametrize("passage", [PASSAGE, "\u200b"], ids=["many windows", "nothing to read"])
 def test_reading_a_batch_at_a_time_gives_the_same_answers(reader, passage):
     query = Query(passage, "When?", [Exchange("Who?", 0, 1)])
-    reading = Reading(reader, query, top_k=3)
+    whole = DocumentQuery(Documents.of_passage(passage), query.question, query.history)
+    reading = Pipeline(reader._predictor, [whole], top_k=3)
     *earlier, last = [reading.advance(2) for _ in range(0, reading.windows_left, 2)]
-    assert [last] == reader.answer([query], top_k=3) and not any(earlier)
+    assert last == reader.answer([query], top_k=3) and not any(earlier)
 
 
 def test_answers_are_the_same_alone_together_and_from_many_threads(reader):

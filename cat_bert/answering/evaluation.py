@@ -4,11 +4,12 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from cat_bert.answering.predictor import Predictor
+from cat_bert.answering.reading import read_all
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration
+from cat_bert.deciding.candidates import Candidates
 from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query
 from cat_bert.errors import inside
-from cat_bert.inference.candidates import Candidates
-from cat_bert.inference.predictor import Predictor
 from cat_bert.progress import progress_bar
 from cat_bert.storage import writing
 from cat_bert.tasks import Task
@@ -61,7 +62,7 @@ def _predict_chunk(
             )
             for i, passage, turn in going
         ]
-        found = predictor.candidates(questions, lambda _: may_stop())
+        found = read_all(predictor, questions, may_stop)
         for (i, passage, turn), candidates in zip(going, found, strict=True):
             if gold_history and turn.label is not NoSpan.UNLABELLED:
                 histories[i].append(featurizer.target(passage, turn).exchange)

@@ -23,6 +23,21 @@ class Part(NamedTuple):
     def text(self) -> str:
         return self.document.text[self.start : self.end]
 
+    @property
+    def passage(self) -> str:
+        """What the reader is given."""
+        return f"{self.label}\n\n{self.text}" if self.label else self.text
+
+    @property
+    def text_start(self) -> int:
+        """In `passage`."""
+        return len(self.label) + 2 if self.label else 0
+
+
+class Hit(NamedTuple):
+    part: Part
+    score: float  # The logarithm of its chance of holding the answer, up to a constant.
+
 
 def split(document: Document) -> Iterator[Part]:
     text = document.text

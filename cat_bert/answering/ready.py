@@ -8,9 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
+from cat_bert.answering.loading import load_bundle, load_model
 from cat_bert.config import BUNDLED
 from cat_bert.errors import InputError, RunError
-from cat_bert.inference.loading import load_bundle, load_model
 from cat_bert.runtimes import litert
 from cat_bert.runtimes.choosing import precision_for
 from cat_bert.storage import adapters, exports, merging, writing

@@ -9,10 +9,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cat_bert import Exchange, InputError, Query, Reader
+from cat_bert.answering.predictor import Predictor
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Span
 from cat_bert.exporting.text_signature import answer_signature, check_supported
-from cat_bert.inference.predictor import Predictor
 from cat_bert.modeling.architectures import build_network
 from cat_bert.tasks import get_task
 from tests.miniature import PASSAGE, write_roberta

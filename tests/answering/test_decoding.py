@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.config import Calibration
+from cat_bert.deciding.decoding import SpanCollector, Words, by_expected_f1
 from cat_bert.dialogue import Span
-from cat_bert.inference.decoding import SpanCollector, Words, by_expected_f1
 from cat_bert.runtimes.base import Logits
 
 PASSAGE = " ".join(f"w{n:03}" for n in range(200))

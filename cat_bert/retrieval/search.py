@@ -3,14 +3,13 @@
 import bisect
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from cat_bert.dialogue import Exchange
 from cat_bert.documents.document import Document
-from cat_bert.documents.keywords import Keywords
-from cat_bert.documents.parts import Part, split
+from cat_bert.retrieval.keywords import Keywords
+from cat_bert.retrieval.parts import Hit, split
 
 PARTS_READ = 5
 
@@ -19,11 +18,6 @@ _FADING = 0.7  # What a turn counts for, beside the one after it.
 # The weights of `Search.clues`, in its order. Their sum is the logarithm of a part's chance of
 # holding the answer, up to a constant. `benchmarks/search_weights.py` fits them.
 WEIGHTS = np.array([1.17, 0.08, 0.1, 0.59, -0.03, 1.06, 5.13, 1.09, 1.08], np.float32)
-
-
-class Hit(NamedTuple):
-    part: Part
-    doubt: float  # How much less likely it is than the best part, as a logarithm. 0 for the best.
 
 
 class Search:
@@ -49,7 +43,7 @@ class Search:
             chosen.append(int(clues[0].argmax()))
         chosen += np.argsort(-scores, kind="stable")[:PARTS_READ].tolist()
         chosen = sorted(list(dict.fromkeys(chosen))[:PARTS_READ], key=lambda at: -scores[at])
-        return [Hit(self.parts[at], float(scores.max() - scores[at])) for at in chosen]
+        return [Hit(self.parts[at], float(scores[at])) for at in chosen]
 
     def clues(self, question: str, history: Sequence[Exchange]) -> np.ndarray:
         """What points at each part."""

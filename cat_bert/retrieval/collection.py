@@ -1,16 +1,19 @@
 """The documents that a conversation is about."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from cat_bert.dialogue import Exchange, check_exchange
-from cat_bert.documents import loading
+from cat_bert.dialogue import Exchange, check_exchange, check_passage
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError
+from cat_bert.retrieval import loading
+from cat_bert.retrieval.parts import Hit, Part
 
 if TYPE_CHECKING:
-    from cat_bert.documents.search import Search
+    from cat_bert.retrieval.search import Search
 
 # One text of up to this many characters is read whole, in about the time that five parts take.
 MAX_READ_WHOLE = 10_000
@@ -21,7 +24,9 @@ AnyPath = str | os.PathLike[str]
 class Documents:
     """Files' text, ready to be searched. It may be shared between threads and conversations."""
 
-    def __init__(self, documents: Sequence[Document], skipped: Sequence[str] = ()) -> None:
+    def __init__(
+        self, documents: Sequence[Document], skipped: Sequence[str] = (), read_whole: bool = False
+    ) -> None:
         """Use `Documents.load`."""
         self._by_name = {document.name: document for document in documents}
         if len(self._by_name) < len(documents):
@@ -31,8 +36,8 @@ class Documents:
         #: A line for each document that was read only in part.
         self.warnings = tuple(loading.warnings_of(documents))
         self.search: Search | None = None
-        if len(documents) > 1 or len(documents[0].text) > MAX_READ_WHOLE:
-            from cat_bert.documents import search
+        if len(documents) > 1 or (len(documents[0].text) > MAX_READ_WHOLE and not read_whole):
+            from cat_bert.retrieval import search
 
             self.search = search.Search(documents)
 
@@ -73,12 +78,41 @@ class Documents:
             raise InputError(f"there is no document named {str(name)[:200]!r}")
         return self._by_name[name]
 
-    def check(self, exchange: Exchange) -> None:
+    @staticmethod
+    def of_passage(passage: str, read_whole: bool = False) -> "Documents":
+        """A plain passage is one document with no name."""
+        check_passage(passage)
+        return (
+            Documents([Document("", passage)], read_whole=True)
+            if read_whole
+            else _of_passage(passage)
+        )
+
+    @property
+    def is_searched(self) -> bool:
+        return self.search is not None
+
+    def parts_to_read(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
+        if self.search:
+            return self.search.find(question, history)
+        [whole] = self._by_name.values()
+        return [Hit(Part(whole, 0, len(whole.text)), 0.0)]
+
+    def checked(self, exchange: Exchange) -> Exchange:
         if not isinstance(exchange, Exchange) or exchange.start is None:
-            return check_exchange(exchange, "")
-        if exchange.document is None and "" not in self._by_name:
+            check_exchange(exchange, "")
+            return exchange
+        if "" in self._by_name:
+            exchange = replace(exchange, document=None)
+        elif exchange.document is None:
             raise InputError("an earlier turn with offsets must name its document")
-        return check_exchange(exchange, self.text(exchange.document or ""))
+        check_exchange(exchange, self.text(exchange.document or ""))
+        return exchange
+
+
+@functools.lru_cache(4)  # A client of the service sends the same passage with each question.
+def _of_passage(passage: str) -> Documents:
+    return Documents([Document("", passage)])
 
 
 def _globs(setting: str, given: str | Iterable[str] | None) -> list[str]:

@@ -1,0 +1,114 @@
+"""The Python interface: a stateless `Reader`, and a `Conversation` that remembers its turns."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
+from cat_bert import machine
+from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
+from cat_bert.answering.predictor import Predictor
+from cat_bert.answering.ready import load_ready
+from cat_bert.config import BUNDLED, MAX_HISTORY_TURNS
+from cat_bert.dialogue import (
+    Answer,
+    Exchange,
+    Query,
+)
+from cat_bert.retrieval.collection import Documents
+from cat_bert.tokenizers.base import Tokens
+
+
+class Reader:
+    """A model that answers questions about passages. One reader may be shared between threads."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        """Use `Reader.load`."""
+        self._predictor = predictor
+
+    @classmethod
+    def load(
+        cls,
+        model: str | os.PathLike[str] = BUNDLED,
+        task: str | None = None,
+        *,
+        precision: str = "auto",
+        null_score_diff_threshold: float | None = None,
+    ) -> Self:
+        """Loads the bundled model, a run, an export, or a Hugging Face reader.
+
+        Args:
+            model: "bundled", a folder, or a Hugging Face id.
+            task: Whose head answers; by default the target task's.
+            precision: "auto", "fp32", "bf16", "fp16" or "int8".
+            null_score_diff_threshold: Abstain when "no answer" beats the best span's logit by
+                more than this, in place of the model's own threshold.
+        """
+        with machine.needing_tensorflow():
+            predictor = Predictor.create(load_ready(model, precision), task, precision)
+        predictor.override_threshold(null_score_diff_threshold)
+        return cls(predictor)
+
+    @property
+    def uses_history(self) -> bool:
+        """False for a model that reads each question on its own."""
+        features = self._predictor.spec.features
+        return bool(features.history_questions or features.history_turns)
+
+    def conversation(
+        self, passage: str | Documents, history: Iterable[Exchange] = ()
+    ) -> "Conversation":
+        return Conversation(self, passage, history)
+
+    def answer(self, queries: Iterable[Query], *, top_k: int = 1) -> list[list[Answer]]:
+        """For each query, up to `top_k` distinct answers, best first. Reads every window."""
+        whole = [
+            DocumentQuery(Documents.of_passage(q.passage, read_whole=True), q.question, q.history)
+            for q in queries
+        ]
+        return run(Pipeline(self._predictor, whole, top_k))
+
+
+class Conversation:
+    """Questions about a passage or documents, each read with the turns before it.
+
+    For one thread at a time.
+    """
+
+    def __init__(
+        self, reader: Reader, passage: str | Documents, history: Iterable[Exchange] = ()
+    ) -> None:
+        """Use `Reader.conversation`."""
+        self._predictor = reader._predictor
+        self._tokens: dict[str, Tokens] = {}
+        self._documents = (
+            passage if isinstance(passage, Documents) else Documents.of_passage(passage)
+        )
+        self._history = list(history)
+        for exchange in self._history:
+            self._documents.checked(exchange)
+
+    @property
+    def history(self) -> tuple[Exchange, ...]:
+        """The turns so far, oldest first."""
+        return tuple(self._history)
+
+    def ask(self, question: str) -> Answer:
+        return self.ask_top(question, 1)[0]
+
+    def ask_top(self, question: str, top_k: int) -> list[Answer]:
+        """Up to `top_k` distinct answers, best first. The best one joins the history."""
+        query = DocumentQuery(self._documents, question, self._history[-MAX_HISTORY_TURNS:])
+        pipeline = Pipeline(self._predictor, [query], top_k, self._tokens)
+        [answers], self._tokens = run(pipeline), pipeline.tokens
+        exchange = self._predictor.featurizer.exchange(question, answers[0])
+        source = answers[0].source
+        self._history.append(replace(exchange, document=source.document) if source else exchange)
+        return answers
+
+    def undo(self) -> None:
+        """Forgets the last turn, if there is one."""
+        del self._history[-1:]
+
+    def reset(self) -> None:
+        self._history.clear()
