@@ -67,7 +67,7 @@ def words_of(text: str) -> Counter[str]:
 
 def compare(parser: Parser, path: Path, theirs: str) -> Comparison:
     start = time.perf_counter()
-    document = parser.read(path, path.name)
+    document = parser.parse(path.name, path.read_bytes())
     seconds = time.perf_counter() - start
     own_words, their_words = words_of(document.text), words_of(theirs)
     numbers = set(_NUMBER.findall(document.text))

@@ -1,89 +1,214 @@
-"""Fits the weights of the search's clues on training data, with no model.
+"""Fits the search's weights by maximum likelihood, and writes them into the package.
 
 The histories are made as hard as real use: some earlier answers are missing or from the wrong
 place, and some conversations follow one on another subject.
 """
 
-import itertools
+import json
 import random
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from absl import app, flags
-from scipy import optimize, special
+from scipy import optimize
 
 from benchmarks import folders
-from cat_bert.dialogue import Exchange
-from cat_bert.retrieval import search
+from benchmarks.question_sets import question_sets
+from cat_bert import Documents, Exchange
+from cat_bert.retrieval import follow_ups, search
+from cat_bert.retrieval.collection import HYBRID
+from cat_bert.retrieval.features import Features, features_of
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)
 DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)
-_QUESTIONS, _PASSAGES = 700, 130  # Of each dataset.
-_MISTAKES, _ABSTENTIONS, _NEW_SUBJECTS = 0.15, 0.2, 0.5
+_CASES, _PASSAGES, _RERANKED_CASES = 200, 130, 60  # Of each set.
+_MISTAKES, _ABSTENTIONS, _NEW_SUBJECTS = 0.2, 0.3, 0.7
+_DECAY = 2e-4
+_KEPT_PARTS = 400  # Of each case, for speed. The rest have next to no chance under any weights.
 
-Case = tuple[str, list[Exchange], int]  # A question, its history and the right part.
+Turns = list[tuple[str, list[int]]]  # Each question with its right parts.
 
 
-def cases(folder: folders.Folder, index: search.Search) -> Iterator[Case]:
-    draw = random.Random(0)
-    for talk in draw.sample(folder.talks, len(folder.talks)):
-        other = draw.choice(folder.talks)
-        history = list(map(other.exchange, other.dialogue.turns[:3]))
-        history *= draw.random() < _NEW_SUBJECTS
-        for exchange in map(talk.exchange, talk.dialogue.turns[:8]):
-            if exchange.start is not None:
-                yield exchange.question, history[:], index.part_at(talk.document, exchange.start)
-            if draw.random() < _MISTAKES:
-                part = draw.choice(index.find(exchange.question, history)).part
-                exchange = replace(exchange, start=part.start, document=part.document.name)
-            elif draw.random() < _ABSTENTIONS:
-                exchange = Exchange(exchange.question)
-            history.append(exchange)
+class Case(NamedTuple):
+    search: search.Search
+    question: str
+    history: list[Exchange]
+    right: list[int]
+
+
+def cases_of(found: search.Search, conversations: Sequence[Turns]) -> Iterator[Case]:
+    """Goes round the conversations for ever, with other histories each time."""
+    draw, index = random.Random(0), found.index
+
+    def exchange(question: str, right: list[int]) -> Exchange:
+        if draw.random() < _ABSTENTIONS:
+            return Exchange(question)
+        if not right or draw.random() < _MISTAKES:
+            right = np.argsort(-index.keywords.matches(question).scores)[:3].tolist()
+        part = index.part(draw.choice(right))
+        return Exchange(question, part.start, part.end, document=part.document.name)
+
+    def another_subject() -> list[Exchange]:
+        other = draw.choice(conversations)[: draw.randint(1, 3)]
+        return [exchange(*turn) for turn in other] * (draw.random() < _NEW_SUBJECTS)
+
+    while True:
+        for turns in draw.sample(conversations, len(conversations)):
+            history = another_subject()
+            if turns[0][1] and len(turns) > 1:  # People change the subject more than datasets do.
+                yield Case(found, turns[0][0], another_subject(), turns[0][1])
+            for question, right in turns:
+                if right:
+                    yield Case(found, question, history[:], right)
+                history.append(exchange(question, right))
+
+
+def all_cases() -> Iterator[list[Case]]:
+    for question_set in question_sets(for_fitting=True):
+        found = Documents.load(question_set.folder).search
+        assert found
+        parts = [found.index.part(at) for at in range(found.index.size)]
+        texts = [(part.document.name, " ".join(part.text.split())) for part in parts]
+        talks = [
+            [
+                (q.text, [at for at, t in enumerate(texts) if q.is_scored and q.is_answered_by(*t)])
+                for q in talk
+            ]
+            for talk in question_set.conversations
+        ]
+        yield [case for case, _ in zip(cases_of(found, talks), range(_CASES), strict=False)]
+    data = Path(DATA.value)
+    for documents, dialogues in (
+        folders.stories("coqa", data / "coqa/train.json"),
+        folders.stories("quac", data / "quac/train.json"),
+        folders.squad(data / "squad2/train.json"),
+        folders.doc2dial(Path(DOC2DIAL.value), for_tuning=True),
+    ):
+        collection = Documents(documents[:_PASSAGES], method=HYBRID)
+        collection.make_vectors()
+        assert (found := collection.search)
+        talks = [
+            [
+                (
+                    e.question,
+                    [] if e.start is None else [found.index.part_at(talk.document, e.start)],
+                )
+                for e in map(talk.exchange, talk.dialogue.turns[:4])
+            ]
+            for talk in dialogues
+            if talk.document in collection.entries
+        ]
+        yield [case for case, _ in zip(cases_of(found, talks), range(_CASES), strict=False)]
+
+
+class Example(NamedTuple):
+    of_parts: np.ndarray  # [parts, features], those of the question first.
+    of_follow_up: np.ndarray
+    has_history: bool
+    is_right: np.ndarray
+
+
+def example_of(features: Features, right: list[int], names: list[str], signs: list[str]) -> Example:
+    every, count = features.of_question | features.of_history, len(features.of_question["keywords"])
+    matrix = np.stack([every.get(name, np.zeros(count)) for name in names], axis=1)
+    telling = [
+        n for n in names if n.endswith(("keywords", "meaning", "part", "beside", "near_an_answer"))
+    ]
+    rough = sum(every.get(name, 0) for name in telling)
+    is_right = np.isin(range(count), right)
+    kept = np.union1d(
+        np.argsort(-rough)[:_KEPT_PARTS], np.argsort(-every.get("meaning", every["keywords"]))[:100]
+    )
+    kept = np.union1d(kept, right)
+    of_follow_up = np.array([features.of_follow_up.get(name, 0) for name in signs])
+    return Example(matrix[kept], of_follow_up, bool(features.of_history), is_right[kept])
+
+
+def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
+    def features(case: Case) -> Features:
+        vectors = case.search.vectors if is_hybrid else None
+        return features_of(case.search.index, vectors, case.question, case.history)
+
+    sample = features(next(case for case in cases if case.history))
+    own, signs = list(sample.of_question), list(sample.of_follow_up)
+    names = own + list(sample.of_history)
+    examples = [example_of(features(case), case.right, names, signs) for case in cases]
+    # New subject's weights, and then for each kind of follow-up its weights and its signs'.
+    edges = np.cumsum([len(own), *[len(names), len(signs)] * len(search.FOLLOW_UPS)])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        alone, *rest = np.split(weights, edges[:-1])
+        total, gradient = 0.0, np.zeros_like(weights)
+        for matrix, of_follow_up, has_history, is_right in examples:
+            odds = np.array(
+                [0, *(of_follow_up @ gate - 50 * (not has_history) for gate in rest[1::2])]
+            )
+            priors = odds - np.logaddexp.reduce(odds)
+            found = [_likelihood(matrix[:, : len(w)], w, is_right) for w in (alone, *rest[::2])]
+            joint = priors + [value for value, _ in found]
+            total -= (likelihood := np.logaddexp.reduce(joint))
+            pieces = []
+            for share, prior, (_, slope) in zip(
+                np.exp(joint - likelihood), priors, found, strict=True
+            ):
+                pieces += [share * slope, (share - np.exp(prior)) * of_follow_up]
+            gradient -= np.concatenate([pieces[0], *pieces[2:]])
+        count = len(examples)
+        return total / count + _DECAY * weights @ weights, gradient / count + 2 * _DECAY * weights
+
+    # The two kinds of follow-up start apart, so that each becomes the one that it is named.
+    start = np.zeros(edges[-1])
+    start[edges[-2] :] = [
+        4.0 * (name in follow_ups.wording("")) - 2 * (name == "bias") for name in signs
+    ]
+    fitted = np.split(optimize.minimize(loss, start, jac=True, tol=1e-3).x.round(2), edges[:-1])
+    alone, *rest = (
+        dict(zip(keys, values.tolist(), strict=True))
+        for keys, values in zip(
+            [own, *[names, signs] * len(search.FOLLOW_UPS)], fitted, strict=True
+        )
+    )
+    kinds = zip(search.FOLLOW_UPS, rest[::2], rest[1::2], strict=True)
+    return {"new_subject": {"parts": alone}} | {k: {"parts": p, "signs": s} for k, p, s in kinds}
+
+
+def _likelihood(
+    matrix: np.ndarray, weights: np.ndarray, is_right: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The logarithm of the right parts' chance together, and its gradient."""
+    scores = matrix @ weights
+    chances = np.exp(scores - scores.max())
+    right = chances * is_right + 1e-30 * is_right
+    return np.log(right.sum() / chances.sum()), (
+        right / right.sum() - chances / chances.sum()
+    ) @ matrix
+
+
+def fit_reranker(cases: list[Case]) -> dict[str, float]:
+    examples = []
+    for found, question, history, right in cases:
+        ranking = found.first_stage(question, history)
+        is_right, logits = np.isin(ranking.numbers, right), found.reranker_logits(ranking)
+        if is_right.any() and logits is not None:
+            examples.append((np.stack([[hit.score for hit in ranking.hits], logits], 1), is_right))
+
+    def loss(weights: np.ndarray) -> float:
+        return -sum(_likelihood(matrix, weights, is_right)[0] for matrix, is_right in examples)
+
+    fitted = optimize.minimize(loss, np.array([1.0, 0.0])).x.round(2).tolist()
+    return dict(zip(("first_stage", "reranker"), fitted, strict=True))
 
 
 def main(_: list[str]) -> None:
-    data, trials = Path(DATA.value), {}
-    sets = {task: folders.stories(task, data / task / "train.json") for task in ("coqa", "quac")}
-    for task, (documents, talks) in sets.items():
-        names = {document.name for document in documents[:_PASSAGES]}
-        sets[task] = folders.Folder(
-            documents[:_PASSAGES], [t for t in talks if t.document in names]
-        )
-    sets["squad2"] = folders.squad(data / "squad2/train.json")
-    sets["doc2dial"] = folders.doc2dial(Path(DOC2DIAL.value), for_tuning=True)
-    for name, folder in sets.items():
-        index = search.Search(folder.documents)
-        trials[name] = index, list(itertools.islice(cases(folder, index), _QUESTIONS))
-    examples = [
-        (np.stack([index.clues(q, history) for q, history, _ in some]), [at for *_, at in some])
-        for index, some in trials.values()
-    ]
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        total, gradient = 0.0, np.zeros_like(weights)
-        for clues, right in examples:  # [questions, clues, parts]
-            rows, scores = np.arange(len(right)), weights.astype(np.float32) @ clues
-            chances = special.log_softmax(scores, axis=1)
-            total -= chances[rows, right].mean(dtype=float)
-            expected = (clues @ np.exp(chances)[..., None])[..., 0]
-            gradient += (expected - clues[rows, :, right]).mean(0)
-        return total, gradient
-
-    search.WEIGHTS[:] = optimize.minimize(loss, search.WEIGHTS.astype(float), jac=True, tol=1e-3).x
-    print("weights:", search.WEIGHTS.round(2))
-    for name, (index, some) in trials.items():
-        with_history, alone = (
-            np.mean(
-                [
-                    index.parts[at] in [h.part for h in index.find(q, past * n)]
-                    for q, past, at in some
-                ]
-            )
-            for n in (1, 0)
-        )
-        print(f"{name}: the right part is read for {with_history:.1%}; with no history {alone:.1%}")
+    by_set, weights = list(all_cases()), search.weights()
+    cases = [case for some in by_set for case in some]
+    weights["keywords"], weights["hybrid"] = (
+        fit_first_stage(cases, flag) for flag in (False, True)
+    )
+    weights["reranked"] = fit_reranker([c for some in by_set for c in some[:_RERANKED_CASES]])
+    search.WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

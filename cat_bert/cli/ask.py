@@ -23,8 +23,9 @@ def run(args: SimpleNamespace) -> None:
     with inside("--question"):
         for question in args.question:
             check_question(question)
-    documents = model_flags.read_documents(args)
+    documents = model_flags.open_library(args).documents
     conversation = model_flags.load_reader(args).conversation(documents)
+    documents.make_vectors()
     # Scripts read two lines an answer about a passage, so its sentence goes with the logs.
     notes = sys.stdout if args.documents else sys.stderr
     for question in args.question:

@@ -9,6 +9,7 @@ from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import answer_line, plain, support_line
 from cat_bert.errors import InputError
+from cat_bert.retrieval.collection import SECONDS_WORTH_WAITING
 
 if TYPE_CHECKING:
     from cat_bert.answering.reader import Conversation
@@ -22,15 +23,25 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    documents = model_flags.read_documents(args)
-    conversation = model_flags.load_reader(args).conversation(documents)
+    from cat_bert.answering.live import LiveConversation
+    from cat_bert.retrieval.watching import Watcher, progress_line
+
+    library = model_flags.open_library(args)
+    reader = model_flags.load_reader(args)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  Gives `input` line editing and history.
+    library.documents.make_vectors(seconds=SECONDS_WORTH_WAITING)
     print(_HELP, file=sys.stderr)
-    while (line := _next_line()) not in ("/quit", "/exit"):
-        if line:
+    with Watcher(library) as watcher:
+        conversation = LiveConversation(reader, watcher)
+        while True:
+            if progress := progress_line(library.documents):
+                print(f"({progress})", file=sys.stderr)
+            if (line := _next_line()) in ("/quit", "/exit"):
+                return
             try:
-                print(_reply(conversation, line), flush=True)
+                if line:
+                    print(_reply(conversation, line), flush=True)
             except InputError as error:
                 print(f"error: {error}", file=sys.stderr)
 

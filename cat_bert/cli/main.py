@@ -20,6 +20,7 @@ COMMANDS = (
     "ask",
     "chat",
     "serve",
+    "index",
     "train",
     "recipes",
     "table",

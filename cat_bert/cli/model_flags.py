@@ -10,13 +10,13 @@ from cat_bert.config import ANSWERING_PRECISIONS, BUNDLED
 from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
 from cat_bert.documents.document import Document
 from cat_bert.documents.formats import FORMAT_NAMES
-from cat_bert.documents.isolation import Parser
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
-from cat_bert.retrieval.collection import Documents
-from cat_bert.retrieval.loading import expanded, log_warnings, printable
+from cat_bert.retrieval.collection import SEARCHES
 
 if TYPE_CHECKING:
     from cat_bert.answering.reader import Reader
+    from cat_bert.retrieval.library import Library
 
 MODEL_HELP = "bundled, a run folder, an export, or a Hugging Face question-answering checkpoint."
 
@@ -44,6 +44,10 @@ def define_passage(flags: Flags, required: bool = True) -> None:
 
 def define_documents(flags: Flags) -> None:
     define_passage(flags, required=False)
+    define_folders(flags)
+
+
+def define_folders(flags: Flags) -> None:
     flags.add("documents", list, "A file or a folder to ask about. May be repeated.")
     flags.add(
         "include",
@@ -52,6 +56,13 @@ def define_documents(flags: Flags) -> None:
         "file that is otherwise passed over. May be repeated.",
     )
     flags.add("exclude", list, "In a folder, pass over what matches this glob. May be repeated.")
+    flags.add(
+        "search",
+        SEARCHES,
+        "By meaning and keywords, or by keywords, which needs no vectors.",
+        "hybrid",
+    )
+    flags.add("embedder", str, "A sentence-transformers BERT to search with, in place of ours.")
 
 
 def passage_path(args: SimpleNamespace) -> Path:
@@ -66,27 +77,34 @@ def passage_path(args: SimpleNamespace) -> Path:
 
 
 def read_passage(args: SimpleNamespace) -> Document:
-    path = passage_path(args)
-    if path.is_dir():
-        raise InputError(f"{path}: Is a directory; ask, chat and serve take one with --documents")
-    with Parser() as parser:
-        document = parser.read(path, printable(str(path)), MAX_PASSAGE_CHARACTERS)
-    log_warnings([document])
-    return document
+    documents = _open_passage(args, "keywords", None).documents
+    return documents.document(documents.names[0])
 
 
-def read_documents(args: SimpleNamespace) -> Documents:
+def open_library(args: SimpleNamespace) -> "Library":
+    """Its vectors are yet to be made."""
     if bool(args.passage_file) == bool(args.documents):
         raise InputError(
             "give --passage_file or --documents, not both"
             if args.documents
             else "--passage_file or --documents is required"
         )
-    if args.documents:
-        return Documents.load(
-            args.documents, include=args.include or (), exclude=args.exclude or ()
-        )
-    return Documents([read_passage(args)])
+    return open_folders(args) if args.documents else _open_passage(args, args.search, args.embedder)
+
+
+def open_folders(args: SimpleNamespace) -> "Library":
+    from cat_bert.retrieval.library import Library
+
+    return Library.open(args.documents, args.include, args.exclude, args.search, args.embedder)
+
+
+def _open_passage(args: SimpleNamespace, search: str, embedder: str | None) -> "Library":
+    from cat_bert.retrieval.library import Library
+
+    path = passage_path(args)
+    if path.is_dir():
+        raise InputError(f"{path}: Is a directory; ask, chat and serve take one with --documents")
+    return Library.open(path, search=search, embedder=embedder, limit=MAX_PASSAGE_CHARACTERS)
 
 
 def load_reader(args: SimpleNamespace) -> "Reader":

@@ -45,6 +45,7 @@ def run(args: SimpleNamespace) -> None:
 
     import uvicorn
 
+    from cat_bert.retrieval.collection import Method
     from cat_bert.serving.app import create_app
     from cat_bert.serving.guards import LOCAL_HOSTS
 
@@ -56,11 +57,10 @@ def run(args: SimpleNamespace) -> None:
         # On a network, the names that clients reach us by are unknown unless they are given.
         is_limited = allowed or ipaddress.ip_address(address).is_loopback
         hosts = [*LOCAL_HOSTS, host, *allowed] if is_limited else None
-        documents = (
-            model_flags.read_documents(args) if args.documents or args.passage_file else None
-        )
-        app = create_app(model_flags.load_reader(args), args.max_queue, hosts, documents)
-        for name in ("cat_bert.retrieval", "cat_bert.answering"):
+        library = model_flags.open_library(args) if args.documents or args.passage_file else None
+        method = Method.of(args.search, args.embedder)
+        app = create_app(model_flags.load_reader(args), args.max_queue, hosts, library, method)
+        for name in ("cat_bert.retrieval.collection", "cat_bert.answering"):
             logging.getLogger(name).setLevel(logging.ERROR)  # Nothing about a client's text.
         logger.info("Serving on http://%s:%d/", host, port)
         settings = uvicorn.Config(

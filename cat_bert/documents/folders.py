@@ -47,14 +47,14 @@ class Selection:
         self._other_kinds: Counter[str] = Counter()
         self._secrets = self._dependencies = 0
 
-    def files(self, given: Path) -> Iterator[Path]:
-        """A file that is named outright is always read."""
+    def files(self, given: Path) -> Iterator[tuple[Path, str]]:
+        """Each with its real path. A file that is named outright is always read."""
         try:
             given.stat()
         except OSError as error:  # A mistyped name should not pass for an unreadable file.
             raise InputError(f"{given}: {error.strerror}") from None
         if not given.is_dir():
-            yield given
+            yield given, os.path.realpath(given)
             return
         root, globs = given.resolve(), Globs(given, self._include, self._exclude)
         for folder, folders, names in os.walk(given, onerror=self._report):
@@ -63,8 +63,8 @@ class Selection:
             folders[:] = [name for name in wanted if self._is_entered(Path(folder, name), root)]
             for name in sorted(names):
                 try:
-                    if self._is_read(Path(folder, name), inside + name, root, globs):
-                        yield Path(folder, name)
+                    if self._is_read(path := Path(folder, name), inside + name, root, globs):
+                        yield path, os.path.realpath(path)
                 except OSError as error:
                     self._report(error)
 

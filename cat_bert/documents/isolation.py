@@ -44,15 +44,6 @@ class Parser:
             self._is_closed = True
         self._end_process()
 
-    def read(self, path: Path, name: str, limit: int = limits.MAX_CHARACTERS) -> Document:
-        try:
-            with inside(name), path.open("rb") as file:
-                limits.check_bytes(path.stat().st_size)
-                data = file.read(limits.MAX_BYTES + 1)  # A pipe has no size to check beforehand.
-        except OSError as error:
-            raise InputError(f"{name}: {error.strerror}") from None
-        return self.parse(name, data, limit)
-
     def parse(self, name: str, data: bytes, limit: int = limits.MAX_CHARACTERS) -> Document:
         """`limit` counts characters."""
         with inside(name):
@@ -96,6 +87,15 @@ class Parser:
         if process:
             with contextlib.suppress(OSError), process:  # Leaving it closes its pipes, and waits.
                 process.kill()
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    try:
+        with inside(name), path.open("rb") as file:
+            limits.check_bytes(path.stat().st_size)
+            return file.read(limits.MAX_BYTES + 1)  # A pipe has no size to check beforehand.
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
 
 
 def _environment() -> dict[str, str]:

@@ -1,55 +1,105 @@
 """The documents that a conversation is about."""
 
 import functools
+import logging
+import math
 import os
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 from cat_bert.dialogue import Exchange, check_exchange, check_passage
 from cat_bert.documents.document import Document
+from cat_bert.documents.names import printable
 from cat_bert.errors import InputError
-from cat_bert.retrieval import loading
+from cat_bert.progress import progress_bar
+from cat_bert.retrieval.entries import Entry
 from cat_bert.retrieval.parts import Hit, Part
 
 if TYPE_CHECKING:
     from cat_bert.retrieval.search import Search
+    from cat_bert.retrieval.store import Store
 
 # One text of up to this many characters is read whole, in about the time that five parts take.
 MAX_READ_WHOLE = 10_000
+# For the vectors of a few files, so that their first answers are as good as the rest.
+SECONDS_WORTH_WAITING = 1.0
+SEARCHES = ("hybrid", "keywords")
 
 AnyPath = str | os.PathLike[str]
 
+logger = logging.getLogger(__name__)
+
+
+class Method(NamedTuple):
+    """How documents are searched."""
+
+    search: str = "hybrid"
+    embedder: str | None = None  # In place of ours.
+
+    @classmethod
+    def of(cls, search: str, embedder: AnyPath | None) -> "Method":
+        """Checks a user's arguments."""
+        if search not in SEARCHES:
+            raise InputError(f"`search` must be one of {', '.join(SEARCHES)}, not {search!r}")
+        if embedder is None:
+            return cls(search)
+        if search == "keywords" or not embedder:
+            raise InputError("`embedder` names a model, and is only for `search`=hybrid")
+        return cls(search, os.path.expanduser(embedder))  # noqa: PTH111  It may be an id.
+
+
+HYBRID, KEYWORDS = Method(), Method("keywords")
+
 
 class Documents:
-    """Files' text, ready to be searched. It may be shared between threads and conversations."""
+    """Files' text as it was when they were read, ready to be searched.
+
+    It may be shared between threads and conversations.
+    """
 
     def __init__(
-        self, documents: Sequence[Document], skipped: Sequence[str] = (), read_whole: bool = False
+        self,
+        documents: Sequence[Document | Entry],
+        skipped: Sequence[str] = (),
+        method: Method | None = KEYWORDS,
+        store: "Store | None" = None,
+        earlier: "Documents | None" = None,
     ) -> None:
-        """Use `Documents.load`."""
-        self._by_name = {document.name: document for document in documents}
-        if len(self._by_name) < len(documents):
+        """Use `Documents.load`. With no `method`, the one document is read whole, however long.
+
+        Vectors come from `earlier` and `store`. The rest are left to `make_vectors`.
+        """
+        entries = [each if isinstance(each, Entry) else Entry.of(each) for each in documents]
+        self.entries = {entry.name: entry for entry in entries}
+        if len(self.entries) < len(entries):
             raise InputError("two documents have the same name")
         #: A line for each document that could not be read, and one that sums up other files.
         self.skipped = tuple(skipped)
+        partial = (each for each in entries if each.summary.warnings)
         #: A line for each document that was read only in part.
-        self.warnings = tuple(loading.warnings_of(documents))
+        self.warnings = tuple(
+            printable(f"{e.name}: {'; '.join(e.summary.warnings)}") for e in partial
+        )
         self.search: Search | None = None
-        if len(documents) > 1 or (len(documents[0].text) > MAX_READ_WHOLE and not read_whole):
-            from cat_bert.retrieval import search
+        if method and (
+            len(entries) > 1 or any(e.summary.characters > MAX_READ_WHOLE for e in entries)
+        ):
+            from cat_bert.retrieval.building import build_search
 
-            self.search = search.Search(documents)
+            self.search = build_search(entries, method, store, earlier.search if earlier else None)
 
-    @classmethod
+    @staticmethod
     def load(
-        cls,
         paths: AnyPath | Iterable[AnyPath],
         *,
         include: str | Iterable[str] = (),
         exclude: str | Iterable[str] = (),
-    ) -> Self:
-        """Reads files, and the documents in folders.
+        search: str = "hybrid",
+        embedder: AnyPath | None = None,
+    ) -> "Documents":
+        """Reads files, and the documents in folders. Their index is saved for the next time.
 
         A file that cannot be read is logged and listed in `skipped`. It is an error if none can
         be read, or if a path does not exist.
@@ -58,51 +108,69 @@ class Documents:
             paths: Files and folders. A file that is named here is always read.
             include: Globs, as in a .gitignore file. In a folder, only what matches is read.
             exclude: Globs of what is not read in a folder.
+            search: "hybrid", or "keywords", which needs no vectors and no models.
+            embedder: A sentence-transformers BERT, by its id or folder, in place of ours.
         """
-        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-        if not (given and all(isinstance(path, str | os.PathLike) and path for path in given)):
-            raise InputError("`documents` must name one or more files or folders")
-        globs = _globs("include", include), _globs("exclude", exclude)
-        return cls(*loading.load([loading.expanded(path) for path in given], *globs))
+        from cat_bert.retrieval.library import Library
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self._by_name)
-
-    def text(self, name: str) -> str:
-        """The text that an answer's offsets index."""
-        return self.document(name).text
-
-    def document(self, name: str) -> Document:
-        if name not in self._by_name:
-            raise InputError(f"there is no document named {str(name)[:200]!r}")
-        return self._by_name[name]
+        documents = Library.open(paths, include, exclude, search, embedder).documents
+        documents.make_vectors()
+        return documents
 
     @staticmethod
     def of_passage(passage: str, read_whole: bool = False) -> "Documents":
         """A plain passage is one document with no name."""
         check_passage(passage)
         return (
-            Documents([Document("", passage)], read_whole=True)
-            if read_whole
-            else _of_passage(passage)
+            Documents([Document("", passage)], method=None) if read_whole else _of_passage(passage)
         )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.entries)
+
+    def text(self, name: str) -> str:
+        """The text that an answer's offsets index."""
+        return self.document(name).text
+
+    def document(self, name: str) -> Document:
+        if name not in self.entries:
+            raise InputError(f"there is no document named {str(name)[:200]!r}")
+        return self.entries[name].document
 
     @property
     def is_searched(self) -> bool:
         return self.search is not None
 
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many vectors are made, and of how many."""
+        return self.search.vectors.progress if self.search and self.search.vectors else (0, 0)
+
+    def make_some_vectors(self) -> int:
+        """Gives how many it made, which is 0 once all are."""
+        return self.search.vectors.make_some() if self.search and self.search.vectors else 0
+
+    def make_vectors(self, seconds: float = math.inf) -> None:
+        """All of them, or as many as it can in so long."""
+        (made, total), deadline = self.progress, time.monotonic() + seconds
+        with progress_bar(logger, "Indexing", total, "part", initial=made, leave=False) as bar:
+            while time.monotonic() < deadline and (count := self.make_some_vectors()):
+                bar.update(count)
+
     def parts_to_read(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
         if self.search:
-            return self.search.find(question, history)
-        [whole] = self._by_name.values()
+            return self.search.parts_to_read(question, history)
+        if not self.entries:
+            raise InputError("none of the documents is left")
+        whole = self.document(self.names[0])
         return [Hit(Part(whole, 0, len(whole.text)), 0.0)]
 
     def checked(self, exchange: Exchange) -> Exchange:
         if not isinstance(exchange, Exchange) or exchange.start is None:
             check_exchange(exchange, "")
             return exchange
-        if "" in self._by_name:
+        if "" in self.entries:
             exchange = replace(exchange, document=None)
         elif exchange.document is None:
             raise InputError("an earlier turn with offsets must name its document")
@@ -113,10 +181,3 @@ class Documents:
 @functools.lru_cache(4)  # A client of the service sends the same passage with each question.
 def _of_passage(passage: str) -> Documents:
     return Documents([Document("", passage)])
-
-
-def _globs(setting: str, given: str | Iterable[str] | None) -> list[str]:
-    globs = [given] if isinstance(given, str) else list(given or ())
-    if not all(isinstance(glob, str) and glob.strip() for glob in globs):
-        raise InputError(f"`{setting}` takes globs, such as '*.pdf' or 'drafts/'")
-    return globs

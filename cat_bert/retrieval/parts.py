@@ -1,23 +1,39 @@
-"""Splits a document at its headings and paragraphs, into parts that fit one window."""
+"""Splits a document along its blocks, into parts that fit one window."""
 
+import bisect
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
+from cat_bert.dialogue import Span
+from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import LONGEST_HEADING, Document
 
-_LONGEST = 1_200  # Characters: about 200 words.
+LONGEST = 1_200  # Characters: about 200 words.
+LONGEST_LIST = 1_800  # With its lead-in. A longer one is cut between its items.
 _SHORTEST = 200  # A section shorter than this shares a part with the next.
-# Where to cut, best first: between paragraphs, sentences, lines and words.
+_LONGEST_CONTEXT = 300
+_HEADINGS_IN_A_LABEL = 2  # The innermost. The title stands for the rest.
+# Where to cut one long block, best first: between paragraphs, sentences, lines and words.
 _CUTS = [re.compile(cut) for cut in (r"\n[ \t]*\n", r"""[.!?]["'”’)]?\s|[。！？]""", r"\n", r"\s")]
+_NO_CONTEXT = Span(0, 0)
+
+
+class Extent(NamedTuple):
+    """Where a part is, and the table's header or the list's lead-in that it needs and lacks."""
+
+    start: int
+    end: int
+    context_start: int = 0
+    context_end: int = 0
 
 
 class Part(NamedTuple):
     document: Document
     start: int
     end: int
-    label: str = ""  # The document's title and the part's heading, unless it opens with them.
+    label: str = ""  # Its title, headings and context, unless it opens with them.
 
     @property
     def text(self) -> str:
@@ -25,7 +41,7 @@ class Part(NamedTuple):
 
     @property
     def passage(self) -> str:
-        """What the reader is given."""
+        """What the models are given."""
         return f"{self.label}\n\n{self.text}" if self.label else self.text
 
     @property
@@ -39,37 +55,103 @@ class Hit(NamedTuple):
     score: float  # The logarithm of its chance of holding the answer, up to a constant.
 
 
-def split(document: Document) -> Iterator[Part]:
-    text = document.text
-    sections = {
-        start: document.heading_text(headings[-1]) if headings else ""
-        for start, headings in document.sections
-    }
-    title = document.title[:LONGEST_HEADING] or sections.get(0) or _stem(document.name)
-    start, heading, latest = 0, "", ""
-    for end in [*sorted(sections), len(text)]:
-        if end - start >= _SHORTEST or end == len(text):
-            for first, last in _cut(text, start, end):
-                names = dict.fromkeys([title, latest if first > start else heading])
-                opening = text[first : min(first + 2 * LONGEST_HEADING, last)].lstrip("# \t\n")
-                label = "\n".join(name for name in names if not opening.startswith(name))
-                yield Part(document, first, last, label)
-            start = end
-        latest = sections.get(end, "")
-        if start == end:
-            heading = latest
+def split(document: Document) -> Iterator[Extent]:
+    """Packs blocks into parts, and begins a new one at each section."""
+    section_starts = {section.start for section in document.sections}
+    part: Extent | None = None
+    ends_in_a_heading = False
+    for unit, is_heading in _units(document):
+        if part:
+            length, joined = part.end - part.start, unit.end - part.start
+            if unit.start in section_starts:
+                is_full = length >= _SHORTEST and not ends_in_a_heading or joined > LONGEST
+            else:  # A few words are not left on their own.
+                is_short = min(length, unit.end - unit.start) < _SHORTEST // 2 or ends_in_a_heading
+                is_full = joined > (LONGEST_LIST if is_short else LONGEST)
+            if is_full:
+                yield part
+                part = None
+        part = part._replace(end=unit.end) if part else unit
+        ends_in_a_heading = is_heading
+    yield part or Extent(0, len(document.text))
 
 
-def _stem(name: str) -> str:
+def labelled(document: Document, extent: Extent, place: str = "") -> Part:
+    """`place` names the file, for where its title alone would not tell it from others."""
+    start, end, context_start, context_end = extent
+    opening = " ".join(document.text[start : min(start + 3 * LONGEST_HEADING, end)].split())
+    headings = headings_over(document, start)[-_HEADINGS_IN_A_LABEL:]
+    names = [place, title_of(document), *headings]
+    lines = [name for name in dict.fromkeys(names) if not opening.lstrip("# ").startswith(name)]
+    if context := document.text[context_start:context_end]:
+        lines.append(context[:_LONGEST_CONTEXT])
+    return Part(document, start, end, "\n".join(lines))
+
+
+def headings_over(document: Document, offset: int) -> list[str]:
+    before = bisect.bisect_right(document.sections, offset, key=lambda section: section.start)
+    return list(
+        map(document.heading_text, document.sections[before - 1].headings if before else ())
+    )
+
+
+def title_of(document: Document) -> str:
+    opening = headings_over(document, 0)
+    return document.title[:LONGEST_HEADING] or "".join(opening[:1]) or stem_of(document.name)
+
+
+def stem_of(name: str) -> str:
     return re.sub("[-_]+", " ", PurePath(name.removesuffix(".gz")).stem)[:LONGEST_HEADING]
+
+
+def _units(document: Document) -> Iterator[tuple[Extent, bool]]:
+    """The stretches that are not to be cut, in order, each with whether it is a heading."""
+    blocks, done = document.blocks, 0
+    lead_ins = {block.lead_in: block for block in blocks if block.lead_in}
+    tables = [block for block in blocks if block.kind == "table"]
+    for block in blocks:
+        if block.start < done:  # It is inside a list, or is a list that went with its lead-in.
+            continue
+        start, led = block.start, lead_ins.get(Span(block.start, block.end))
+        if led and led.end - start <= LONGEST_LIST:
+            block = led
+        done = block.end
+        if block.end - start <= (LONGEST_LIST if block.kind == "list" else LONGEST):
+            yield Extent(start, block.end), block.kind == "heading"
+            continue
+        for span, context in _pieces(block, tables):
+            for first, last in _cut(document.text, *span):
+                yield Extent(first, last, *(context if context.end <= first else ())), False
+
+
+def _pieces(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
+    """A table's rows or a list's items, each with what it has to be read under."""
+    if block.rows:
+        rows = [Span(row[0].start, row[-1].end) for row in block.rows]
+        header = Span(block.start, rows[block.header_rows - 1].end)
+        yield from ((row, header if block.header_rows else _NO_CONTEXT) for row in rows)
+    elif block.items:
+        lead_in = block.lead_in or _NO_CONTEXT
+        lead_in = lead_in._replace(start=max(lead_in.start, lead_in.end - _LONGEST_CONTEXT))
+        for start, end, _ in block.items:
+            first, last = (
+                bisect.bisect_left(tables, at, key=lambda t: t.start) for at in (start, end)
+            )
+            for table in tables[first:last]:
+                yield Span(start, table.start), lead_in
+                yield from _pieces(table, [])
+                start = table.end
+            yield Span(start, end), lead_in
+    else:
+        yield Span(block.start, block.end), _NO_CONTEXT
 
 
 def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     while start < end:
         stop = end
-        if end - start > _LONGEST:
+        if end - start > LONGEST:
             # It leaves enough for the next part to stand alone.
-            low, high = start + _LONGEST // 4, min(start + _LONGEST, end - _SHORTEST)
+            low, high = start + LONGEST // 4, min(start + LONGEST, end - _SHORTEST)
             found = ([place.end() for place in cut.finditer(text, low, high)] for cut in _CUTS)
             stop = next(filter(None, found), [high])[-1]
         if text[start:stop].strip():

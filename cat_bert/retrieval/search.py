@@ -1,78 +1,151 @@
-"""Chooses the few parts to read for a question, given the conversation so far."""
+"""Ranks the parts for a question, given the conversation so far.
 
-import bisect
+A question starts a new subject, or stays with the subject, or cannot be understood without it. Each
+kind has its own weights, and a part's chance is the sum of its chances under the three, each times
+the chance of that kind. `benchmarks/search_weights.py` fits them.
+"""
+
+import functools
 import itertools
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cat_bert.dialogue import Exchange
-from cat_bert.documents.document import Document
-from cat_bert.retrieval.keywords import Keywords
-from cat_bert.retrieval.parts import Hit, split
+from cat_bert.retrieval.features import Features, features_of
+from cat_bert.retrieval.index import Index
+from cat_bert.retrieval.models import Reranker
+from cat_bert.retrieval.parts import Hit, Part
+from cat_bert.retrieval.terms import ENGLISH
+from cat_bert.retrieval.vectors import Vectors
 
-PARTS_READ = 5
+WEIGHTS_FILE = Path(__file__).parents[1] / "bundled/search_weights.json"
+FOLLOW_UPS = ("same_subject", "dependent")
+RERANKED = 10
+PARTS_READ, PARTS_READ_IF_RERANKED = 5, 3
+_MOST_COPIES_SEEN = 2_000
+_MOST_COMPARED = 40
 
-_TURNS = 6  # How far back the conversation counts.
-_FADING = 0.7  # What a turn counts for, beside the one after it.
-# The weights of `Search.clues`, in its order. Their sum is the logarithm of a part's chance of
-# holding the answer, up to a constant. `benchmarks/search_weights.py` fits them.
-WEIGHTS = np.array([1.17, 0.08, 0.1, 0.59, -0.03, 1.06, 5.13, 1.09, 1.08], np.float32)
+
+class Ranking(NamedTuple):
+    hits: list[Hit]  # Best first.
+    numbers: list[int]  # Of their parts in the index.
+    features: Features
+    dependence: float  # The chance that the question cannot be understood on its own.
+
+
+@functools.cache
+def weights() -> dict[str, Any]:
+    return json.loads(WEIGHTS_FILE.read_text("utf-8"))
 
 
 class Search:
-    def __init__(self, documents: Sequence[Document]) -> None:
-        groups = [list(split(document)) for document in documents]
-        self.parts = [part for group in groups for part in group]
-        self._sizes = [len(group) for group in groups]
-        self._firsts = [0, *itertools.accumulate(self._sizes)]
-        self._ranges = {
-            document.name: range(*ends)
-            for document, ends in zip(documents, itertools.pairwise(self._firsts), strict=True)
-        }
-        self._keywords = Keywords((f"{p.label}\n{p.text}" for p in self.parts), len(self.parts))
+    """May be shared between threads."""
 
-    def find(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
-        """Up to `PARTS_READ` parts, likeliest first."""
-        clues = self.clues(question, history)
-        scores = WEIGHTS @ clues
-        # A follow-up may have no words to search by, so the last answer's part is always read.
-        chosen = self._answered(history)[:1]
-        # So is the best for the question alone, or a change of subject could never leave.
-        if clues[0].any():
-            chosen.append(int(clues[0].argmax()))
-        chosen += np.argsort(-scores, kind="stable")[:PARTS_READ].tolist()
-        chosen = sorted(list(dict.fromkeys(chosen))[:PARTS_READ], key=lambda at: -scores[at])
-        return [Hit(self.parts[at], float(scores[at])) for at in chosen]
+    def __init__(self, index: Index, vectors: Vectors | None, reranker: Reranker | None) -> None:
+        self.index, self.vectors, self.reranker = index, vectors, reranker
 
-    def clues(self, question: str, history: Sequence[Exchange]) -> np.ndarray:
-        """What points at each part."""
-        clues = np.zeros((len(WEIGHTS), len(self.parts)), np.float32)  # [clues, parts]
-        asked, earlier, unanswered = clues[:3]
-        asked += self._keywords.scores(question)
-        is_since_an_answer = True
-        for turns_ago, exchange in enumerate(history[: -_TURNS - 1 : -1]):
-            # After a turn with no answer, only its question says what the subject is.
-            is_since_an_answer &= exchange.start is None
-            clue = unanswered if is_since_an_answer else earlier
-            clue += _FADING**turns_ago * self._keywords.scores(exchange.question)
-        # What matches in one part speaks for the rest of its document.
-        best = np.maximum.reduceat(clues[:3], self._firsts[:-1], axis=1)
-        clues[3:6] = best.repeat(self._sizes, axis=1)
-        same_document, same, beside = clues[6:]
-        # Oldest first, so that the most recent answer's weight is the one that stays.
-        for answers_ago, at in reversed(list(enumerate(self._answered(history)))):
-            parts, weight = self._ranges[self.parts[at].document.name], _FADING**answers_ago
-            same_document[parts.start : parts.stop] = same[at] = weight
-            beside[max(at - 1, parts.start) : min(at + 2, parts.stop)] = weight
-        return clues
+    def parts_to_read(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
+        ranking = self.first_stage(question, history)
+        reranked = self.reranked(ranking)
+        hits = reranked[:PARTS_READ_IF_RERANKED] if reranked else ranking.hits[:PARTS_READ]
+        # "Why?" has nothing to search by, and is mostly answered where the last question was.
+        if (last := ranking.features.last_answered) is not None and ranking.dependence > 0.5:
+            part = self.index.part(last, ranking.features.with_subject)
+            if not any(
+                hit.part.document is part.document and hit.part.start == part.start for hit in hits
+            ):
+                hits[-1] = Hit(part, hits[-1].score)
+        return hits
 
-    def part_at(self, document: str, offset: int) -> int:
-        parts = self._ranges[document]
-        after = bisect.bisect_right(parts, offset, key=lambda at: self.parts[at].start)
-        return parts[max(after - 1, 0)]
+    def rank(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
+        """The best few parts, best first, and no two of them copies."""
+        ranking = self.first_stage(question, history)
+        return self.reranked(ranking) or ranking.hits
 
-    def _answered(self, history: Sequence[Exchange]) -> list[int]:
-        """The parts that gave the recent answers, newest first."""
-        places = [(turn.document or "", turn.start) for turn in history if turn.start is not None]
-        return [self.part_at(*place) for place in places[: -_TURNS - 1 : -1]]
+    def first_stage(self, question: str, history: Sequence[Exchange]) -> Ranking:
+        made, total = self.vectors.progress if self.vectors else (0, 1)
+        vectors = self.vectors if made >= total / 2 else None
+        features = features_of(self.index, vectors, question, history)
+        scores, dependence = log_chances(features, weights()["hybrid" if vectors else "keywords"])
+        asked = features.with_subject if dependence > 0.5 else features.question
+        best = list(itertools.islice(self._distinct(scores, asked), RERANKED))
+        hits = [Hit(part, float(scores[at])) for at, part in best]
+        return Ranking(hits, [at for at, _ in best], features, dependence)
+
+    def reranked(self, ranking: Ranking) -> list[Hit]:
+        """Empty where the reranker cannot help, as it knows only English."""
+        if (logits := self.reranker_logits(ranking)) is None:
+            return []
+        weight = weights()["reranked"]
+        scores = [
+            weight["first_stage"] * hit.score + weight["reranker"] * logit
+            for hit, logit in zip(ranking.hits, logits.tolist(), strict=True)
+        ]
+        hits = [hit._replace(score=score) for hit, score in zip(ranking.hits, scores, strict=True)]
+        return sorted(hits, key=lambda hit: -hit.score)
+
+    def reranker_logits(self, ranking: Ranking) -> np.ndarray | None:
+        languages = {self.index.entry_at(at).analysis.language for at in ranking.numbers[:3]}
+        if (
+            not self.reranker
+            or languages != {ENGLISH}
+            or "meaning" not in ranking.features.of_question
+        ):
+            return None
+        # Joined across a change of subject, the two questions would match neither's answer.
+        features = ranking.features
+        question = features.with_subject if ranking.dependence > 0.5 else features.question
+        return self.reranker.logits(question, [hit.part.passage for hit in ranking.hits])
+
+    def _distinct(self, scores: np.ndarray, question: str) -> Iterator[tuple[int, Part]]:
+        """Best first. A copy of a passage, as in a manual's HTML and PDF, takes no second place."""
+        best = np.argpartition(-scores, min(_MOST_COPIES_SEEN, len(scores) - 1))[:_MOST_COPIES_SEEN]
+        best = best[np.lexsort((best, -scores[best]))]
+        _, firsts = np.unique(self.index.parts["text_key"][best], return_index=True)
+        kept: list[_Fingerprint] = []
+        for at in best[np.sort(firsts)][:_MOST_COMPARED].tolist():
+            part = self.index.part(at, question)
+            fingerprint = _Fingerprint.of(part.text)
+            if not any(map(fingerprint.is_in, kept)):
+                kept.append(fingerprint)
+                yield at, part
+
+
+def log_chances(features: Features, fitted: Mapping[str, Any]) -> tuple[np.ndarray, float]:
+    """Each part's, and the chance that the question depends on the turns before it."""
+    alone = _log_softmax(features.of_question, fitted["new_subject"]["parts"])
+    if not features.of_history:
+        return alone, 0.0
+    every, signs = features.of_question | features.of_history, features.of_follow_up
+    by_kind = [alone, *(_log_softmax(every, fitted[kind]["parts"]) for kind in FOLLOW_UPS)]
+    odds = [sum(fitted[kind]["signs"][name] * signs[name] for name in signs) for kind in FOLLOW_UPS]
+    priors = np.array([0, *odds]) - np.logaddexp.reduce([0, *odds])
+    chances = np.exp(priors[:, None] + by_kind).sum(axis=0)
+    return np.log(chances + 1e-300), float(np.exp(priors[-1]))
+
+
+def _log_softmax(features: Mapping[str, np.ndarray], fitted: Mapping[str, float]) -> np.ndarray:
+    scores = np.add.reduce([fitted[name] * values for name, values in features.items()])
+    scores -= scores.max()
+    return scores - np.log(np.exp(scores).sum())
+
+
+class _Fingerprint(NamedTuple):
+    phrases: set[tuple[str, ...]]
+    numbers: set[str]
+
+    @classmethod
+    def of(cls, text: str) -> "_Fingerprint":
+        words = re.findall(r"[^\W_]+", text.lower())
+        phrases = {tuple(words[at : at + 3]) for at in range(max(len(words) - 2, 1))}
+        return cls(phrases, set(filter(str.isdigit, words)))
+
+    def is_in(self, other: "_Fingerprint") -> bool:
+        """Two invoices differ in little but their figures, and are not copies."""
+        shared = len(self.phrases & other.phrases)
+        return shared >= 0.8 * len(self.phrases) and self.numbers <= other.numbers

@@ -12,9 +12,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from cat_bert.answering.reader import Reader
+from cat_bert.documents.names import printable
 from cat_bert.errors import InputError
-from cat_bert.retrieval.collection import Documents
-from cat_bert.retrieval.loading import printable
+from cat_bert.retrieval.collection import HYBRID, Method
+from cat_bert.retrieval.library import Library
+from cat_bert.retrieval.watching import progress_line
 from cat_bert.serving.guards import (
     DOCUMENTS_ROUTE,
     LOCAL_HOSTS,
@@ -22,6 +24,7 @@ from cat_bert.serving.guards import (
     QueueGuard,
     SiteGuard,
 )
+from cat_bert.serving.holdings import Holdings
 from cat_bert.serving.scheduler import Scheduler
 from cat_bert.serving.schema import (
     AnswerReply,
@@ -51,15 +54,21 @@ def create_app(
     reader: Reader,
     max_queue: int,
     hosts: Collection[str] | None = LOCAL_HOSTS,
-    documents: Documents | None = None,
+    library: Library | None = None,
+    method: Method = HYBRID,
 ) -> FastAPI:
-    """`max_queue` counts requests being received, waiting or answered. No `hosts` means any."""
+    """`max_queue` counts requests being received, waiting or answered. No `hosts` means any.
+
+    `method` is for the documents that requests bring.
+    """
+    scheduler, uploads = Scheduler(reader), Uploads()
+    holdings = Holdings(scheduler, library, method)
     # FastAPI's own documentation pages load scripts from elsewhere.
-    app = FastAPI(title="CAT-BERT", version="1", docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="CAT-BERT", version="1", docs_url=None, redoc_url=None, lifespan=holdings.watching
+    )
     app.add_middleware(QueueGuard, max_queue)
     app.add_middleware(SiteGuard, hosts)
-    scheduler, uploads = Scheduler(reader), Uploads()
-    served = {name: documents.document(name) for name in documents.names} if documents else {}
 
     @app.post("/v1/answer", responses=_PROBLEMS)
     async def answer(request: AnswerRequest, connection: Request) -> AnswerReply:
@@ -68,25 +77,29 @@ def create_app(
 
     @app.post(DOCUMENTS_ROUTE, responses=_PROBLEMS)
     async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
-        work = scheduler.answer(
-            request.characters, lambda: request.to_query(documents), request.top_k
-        )
-        return AnswerReply(answers=await _while_connected(connection, work))
+        return AnswerReply(answers=await _while_connected(connection, holdings.answer(request)))
 
     @app.get("/v1/documents")
     def list_documents() -> DocumentList:
+        served = holdings.served
         listed = [
-            Listed(name=name, characters=len(document.text), pages=len(document.pages) or None)
-            for name, document in served.items()
+            Listed(
+                name=name, characters=entry.summary.characters, pages=entry.summary.pages or None
+            )
+            for name, entry in served.entries.items()
         ]
-        skipped, warnings = (documents.skipped, documents.warnings) if documents else ((), ())
-        return DocumentList(documents=listed, skipped=list(skipped), warnings=list(warnings))
+        skipped, warnings, indexing = (
+            list(served.skipped),
+            list(served.warnings),
+            progress_line(served),
+        )
+        return DocumentList(documents=listed, skipped=skipped, warnings=warnings, indexing=indexing)
 
     @app.get("/v1/documents/text", responses={404: {"model": Problem}})
     def document_text(name: str) -> DocumentText:
-        if name not in served:
+        if name not in (served := holdings.served).entries:
             raise HTTPException(404, "name: not one of the service's documents")
-        return DocumentText.of(served[name])
+        return DocumentText.of(served.document(name))
 
     @app.post(UPLOAD_ROUTE, responses=_PROBLEMS, openapi_extra=_FILE_BODY)
     async def file_as_text(name: _Name, connection: Request) -> DocumentText:

@@ -1,11 +1,9 @@
 """The bodies of the service's requests and replies."""
 
-import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
-from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_serializer
 
 from cat_bert.answering.pipeline import DocumentQuery
@@ -21,6 +19,7 @@ from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError, inside
 from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.watching import carried_over
 
 MAX_HISTORY = 1000
 MAX_NAME_CHARACTERS = 4096
@@ -54,7 +53,7 @@ class _Question(_Strict):
         history = [Exchange(**turn.model_dump()) for turn in self.history]
         for index, exchange in enumerate(history):
             with inside(f"history.{index}"):
-                check(exchange)
+                history[index] = check(exchange)
         return history
 
 
@@ -127,20 +126,13 @@ class DocumentsRequest(_Question):
     def characters(self) -> int:
         return sum(len(document.text) for document in self.documents or ())
 
-    def to_query(self, served: Documents | None) -> DocumentQuery:
-        if self.characters > MAX_SENT_CHARACTERS:
-            raise HTTPException(413, f"documents: the limit is {MAX_SENT_CHARACTERS:,} characters")
-        with inside("documents"):
-            sent = tuple(document.to_document() for document in self.documents or ())
-            if not (documents := _indexed(sent) if sent else served):
-                raise InputError(
-                    "the service was started with none, so the request must bring some"
-                )
-        return DocumentQuery(documents, self.question, self._checked_history(documents.checked))
+    def to_query(self, documents: Documents) -> DocumentQuery:
+        """About the service's own documents, a turn may cite a file that has since changed."""
 
+        def checked(turn: Exchange) -> Exchange:
+            return documents.checked(turn if self.documents else carried_over(turn, documents))
 
-# A client sends the same documents with each question of a conversation.
-_indexed = functools.lru_cache(4)(Documents)
+        return DocumentQuery(documents, self.question, self._checked_history(checked))
 
 
 class Listed(BaseModel):
@@ -153,6 +145,7 @@ class DocumentList(BaseModel):
     documents: list[Listed]
     skipped: list[str] = Field(description="What was left out, and the cause.")
     warnings: list[str] = Field(description="A line for each document that was read only in part.")
+    indexing: str = Field(description="How far the vectors are, or empty once all are made.")
 
 
 class AnswerReply(BaseModel):

@@ -4,8 +4,8 @@ import pypdfium2
 import pytest
 
 from cat_bert.dialogue import Source
+from cat_bert.documents import tessdata
 from cat_bert.documents.isolation import Parser
-from cat_bert.documents.readers.pdf import ocr
 from tests.documents import samples
 from tests.documents.samples import PICTURE, blocks, column, drawn, grid, rule, source_of
 
@@ -222,7 +222,7 @@ def test_the_text_that_an_ocr_program_laid_over_a_scan_says_so():
 
 def test_a_scan_is_read_by_ocr_and_says_so(monkeypatch):
     monkeypatch.delenv("TESSDATA_PREFIX")
-    if not ocr.installed_data():
+    if not tessdata.installed():
         pytest.skip("Tesseract's data is not installed")
     page = pypdfium2.PdfDocument(samples.pdf([column(50, 200, LEFT) + column(260, 200, RIGHT)]))[0]
     page.render(3).to_pil().save(scan := io.BytesIO(), "PDF", resolution=216)
@@ -232,8 +232,8 @@ def test_a_scan_is_read_by_ocr_and_says_so(monkeypatch):
 
 
 def test_ocr_is_given_only_languages_that_are_installed(tmp_path):
-    assert ocr.installed_data() is None
+    assert tessdata.installed() is None
     samples.write(tmp_path, dict.fromkeys(["osd.traineddata", "deu.traineddata"], ""))
-    assert ocr.installed_data() == (tmp_path, "deu")
+    assert tessdata.installed() == (tmp_path, "deu")
     samples.write(tmp_path, {"eng.traineddata": ""})
-    assert ocr.installed_data() == (tmp_path, "eng+deu")
+    assert tessdata.installed() == (tmp_path, "eng+deu")

@@ -34,11 +34,14 @@ def litert_file(bundle: Bundle, as_int8: bool) -> bytes:
     In int8, each token's activations are quantised as they come, so no sample data is needed.
     """
     network = _Network(merged(bundle), as_int8)
-    layers = [network.embed()]
-    for i in range(bundle.spec.encoder.num_layers):
-        layers.append(network.block(layers[-1], f"layer_{i}"))
-    outputs = [layer.output for layer in layers[1:]]
+    outputs = network.encode()
     return network.graph.file({task: network.head(outputs, task) for task in bundle.spec.tasks})
+
+
+def states_file(bundle: Bundle, as_int8: bool) -> bytes:
+    """The encoder alone, for the search. Its output, "states", is [length, hidden]."""
+    network = _Network(bundle, as_int8)
+    return network.graph.file({"states": network.encode()[-1]})
 
 
 class _Network:
@@ -47,6 +50,13 @@ class _Network:
         self._spec, self._weights, self._as_int8 = bundle.spec, bundle.weights, as_int8
         self._config = bundle.spec.encoder
         self._mixing = _hadamard(math.gcd(self._config.hidden_size, _MIXED_TOGETHER))
+
+    def encode(self) -> list[int]:
+        """Each layer's output."""
+        layers = [self.embed()]
+        for i in range(self._config.num_layers):
+            layers.append(self.block(layers[-1], f"layer_{i}"))
+        return [layer.output for layer in layers[1:]]
 
     def embed(self) -> _Normed:
         graph, shape = self.graph, (-1, self._config.hidden_size)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, SignatureRunner
 
 from cat_bert import machine
@@ -14,6 +15,7 @@ from cat_bert.runtimes.base import Inputs, Logits
 
 _MUTING = threading.Lock()
 _MOST_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
+_MOST_INTERPRETERS = 16
 
 
 @contextlib.contextmanager
@@ -27,29 +29,25 @@ def muted() -> Iterator[None]:
             os.dup2(stderr.fileno(), 2)
 
 
-class LiteRtRuntime:
-    """Splits each window's products among the cores, so that even one question uses them all.
+class Interpreters:
+    """Runs windows through a LiteRT file, from ids to named outputs, on all the cores.
 
     An interpreter is not thread-safe and packs its own copy of the weights, so there is one for
-    each group of cores.
+    each group of cores, which share each window's products.
     """
 
-    def __init__(self, content: bytes, task: str) -> None:
+    def __init__(self, content: bytes, most_cores_each: int) -> None:
         self._content = content
-        self._task = task
-        groups = -(-machine.core_count() // _MOST_CORES_A_WINDOW)
+        groups = min(-(-machine.core_count() // most_cores_each), _MOST_INTERPRETERS)
         self._cores = machine.core_count() // groups
         self._pool = ThreadPoolExecutor(groups, thread_name_prefix="cat-bert")
         self._local = threading.local()
         with muted():  # Only a process's first interpreter announces itself.
             self._pool.submit(self._runner).result()
 
-    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
-        return list(self._pool.map(self._run, windows))
-
-    def _run(self, window: Inputs) -> Logits:
-        columns = self._runner()(**window)[self._task]  # [length, 2 + classes]
-        return Logits(columns[:, 0], columns[:, 1], columns[0, 2:])
+    def run(self, windows: Sequence[Inputs]) -> list[dict[str, np.ndarray]]:
+        """Safe to call from several threads."""
+        return list(self._pool.map(lambda window: self._runner()(**window), windows))
 
     def _runner(self) -> SignatureRunner:
         if not hasattr(self._local, "runner"):
@@ -57,3 +55,15 @@ class LiteRtRuntime:
             interpreter.allocate_tensors()
             self._local.runner = interpreter.get_signature_runner()
         return self._local.runner
+
+
+class LiteRtRuntime:
+    """Splits each window's products among the cores, so that even one question uses them all."""
+
+    def __init__(self, content: bytes, task: str) -> None:
+        self._interpreters, self._task = Interpreters(content, _MOST_CORES_A_WINDOW), task
+
+    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
+        # Each is [length, 2 + classes].
+        found = (outputs[self._task] for outputs in self._interpreters.run(windows))
+        return [Logits(columns[:, 0], columns[:, 1], columns[0, 2:]) for columns in found]

@@ -11,6 +11,7 @@ const MAX_FILES_CHARACTERS = 4_000_000;
 let pending = null; // Aborts the question or the files being read.
 let served = null; // The service's own documents, if it has any.
 let servedWarnings = []; // A line for each of those that was read only in part.
+let nextListing; // A timer, while the service is indexing.
 let drawn = []; // The turns in the page.
 let views = 0; // Counts the documents asked for, so that a slow one cannot replace a later one.
 
@@ -120,11 +121,17 @@ function ask() {
   const [state, typed] = [work.current(), $("question").value];
   if (!typed.trim()) return;
   const finish = (turn) => {
-    work.change({ ...state, turns: [...state.turns, turn] });
+    const documents = state.from === "service" && served ? served : state.documents;
+    work.change({ ...state, documents, turns: [...state.turns, turn] });
     if ($("question").value === typed) setQuestion("");
     draw();
   };
-  attempt("Reading…", (signal) => service.ask(state, typed.trim(), signal), finish, ask);
+  const task = async (signal) => {
+    const turn = await service.ask(state, typed.trim(), signal);
+    if (state.from === "service") await listServed().catch(() => {}); // The answer stands without it.
+    return turn;
+  };
+  attempt("Reading…", task, finish, ask);
 }
 
 async function readFiles(files, signal) {
@@ -222,14 +229,23 @@ for (const type of ["dragover", "drop"]) {
   });
 }
 
+async function listServed() {
+  const { documents, skipped, warnings, indexing } = await service.listDocuments();
+  $("skipped").hidden = !skipped.length;
+  $("skipped").querySelector("p").textContent = skipped.join("\n");
+  $("indexing").hidden = !indexing;
+  $("indexing").textContent = indexing;
+  clearTimeout(nextListing);
+  if (indexing) nextListing = setTimeout(() => listServed().catch(() => {}), 5000);
+  servedWarnings = warnings;
+  // The same list is kept, since the stored work holds each distinct one.
+  if (JSON.stringify(documents) !== JSON.stringify(served)) served = documents.length ? documents : null;
+}
+
 async function start() {
   try {
-    const [{ documents, skipped, warnings }, health] = await Promise.all([service.listDocuments(), service.health()]);
+    const [, health] = await Promise.all([listServed(), service.health()]);
     $("single-turn").hidden = health.uses_history;
-    $("skipped").hidden = !skipped.length;
-    $("skipped").querySelector("p").textContent = skipped.join("\n");
-    servedWarnings = warnings;
-    served = documents.length ? documents : null;
     const state = work.current();
     // The service may have been started again with other documents.
     const isStale = state?.from === "service" && JSON.stringify(state.documents) !== JSON.stringify(served);

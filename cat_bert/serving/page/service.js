@@ -62,5 +62,11 @@ export async function documentText(name) {
   return fetched.get(name);
 }
 
-export const listDocuments = () => call("v1/documents");
+// The service notices changes to its files, so their text is fetched anew after each listing.
+export async function listDocuments() {
+  const listed = await call("v1/documents");
+  fetched.clear();
+  return listed;
+}
+
 export const health = () => call("health");

@@ -15,9 +15,11 @@ const placeOf = (answer) => (answer.kind === "span" ? answer : answer.evidence);
 // `given` has each turn's answer. `current` is the one to show, which may be an alternative.
 export function drawDocument(shown, given, current, first = null) {
   const { name, text, pages = [] } = shown;
-  const isHere = (answer) => answer && placeOf(answer) && (answer.source?.document ?? "") === name;
-  const marked = [...given, current].filter(isHere);
   const units = unitsIn(text);
+  // A served file may have changed since an answer was quoted from it.
+  const stands = ({ start, end, text: words }) => text.slice(units(start), units(end)) === words;
+  const isHere = (answer) => answer && placeOf(answer) && (answer.source?.document ?? "") === name && stands(placeOf(answer));
+  const marked = [...given, current].filter(isHere);
   const scrolls = first === null;
   first ??= Math.max((isHere(current) ? placeOf(current).start : 0) - SHOWN / 2, 0);
   const last = first + SHOWN;

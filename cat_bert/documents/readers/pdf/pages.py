@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import pypdfium2
@@ -21,6 +20,7 @@ from cat_bert.documents.readers.pdf.geometry import (
 from cat_bert.documents.readers.pdf.glyphs import Glyphs
 from cat_bert.documents.readers.pdf.graphics import Graphics, read_graphics
 from cat_bert.documents.readers.pdf.visibility import Visibility
+from cat_bert.documents.tessdata import Tessdata
 
 # A font with no map to Unicode gives unknown or private characters in place of letters.
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
@@ -44,9 +44,7 @@ class Page:
     trouble: Trouble | None = None
 
 
-def read_page(
-    drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: tuple[Path, str] | None
-) -> Page:
+def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None) -> Page:
     graphics, text_page = read_graphics(drawn), drawn.get_textpage()
     annotations, glyphs = Annotations(drawn, form, graphics), Glyphs(text_page)
     visibility = Visibility(drawn, glyphs, graphics, annotations.cancelled)
@@ -97,7 +95,7 @@ def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
 
 
 def _read_by_ocr(
-    page: Page, drawn: pypdfium2.PdfPage, tessdata: tuple[Path, str], own_characters: int
+    page: Page, drawn: pypdfium2.PdfPage, tessdata: Tessdata, own_characters: int
 ) -> bool:
     """Unless OCR finds little more than the page's own text, which is exact."""
     words, box = ocr.recognise(drawn, *tessdata)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from cat_bert.documents import limits
+from cat_bert.documents import limits, tessdata
 from cat_bert.documents.drafts import Content, Job, name_pages
-from cat_bert.documents.readers.pdf import ocr
 from cat_bert.documents.readers.pdf.flow import drafts_of, texts_of
 from cat_bert.documents.readers.pdf.headings import Bookmark
 from cat_bert.documents.readers.pdf.layout import Piece, lay_out
@@ -23,7 +22,7 @@ from cat_bert.errors import InputError
 
 _CAUSES: dict[Trouble, str] = {
     "damaged": "{pages} not read: damaged",
-    "scanned": "{pages} not read: scanned, or text that is only drawn; " + ocr.ADVICE,
+    "scanned": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
     "illegible": "{pages} not read in full: OCR found no text in the pictures",
 }
 
@@ -84,11 +83,11 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
 
 
 def _pages(pdf: pypdfium2.PdfDocument, job: Job, indices: range) -> Iterator[Page]:
-    tessdata = ocr.installed_data()
+    installed = tessdata.installed()
     for index in indices:
         try:
             with contextlib.closing(pdf[index]) as drawn:
-                page = read_page(drawn, index + 1, pdf.formenv, tessdata)
+                page = read_page(drawn, index + 1, pdf.formenv, installed)
         except pypdfium2.PdfiumError:
             page = Page(index + 1, trouble="damaged")
         job.report_progress()

@@ -1,0 +1,44 @@
+"""Finds Tesseract's data, without which scans are not read."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ADVICE = (
+    "to read scans, install Tesseract's data (`apt install tesseract-ocr-eng`, "
+    "`brew install tesseract`), or set TESSDATA_PREFIX to a folder that has eng.traineddata"
+)
+_USUAL_FOLDERS = (
+    "usr/share/tesseract-ocr/*/tessdata",
+    "usr/share/tesseract/tessdata",
+    "usr/share/tessdata",
+    "usr/local/share/tessdata",
+    "opt/homebrew/share/tessdata",
+    "Program Files/Tesseract-OCR/tessdata",
+)
+_MOST_LANGUAGES = 3  # Each slows it down, so of a whole set only English is used.
+
+
+class Tessdata(NamedTuple):
+    folder: Path
+    languages: str
+
+
+def installed() -> Tessdata | None:
+    """Given a language that is not there, liteparse downloads it."""
+    if named := os.environ.get("TESSDATA_PREFIX"):
+        folders = [Path(named), Path(named, "tessdata")]
+    else:
+        root = Path(Path(sys.prefix).anchor)
+        folders = [Path(sys.prefix, "share/tessdata")]
+        folders += [folder for pattern in _USUAL_FOLDERS for folder in sorted(root.glob(pattern))]
+    for folder in folders:
+        found = {path.stem for path in folder.glob("*.traineddata") if path.is_file()}
+        if languages := sorted(
+            found - {"osd", "equ", "snum"}, key=lambda name: (name != "eng", name)
+        ):
+            return Tessdata(
+                folder, "+".join(languages[: 1 if len(languages) > _MOST_LANGUAGES else None])
+            )
+    return None
