@@ -26,6 +26,8 @@ DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", 
 _CASES, _PASSAGES, _RERANKED_CASES = 200, 130, 60  # Of each set.
 _MISTAKES, _ABSTENTIONS, _NEW_SUBJECTS = 0.2, 0.3, 0.7
 _DECAY = 2e-4
+# Where weights decay to, if not 0. Too few of the questions meet such parts to fit these alone.
+_PRIORS = {"navigation": -9.0, "changelog": -7.0}
 _KEPT_PARTS = 400  # Of each case, for speed. The rest have next to no chance under any weights.
 
 Turns = list[tuple[str, list[int]]]  # Each question with its right parts.
@@ -137,6 +139,8 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
     examples = [example_of(features(case), case.right, names, signs) for case in cases]
     # New subject's weights, and then for each kind of follow-up its weights and its signs'.
     edges = np.cumsum([len(own), *[len(names), len(signs)] * len(search.FOLLOW_UPS)])
+    groups = [own, *[names, signs] * len(search.FOLLOW_UPS)]
+    centre = np.array([_PRIORS.get(name, 0.0) for group in groups for name in group])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         alone, *rest = np.split(weights, edges[:-1])
@@ -155,20 +159,18 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
             ):
                 pieces += [share * slope, (share - np.exp(prior)) * of_follow_up]
             gradient -= np.concatenate([pieces[0], *pieces[2:]])
-        count = len(examples)
-        return total / count + _DECAY * weights @ weights, gradient / count + 2 * _DECAY * weights
+        count, moved = len(examples), weights - centre
+        return total / count + _DECAY * moved @ moved, gradient / count + 2 * _DECAY * moved
 
     # The two kinds of follow-up start apart, so that each becomes the one that it is named.
-    start = np.zeros(edges[-1])
+    start = centre.copy()
     start[edges[-2] :] = [
         4.0 * (name in follow_ups.wording("")) - 2 * (name == "bias") for name in signs
     ]
     fitted = np.split(optimize.minimize(loss, start, jac=True, tol=1e-3).x.round(2), edges[:-1])
     alone, *rest = (
         dict(zip(keys, values.tolist(), strict=True))
-        for keys, values in zip(
-            [own, *[names, signs] * len(search.FOLLOW_UPS)], fitted, strict=True
-        )
+        for keys, values in zip(groups, fitted, strict=True)
     )
     kinds = zip(search.FOLLOW_UPS, rest[::2], rest[1::2], strict=True)
     return {"new_subject": {"parts": alone}} | {k: {"parts": p, "signs": s} for k, p, s in kinds}

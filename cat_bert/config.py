@@ -17,6 +17,8 @@ WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 ANSWERING_PRECISIONS = (*PRECISIONS, "int8")
 
+# BERT's, and RoBERTa's pieces and merges.
+TokenizerKind = Literal["wordpieces", "byte_pairs"]
 Part = Literal["encoder", "attention", "output"]
 # The paper's model; the poster's three extensions; its baseline.
 Architecture = Literal["cat_bert", "highway_lstm", "classifier", "ensemble", "bidaf"]
@@ -141,7 +143,7 @@ class ModelSpec(_Stored):
     architecture: Architecture = "cat_bert"
     shared_head: bool = False
     expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
-    byte_pairs: bool = False  # The vocabulary is RoBERTa's pieces and merges, not wordpieces.
+    tokenizer: TokenizerKind = "wordpieces"
     own_tasks: dict[str, OwnTask] = field(default_factory=dict)
     # It, or the model that it was trained from, was measured to answer as well in int8.
     survives_int8: bool = False

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import shutil
+import uuid
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -143,3 +144,11 @@ def browser():
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(autouse=True)
+def own_index(tmp_path_factory, monkeypatch):
+    """No test reads or writes the user's saved index. Gives the folder that stands in for it."""
+    folder = tmp_path_factory.getbasetemp() / "indexes" / uuid.uuid4().hex
+    monkeypatch.setattr("cat_bert.retrieval.store.folder", lambda: folder)
+    return folder

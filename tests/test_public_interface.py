@@ -31,6 +31,7 @@ SIGNATURES = {
     "Conversation.history": None,
 }
 RUNTIME = "model task precision null_score_diff_threshold"
+FILES = "passage_file documents include exclude search embedder"
 BACKBONE = "backbone glove_file max_seq_length"
 FEATURES = f"""{BACKBONE} recipe size doc_stride history_questions history_turns full_labels
     calibration_share"""
@@ -46,9 +47,10 @@ RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_s
     no_history earlier_questions bert_hae bidaf poster_bert poster_highway_lstm poster_classifier
     poster_ensemble best_cpu best_gpu"""
 FLAGS = {
-    "ask": f"{RUNTIME} passage_file documents include exclude question json",
-    "chat": f"{RUNTIME} passage_file documents include exclude",
-    "serve": f"{RUNTIME} passage_file documents include exclude host port max_queue allowed_host",
+    "ask": f"{RUNTIME} {FILES} question json",
+    "chat": f"{RUNTIME} {FILES}",
+    "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host",
+    "index": "documents include exclude search embedder clear",
     "predict": f"{RUNTIME} input_file output_file history",
     "evaluate": f"{RUNTIME} input_file output_file history head shuffle_questions json",
     "train": f"{TRAINING} tasks",
@@ -92,7 +94,10 @@ def test_the_python_interface():
                     bare_signature(member) if callable(member) else None
                 )
     assert found == SIGNATURES
-    assert bare_signature(cat_bert.Documents.load) == "(paths, *, include=(), exclude=())"
+    assert (
+        bare_signature(cat_bert.Documents.load)
+        == "(paths, *, include=(), exclude=(), search='hybrid', embedder=None)"
+    )
     assert bare_signature(cat_bert.Documents.text) == "(self, name)"
 
 

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from cat_bert.backbones.fetching import Checkpoint
-from cat_bert.config import MAX_HISTORY_TURNS, Calibration, EncoderConfig, FeatureConfig, ModelSpec
+from cat_bert.config import (
+    MAX_HISTORY_TURNS,
+    Calibration,
+    EncoderConfig,
+    FeatureConfig,
+    ModelSpec,
+    TokenizerKind,
+)
 from cat_bert.errors import InputError
 from cat_bert.storage.bundle import Weights
 
@@ -57,7 +64,11 @@ def read_weights(
 
 
 def model_spec(
-    config: EncoderConfig, weights: Weights, *, lower_case: bool, byte_pairs: bool = False
+    config: EncoderConfig,
+    weights: Weights,
+    *,
+    lower_case: bool,
+    tokenizer: TokenizerKind = "wordpieces",
 ) -> ModelSpec:
     """A checkpoint with a span head can answer, one turn at a time, and abstains on [CLS]."""
     return ModelSpec(
@@ -68,7 +79,7 @@ def model_spec(
         ),
         tasks=(HEAD,) if f"heads/{HEAD}/output/kernel" in weights else (),
         calibration={HEAD: Calibration()},
-        byte_pairs=byte_pairs,
+        tokenizer=tokenizer,
     )
 
 

@@ -20,7 +20,7 @@ def load(checkpoint: Checkpoint) -> Bundle:
     weights["embeddings/position"] = weights["embeddings/position"][2:]
     weights["embeddings/type"] = weights["embeddings/type"][[0, 0]]
     config = replace(config, max_positions=config.max_positions - 2, type_vocab_size=2)
-    spec = model_spec(config, weights, lower_case=False, byte_pairs=True)
+    spec = model_spec(config, weights, lower_case=False, tokenizer="byte_pairs")
     return Bundle(spec, vocabulary, weights)
 
 

@@ -42,7 +42,7 @@ _IMPLEMENTED = {
 
 
 def check_supported(spec: ModelSpec) -> None:
-    if spec.byte_pairs:
+    if spec.tokenizer == "byte_pairs":
         raise InputError(
             "`text_signature` needs a WordPiece model, such as a BERT or DistilBERT: "
             "tensorflow-text has no tokenizer for a RoBERTa's byte pairs"

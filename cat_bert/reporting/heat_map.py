@@ -47,7 +47,7 @@ class HeatMapper:
             if head.attention
         }
         tokens = [self._bundle.vocabulary[id] for id in window.inputs["input_word_ids"]]
-        if self._bundle.spec.byte_pairs:
+        if self._bundle.spec.tokenizer == "byte_pairs":
             tokens = [byte_pairs.readable(token) for token in tokens]
         numbers = range(1, len(layers) + 1)[-self._bundle.spec.attention_layers :]
         return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)

@@ -7,13 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from cat_bert import files
-from cat_bert.config import ModelSpec
+from cat_bert.config import ModelSpec, TokenizerKind
 from cat_bert.errors import InputError
 from cat_bert.storage import writing
 
 Weights = dict[str, np.ndarray]
 # An ensemble stores its second member's weights under this.
 CLASSIFIER = "classifier"
+_MARKS = {
+    "wordpieces": ("BERT", ("[CLS]", "[SEP]", "[UNK]")),
+    "byte_pairs": ("RoBERTa", ("<s>", "</s>")),
+}
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,11 @@ def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:
     return ("", f"{CLASSIFIER}/") if spec.architecture == "ensemble" else ("",)
 
 
-def read_vocabulary(path: Path, byte_pairs: bool = False) -> list[str]:
+def read_vocabulary(path: Path, tokenizer: TokenizerKind = "wordpieces") -> list[str]:
     # Not `splitlines`: some pieces are characters that it takes for line ends.
     vocabulary = files.read_text(path, utf8_only=True).removesuffix("\n").split("\n")
-    kind = "RoBERTa" if byte_pairs else "BERT"
-    for piece in ("<s>", "</s>") if byte_pairs else ("[CLS]", "[SEP]", "[UNK]"):
+    kind, marks = _MARKS[tokenizer]
+    for piece in marks:
         if piece not in vocabulary:
             raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
     return vocabulary

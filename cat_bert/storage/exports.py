@@ -52,7 +52,7 @@ def read_export(folder: Path) -> Bundle | Int8Export:
     for path in (folder / name for name in _CHECKED[manifest.kind]):
         if not path.is_file() or files.sha256(path) != manifest.sha256.get(path.name):
             raise InputError(f"{path}: damaged or missing")
-    vocabulary = read_vocabulary(folder / _VOCABULARY, manifest.model.byte_pairs)
+    vocabulary = read_vocabulary(folder / _VOCABULARY, manifest.model.tokenizer)
     if manifest.kind == "int8":
         return Int8Export(manifest.model, vocabulary, folder / LITERT)
 

@@ -1,7 +1,7 @@
 """Our stored formats and their versions. Each JSON file of ours names both.
 
-No version has yet needed a migration: a setting that is added gets a default in `config.py` that
-keeps the meaning of the files without it. `tests/stored` holds an example of every version.
+A setting that is added gets a default in `config.py` that keeps the meaning of the files without
+it, and `_migrate` renames the rest. `tests/stored` holds an example of every released version.
 """
 
 import contextlib
@@ -38,7 +38,7 @@ class Format(NamedTuple):
                 f"{path}: {name} format version {version} is newer than this release reads "
                 f"({self.version}); upgrade cat-bert"
             )
-        return parse(stored, kind, f"{path}: damaged")
+        return parse(_migrate(stored), kind, f"{path}: damaged")
 
     def write(self, path: Path, value: object) -> None:
         fields = pydantic.TypeAdapter(type(value)).dump_python(value)
@@ -46,13 +46,21 @@ class Format(NamedTuple):
 
 
 RECORDS = Format("cat-bert records", 1)
-RUN = Format("cat-bert run", 5)
-EXPORT = Format("cat-bert export", 5)
-ADAPTER = Format("cat-bert adapter", 1)  # Only inside the package, so never a user's to keep.
+RUN = Format("cat-bert run", 6)
+EXPORT = Format("cat-bert export", 6)
+ADAPTER = Format("cat-bert adapter", 2)  # Only inside the package, so never a user's to keep.
 
 # Rises when the same file and settings come to give other windows. A run keeps the records that it
 # began with, and a new run builds its own.
 RECORDS_REVISION = 2
+
+
+def _migrate(stored: dict[str, Any]) -> dict[str, Any]:
+    """Up to version 5 of runs and exports, and 1 of adapters, the tokenizer's kind was a flag."""
+    model = stored.get("model")
+    if isinstance(model, dict) and isinstance(model.get("byte_pairs"), bool):
+        model["tokenizer"] = "byte_pairs" if model.pop("byte_pairs") else "wordpieces"
+    return stored
 
 
 def parse(stored: Any, kind: type[T], place: str) -> T:

@@ -55,7 +55,7 @@ class RunFolder:
 
     def read_vocabulary(self) -> list[str]:
         record = self.read_record()
-        vocabulary = bundle.read_vocabulary(self.vocabulary, record.model.byte_pairs)
+        vocabulary = bundle.read_vocabulary(self.vocabulary, record.model.tokenizer)
         known = [record.vocabulary_sha256] if record.vocabulary_sha256 else self._records_hashes()
         if known and bundle.vocabulary_hash(vocabulary) not in known:
             raise InputError(f"{self.vocabulary}: damaged; it is not the one this run began with")

@@ -13,7 +13,7 @@ def tokenizer_for(
     spec: ModelSpec, vocabulary: Sequence[str], for_records: bool = False
 ) -> Tokenizer:
     """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
-    if spec.byte_pairs:
+    if spec.tokenizer == "byte_pairs":
         return BytePairs(vocabulary)
     if spec.architecture == "bidaf":
         return Words(vocabulary, spec.lower_case)

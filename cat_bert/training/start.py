@@ -40,7 +40,7 @@ def load_source(config: RunConfig) -> Bundle:
     if config.glove_file:
         return glove.read_glove(Path(config.glove_file))
     bert = load_backbone(config.backbone)
-    if is_bidaf and bert.spec.byte_pairs:
+    if is_bidaf and bert.spec.tokenizer == "byte_pairs":
         raise InputError(f"`backbone`={config.backbone}: BiDAF needs a BERT's words, not RoBERTa's")
     return glove.from_bert(bert) if is_bidaf else bert
 

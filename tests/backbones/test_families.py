@@ -98,7 +98,7 @@ def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp
 
 
 def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pretrained):
-    stored = asdict(pretrained.spec) | {"byte_pairs": True}
+    stored = asdict(pretrained.spec) | {"tokenizer": "byte_pairs"}
     del stored["encoder"]["norm_epsilon"]
     assert parse(stored, ModelSpec, "spec").encoder.norm_epsilon == 1e-12
 

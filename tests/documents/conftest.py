@@ -1,9 +1,10 @@
 import pytest
 
-from cat_bert import Documents, Reader
+from cat_bert import Reader
 from cat_bert.answering.predictor import Predictor
 from cat_bert.config import FeatureConfig
 from cat_bert.features.featurizer import Featurizer
+from cat_bert.retrieval.library import Library
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
 from tests.documents import samples
@@ -34,8 +35,15 @@ def handbook(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def documents(handbook):
-    return Documents.load(["handbook/", "lease.pdf"])
+def library(handbook):
+    opened = Library.open(["handbook/", "lease.pdf"])
+    opened.documents.make_vectors()
+    return opened
+
+
+@pytest.fixture
+def documents(library):
+    return library.documents
 
 
 @pytest.fixture(autouse=True)

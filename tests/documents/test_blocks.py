@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.documents.document import Document
-from cat_bert.retrieval.parts import split
 from cat_bert.serving.schema import DocumentText
 from tests.documents.samples import blocks, grid, read, source_of
 
@@ -34,12 +33,8 @@ def assert_blocks_cover(document):
 
 
 @given(st.lists(st.sampled_from(PIECES)))
-def test_plain_text_is_all_in_blocks_and_in_short_parts(pieces):
-    document = Document("a", "".join(pieces))
-    assert_blocks_cover(document)
-    parts = list(split(document))
-    assert "".join("".join(part.text for part in parts).split()) == "".join(document.text.split())
-    assert all(0 < len(part.text) <= 1200 for part in parts)
+def test_plain_text_is_all_in_blocks(pieces):
+    assert_blocks_cover(Document("a", "".join(pieces)))
 
 
 @given(st.lists(st.sampled_from(TAGS), max_size=40))
@@ -67,20 +62,6 @@ def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
     assert grid(document) == [["Days", "Notice"], ["3", "a week"]]
     assert source_of(document, "See").section == "Leave"
     assert source_of(document, "Wait").section == "Leave > Asking"
-
-
-def test_a_part_is_labelled_with_its_title_and_heading():
-    prose = "It is so. " * 100 + "\n\n"
-    text = f"# Zoo\n\n{prose}## Prices\n\n{prose}```\n# comment\n```\n{prose}Hours\n-----\n{prose}"
-    assert [part.label for part in split(Document("a", text))] == ["", "Zoo", "Zoo\nPrices", "Zoo"]
-
-
-def test_a_long_definition_is_read_under_its_own_term():
-    entry = "<dt>{}<dd>" + "<p>It is paid by the tenant every month.</p>" * 40
-    markup = "<title>Lease</title><dl>" + entry.format("rent") + entry.format("levy")
-    parts = list(split(read("a.html", markup)))
-    assert [part.label for part in parts] == ["Lease", "Lease\nrent", "Lease", "Lease\nlevy"]
-    assert [part.text[:4] for part in parts[::2]] == ["rent", "levy"]
 
 
 TERMS = "<dl><dt>rent<dd>Monthly.</dl>"

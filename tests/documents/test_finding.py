@@ -8,7 +8,7 @@ from cat_bert.config import Calibration
 from cat_bert.deciding.candidates import Candidates, YesOrNoVote
 from cat_bert.deciding.merging import decide
 from cat_bert.dialogue import Source, Span
-from cat_bert.retrieval.search import PARTS_READ
+from cat_bert.retrieval.search import PARTS_READ_IF_RERANKED
 from tests.documents import samples
 
 
@@ -38,7 +38,7 @@ def test_a_follow_up_stays_with_the_last_answer_and_a_new_subject_leaves_it(ask,
         "handbook/zoo.md", None, 3, "Zoo"
     )
     assert ask("And for children?", "half").source == Source("handbook/zoo.md", None, 4, "Zoo")
-    assert len(pointer.windows) == PARTS_READ
+    assert len(pointer.windows) == PARTS_READ_IF_RERANKED
     assert sum(window["history_answer_ids"].any() for window in pointer.windows) == 1
     assert ask("Which floor?", "third").source.document == "lease.pdf"
     # Every part is read with the earlier answers as text, wherever they stand.

@@ -8,7 +8,7 @@ import pytest
 
 from cat_bert import Documents, InputError
 from cat_bert.documents import limits
-from cat_bert.retrieval import loading
+from cat_bert.retrieval import library, loading
 from tests.documents import samples
 from tests.miniature import ROOT, SAMPLE
 
@@ -47,7 +47,7 @@ def folder(tmp_path, monkeypatch):
 
     def load(names, **globs):
         samples.write(tmp_path / "in", dict.fromkeys(names.split(), "Text."))
-        documents = Documents.load("in", **globs)
+        documents = Documents.load("in", search="keywords", **globs)
         documents.found = " ".join(name.removeprefix("in/") for name in documents.names)
         return documents
 
@@ -159,14 +159,15 @@ def test_other_files_are_summed_up_and_do_not_count_towards_the_limit(folder, mo
 
 def test_a_file_read_in_part_is_named_with_its_pages(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loading.logger, "handlers", [caplog.handler])
+    monkeypatch.setattr(library.logger, "handlers", [caplog.handler])
     samples.write(tmp_path, {"a.pdf": samples.pdf([["Text."], samples.PICTURE, samples.PICTURE])})
     [warning] = Documents.load("a.pdf").warnings
     assert warning.startswith("a.pdf: pages 2-3 not read") and warning in caplog.text
 
 
 def test_a_text_file_imports_no_library_for_formats_or_search_and_starts_no_process():
-    libraries = """bm25s chardet liteparse lxml mammoth markdown_it openpyxl pathspec pptx pypdfium2
+    libraries = """chardet py3langid rapidfuzz
+        liteparse lxml mammoth markdown_it openpyxl pathspec pptx pypdfium2
         selectolax spellchecker tensorflow tinycss2 w3lib yaml"""
     code = f"""import subprocess, sys, cat_bert; subprocess.Popen.__init__ = None
 cat_bert.Documents.load({str(SAMPLE / "passage.txt")!r})

@@ -10,9 +10,9 @@ TURNS = "#turns > li"
 
 
 @pytest.fixture
-def page(browser, serve, pointing_reader, pointer, documents):
+def page(browser, serve, pointing_reader, pointer, library):
     """On a phone, with a service that has documents."""
-    url, errors = serve(pointing_reader, documents=documents), []
+    url, errors = serve(pointing_reader, library=library), []
     size, clipboard = {"width": 360, "height": 640}, ["clipboard-read", "clipboard-write"]
     page = browser.new_page(viewport=size, permissions=clipboard)
     page.on("pageerror", lambda error: errors.append(error))

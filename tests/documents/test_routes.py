@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 from fastapi.testclient import TestClient
 
-from cat_bert import Documents
+from cat_bert.retrieval.library import Library
 from cat_bert.serving import guards
 from cat_bert.serving.app import create_app
 from cat_bert.serving.schema import DocumentText
@@ -13,8 +13,8 @@ ASK = "/v1/documents/answer"
 
 
 @pytest.fixture
-def client(pointing_reader, documents):
-    with TestClient(create_app(pointing_reader, 4, None, documents)) as client:
+def client(pointing_reader, library):
+    with TestClient(create_app(pointing_reader, 4, None, library)) as client:
         yield client
 
 
@@ -72,8 +72,8 @@ def test_a_page_comes_back_from_the_browser_as_it_was_read(client):
 
 def test_a_file_read_in_part_says_so_served_or_uploaded(pointing_reader, tmp_path):
     data = samples.pdf([["Text."], samples.PICTURE])
-    documents = Documents.load(samples.write(tmp_path, {"a.pdf": data}))
-    with TestClient(create_app(pointing_reader, 4, None, documents)) as client:
+    library = Library.open(samples.write(tmp_path, {"a.pdf": data}))
+    with TestClient(create_app(pointing_reader, 4, None, library)) as client:
         assert "a.pdf: page 2 not read" in client.get("/v1/documents").json()["warnings"][0]
         assert (
             "page 2 not read" in client.post("/v1/text?name=a", content=data).json()["warnings"][0]

@@ -1,0 +1,98 @@
+"""A Haystack pipeline on our parts and vectors, which `search_peers.py` runs among the peers.
+
+It has BM25 and our embedder, joined by reciprocal rank, our reranker, and the bundled model's base
+as its reader. It ranks ten and reads three, as we do.
+"""
+
+import itertools
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from haystack import Document, Pipeline
+from haystack.components.joiners import DocumentJoiner
+from haystack.components.retrievers import InMemoryBM25Retriever, InMemoryEmbeddingRetriever
+from haystack.document_stores.in_memory import InMemoryDocumentStore
+from haystack_integrations.components.embedders.sentence_transformers import (
+    SentenceTransformersTextEmbedder,
+)
+from haystack_integrations.components.rankers.sentence_transformers import (
+    SentenceTransformersSimilarityRanker,
+)
+from haystack_integrations.components.readers.transformers import TransformersExtractiveReader
+from sentence_transformers import SentenceTransformer
+
+
+def pipeline_of(job: dict[str, Any], reads: bool) -> Pipeline:
+    store, pipeline = InMemoryDocumentStore(), Pipeline()
+    vectors = np.load(job["vectors"])
+    store.write_documents(
+        [
+            Document(id=str(at), content=passage, embedding=vectors[at].tolist())
+            for at, passage in enumerate(job["passages"])
+        ]
+    )
+    pipeline.add_component(
+        "embedder", SentenceTransformersTextEmbedder(job["embedder"], progress_bar=False)
+    )
+    pipeline.add_component("dense", InMemoryEmbeddingRetriever(store))
+    pipeline.add_component("bm25", InMemoryBM25Retriever(store))
+    pipeline.add_component("joiner", DocumentJoiner("reciprocal_rank_fusion", top_k=10))
+    pipeline.add_component(
+        "ranker",
+        SentenceTransformersSimilarityRanker(model=job["reranker"], top_k=3 if reads else 5),
+    )
+    links = [
+        ("embedder.embedding", "dense.query_embedding"),
+        ("dense", "joiner"),
+        ("bm25", "joiner"),
+    ]
+    links.append(("joiner", "ranker"))
+    if reads:
+        pipeline.add_component("reader", TransformersExtractiveReader(job["reader"]))
+        links.append(("ranker", "reader"))
+    for link in links:
+        pipeline.connect(*link)
+    return pipeline
+
+
+def rank(job: dict[str, Any]) -> list[list[int]]:
+    pipeline = pipeline_of(job, reads=False)
+    results = (pipeline.run({"text": question, "query": question}) for question in job["questions"])
+    return [[int(found.id) for found in result["ranker"]["documents"]] for result in results]
+
+
+def answer(job: dict[str, Any]) -> dict[str, float]:
+    pipeline, seconds = pipeline_of(job, reads=True), []
+    for question in job["questions"]:
+        start = time.perf_counter()
+        pipeline.run({"text": question, "query": question})
+        seconds.append(time.perf_counter() - start)
+    return {"seconds": statistics.median(seconds[1:])}
+
+
+def embed(job: dict[str, Any]) -> dict[str, float]:
+    """At the best of its precisions and batch sizes, cut at as many pieces as ours."""
+    rates = []
+    for precision, batch in itertools.product(("fp32", "bf16", "int8"), (4, 32)):
+        model = SentenceTransformer(job["embedder"])
+        model.max_seq_length = 256
+        if precision == "int8":
+            model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
+        elif precision == "bf16":
+            model.to(torch.bfloat16)
+        model.encode(job["sample"][:8])
+        start = time.perf_counter()
+        model.encode(job["sample"], batch_size=batch)
+        rates.append(len(job["sample"]) / (time.perf_counter() - start))
+    return {"parts_a_second": max(rates)}
+
+
+if __name__ == "__main__":
+    work: Any = {"rank": rank, "answer": answer, "embed": embed}[sys.argv[1]]
+    print(json.dumps(work(json.loads(Path(sys.argv[2]).read_text("utf-8")))))
