@@ -32,8 +32,9 @@ _ENTRY = re.compile(
 )
 _CHANGELOG = re.compile(
     r"(?i)change ?log|rel(?:ease )?notes|what.?s ?new|(?:revision|version) history"
-    r"|^(?:news|changes)$|\brelease[ -]v?\d"
+    r"|(?<!press )\brelease v?\d{1,2}\b"
 )
+_CHANGELOG_FILES = ("NEWS", "CHANGES", "HISTORY")  # As headings, these words mean other things.
 
 
 class Analysis(NamedTuple):
@@ -46,7 +47,9 @@ class Analysis(NamedTuple):
 def analyse(document: Document) -> Analysis:
     language, title = language_of(document.text), title_of(document)
     file_name, words = stem_of(document.name), set[str]()
-    is_changelog = any(map(_CHANGELOG.search, (title, file_name)))
+    is_changelog = bool(
+        _CHANGELOG.search(title) or _CHANGELOG.search(file_name) or file_name in _CHANGELOG_FILES
+    )
 
     def terms(text: str) -> list[int]:
         words.update(found := words_of(text))

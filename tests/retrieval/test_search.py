@@ -144,7 +144,7 @@ def test_contents_and_changelogs_do_not_beat_the_page_they_point_to(find, search
         "contents.txt": "Contents\n\n"
         + "\n".join(f"{e} ..... {n}" for n, e in enumerate(entries, 3)),
         "CHANGELOG.md": "- Mooring a boat: fixed a typo.\n- Added more on mooring a boat.",
-        "z.txt": "To moor, bring the boat alongside slowly, and tie its bow and stern to the rings.",
+        "z.txt": "To moor, bring the boat alongside, and tie its bow and stern to the rings.",
     }
     assert find(files, search)("mooring a boat")[0] == "z.txt"
 
