@@ -16,7 +16,8 @@ _FENCE_OR_HEADING = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _STANDS_ALONE = re.compile(r"[ \t]*\n[ \t]*\n")
-_NUMBERED = re.compile(r"\s*(\d{1,2}(?:\.\d{1,2})+|\d{1,2}(?=\.))\.?\s+[A-Z]")
+# With one number and an indent, it is a step of a list.
+_NUMBERED = re.compile(r"(\s*\d{1,2}(?:\.\d{1,2})+|\d{1,2}(?=\.))\.?\s+[A-Z]")
 _PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
 _ITEM = re.compile(r"^([ \t]*)(?:[-*+•]|\(?(?:\d{1,3}|[a-z])[.)])[ \t]+(?=\S)", re.MULTILINE)
 _LINE = re.compile(r".+")
@@ -46,12 +47,26 @@ def _headings_and_code(text: str) -> Iterator[Block]:
         elif code_start is not None:
             continue
         elif found["hashes"]:
-            yield Block("heading", *found.span(), level=len(found["hashes"]))
+            # With more right under it, it may be a comment in an example.
+            is_sure = _opens_a_paragraph(text, found.start()) and _STANDS_ALONE.match(
+                text, found.end()
+            )
+            yield Block(
+                "heading", *found.span(), level=len(found["hashes"]) if is_sure else GUESSED_LEVEL
+            )
         elif found["underline"]:
+            if not _opens_a_paragraph(text, found.start()):  # The rule closes an example.
+                continue
             level = underlines.setdefault(found["underline"], len(underlines) + 1)
             yield Block("heading", found.start(), found.start("underline") - 1, level=level)
         else:
             yield Block("heading", *found.span(), level=_level_of_a_short_line(text, found))
+
+
+def _opens_a_paragraph(text: str, start: int) -> bool:
+    """Or has only a rule or an anchor above it."""
+    above = text[max(start - 200, 0) : max(start - 1, 0)].rpartition("\n")[2].strip()
+    return not above.strip("=~-") or above.startswith(("[", ".. "))
 
 
 def _level_of_a_short_line(text: str, line: re.Match[str]) -> int:

@@ -64,6 +64,13 @@ def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
     assert source_of(document, "Wait").section == "Leave > Asking"
 
 
+@pytest.mark.parametrize("example", ["# a comment\nrun", "run\nstop\n----", "  4. Stop the pump"])
+def test_what_only_looks_like_a_heading_in_plain_text_names_no_section(example):
+    assert (
+        source_of(Document("a", f"Pumps\n=====\n\n{example}\n\nHere."), "Here").section == "Pumps"
+    )
+
+
 TERMS = "<dl><dt>rent<dd>Monthly.</dl>"
 
 
