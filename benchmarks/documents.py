@@ -8,6 +8,8 @@ import json
 import random
 import resource
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +21,8 @@ from absl import app, flags
 from benchmarks import folders
 from cat_bert import Answer, Documents, Reader
 from cat_bert.dialogue import Turn
+from cat_bert.documents.document import Document
+from cat_bert.retrieval.collection import HYBRID
 from cat_bert.scoring import overlap
 
 Figures = dict[str, float]
@@ -31,6 +35,12 @@ LIMIT = flags.DEFINE_integer("limit", 100, "Questions for each figure, drawn at 
 SEED = flags.DEFINE_integer("seed", 0, "Decides which questions are drawn.")
 WORDS = flags.DEFINE_integer("words", 10_000_000, "The size of the large folder.", 10_000)
 ONLY = flags.DEFINE_multi_enum("only", _NAMES, _NAMES, "The measurements to make.")
+
+
+def indexed(documents: list[Document], earlier: Documents | None = None) -> Documents:
+    collection = Documents(documents, method=HYBRID, earlier=earlier)
+    collection.make_vectors()
+    return collection
 
 
 def shuffled(talks: list[folders.Talk]) -> list[folders.Talk]:
@@ -46,9 +56,9 @@ def percentages(rows: Iterable[Figures]) -> Figures:
 
 def squad(reader: Reader) -> Iterator[Figures]:
     documents, talks = folders.squad(Path(DATA.value, "squad2/dev.json"))
-    folder = Documents(documents)
+    folder = indexed(documents)
     without = {
-        gone.name: Documents([document for document in documents if document is not gone])
+        gone.name: indexed([document for document in documents if document is not gone], folder)
         for gone in documents
     }
     for talk in shuffled(talks):
@@ -67,7 +77,7 @@ def squad(reader: Reader) -> Iterator[Figures]:
 
 def doc2dial(reader: Reader, later: bool) -> Iterator[Figures]:
     documents, talks = folders.doc2dial(Path(DOC2DIAL.value), for_tuning=False)
-    folder = Documents(documents)
+    folder = indexed(documents)
 
     def is_among_three(name: str, answers: list[Answer]) -> bool:
         """One of the four may be "no answer", which has no document."""
@@ -89,7 +99,7 @@ def doc2dial(reader: Reader, later: bool) -> Iterator[Figures]:
 
 def coqa(reader: Reader) -> Iterator[Figures]:
     documents, talks = folders.stories("coqa", Path(DATA.value, "coqa/dev.json"))
-    folder, featurizer = Documents(documents), reader._predictor.featurizer
+    folder, featurizer = indexed(documents), reader._predictor.featurizer
 
     def f1(answer: Answer, turn: Turn) -> float:
         return overlap.leave_one_out(overlap.f1, answer.text or "unknown", turn.references)
@@ -106,32 +116,41 @@ def coqa(reader: Reader) -> Iterator[Figures]:
             }
 
 
-def load_made_up(words: int) -> tuple[Documents, float]:
+def write_made_up(folder: Path, words: int) -> None:
     """Files of real paragraphs, each with made-up words so that the vocabulary grows too."""
     articles = folders.squad(Path(DATA.value, "squad2/dev.json")).documents
     paragraphs = [text for article in articles for text in article.text.strip().split("\n\n")]
     draw = random.Random(SEED.value)
-    with tempfile.TemporaryDirectory() as folder:
-        for number in range(words // 10_000):
-            text = ""
-            while text.count(" ") < 10_000:
-                rare = " ".join(f"{draw.getrandbits(20):x}" for _ in range(4))
-                text += f"{draw.choice(paragraphs)} See {rare}.\n\n"
-            Path(folder, f"{number}.txt").write_text(text, encoding="utf-8")
-        start = time.perf_counter()
-        return Documents.load(folder), time.perf_counter() - start
+    folder.mkdir()
+    for number in range(words // 10_000):
+        text = ""
+        while text.count(" ") < 10_000:
+            rare = " ".join(f"{draw.getrandbits(20):x}" for _ in range(4))
+            text += f"{draw.choice(paragraphs)} See {rare}.\n\n"
+        (folder / f"{number}.txt").write_text(text, encoding="utf-8")
 
 
-def question_seconds(reader: Reader, large: Documents) -> Figures:
-    talks = shuffled(folders.squad(Path(DATA.value, "squad2/dev.json")).talks)
-    small, _ = load_made_up(10_000)
-    chats = {"small": reader.conversation(small), "large": reader.conversation(large)}
+def scale(reader: Reader) -> Figures:
+    """Another process indexes, so the memory is that of answering from the saved index."""
+    talks, figures = shuffled(folders.squad(Path(DATA.value, "squad2/dev.json")).talks), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        chats = {}
+        for name, words in ("small", 10_000), ("large", WORDS.value):
+            write_made_up(folder := Path(scratch, name), words)
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "cat_bert", "index", f"--documents={folder}"]
+            subprocess.run(command, check=True, capture_output=True)
+            figures["indexing_seconds"], start = time.perf_counter() - start, time.perf_counter()
+            chats[name] = reader.conversation(Documents.load(folder))
+            figures["loading_seconds"] = time.perf_counter() - start
     seconds: dict[str, list[float]] = {name: [] for name in chats}
-    for talk, name in itertools.product(talks[: min(LIMIT.value, 15)], chats):
+    for talk, name in itertools.product(talks[: min(LIMIT.value, 25)], chats):
         start = time.perf_counter()
         chats[name].ask(talk.dialogue.turns[0].question)
         seconds[name].append(time.perf_counter() - start)
-    return {f"on_the_{name}_folder": round(statistics.median(s), 3) for name, s in seconds.items()}
+    figures |= {f"{name}_question_seconds": statistics.median(s) for name, s in seconds.items()}
+    figures["MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+    return {name: round(value, 3) for name, value in figures.items()}
 
 
 def report(name: str, figures: Figures) -> None:
@@ -139,13 +158,9 @@ def report(name: str, figures: Figures) -> None:
 
 
 def main(_: list[str]) -> None:
-    if "scale" in ONLY.value:  # Before the model is loaded, which would count in the memory.
-        large, seconds = load_made_up(WORDS.value)
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
-        report("loading", {"words": WORDS.value, "seconds": round(seconds, 1), "MB": megabytes})
     reader = Reader.load(MODEL.value)
     measurements: dict[str, Callable[[], Figures]] = {
-        "scale: seconds a question": lambda: question_seconds(reader, large),
+        "scale": lambda: scale(reader),
         "squad2: answerable questions": lambda: percentages(squad(reader)),
         "doc2dial: first questions": lambda: percentages(doc2dial(reader, later=False)),
         "doc2dial: later turns": lambda: percentages(doc2dial(reader, later=True)),

@@ -14,6 +14,7 @@ MAX_HISTORY_TURNS = 11
 # Where each band of distances starts, in wordpieces. They are part of the stored weights.
 DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
 WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
+SEARCHES = ("hybrid", "keywords")
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 ANSWERING_PRECISIONS = (*PRECISIONS, "int8")
 

@@ -9,7 +9,6 @@ from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import answer_line, plain, support_line
 from cat_bert.errors import InputError
-from cat_bert.retrieval.collection import SECONDS_WORTH_WAITING
 
 if TYPE_CHECKING:
     from cat_bert.answering.reader import Conversation
@@ -24,6 +23,7 @@ def define(flags: Flags) -> None:
 
 def run(args: SimpleNamespace) -> None:
     from cat_bert.answering.live import LiveConversation
+    from cat_bert.retrieval.collection import SECONDS_WORTH_WAITING
     from cat_bert.retrieval.watching import Watcher, progress_line
 
     library = model_flags.open_library(args)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from cat_bert.config import SEARCHES
 from cat_bert.dialogue import Exchange, check_exchange, check_passage
 from cat_bert.documents.document import Document
 from cat_bert.documents.names import printable
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 MAX_READ_WHOLE = 10_000
 # For the vectors of a few files, so that their first answers are as good as the rest.
 SECONDS_WORTH_WAITING = 1.0
-SEARCHES = ("hybrid", "keywords")
 
 AnyPath = str | os.PathLike[str]
 

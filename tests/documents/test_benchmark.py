@@ -17,7 +17,6 @@ def test_the_benchmark_makes_every_measurement(reference_data, tmp_path):
     output = subprocess.check_output([*command, "--limit=2", "--words=20000"], cwd=ROOT)
     assert [json.loads(line).get("questions") for line in output.splitlines()] == [
         None,
-        None,
         2,
         2,
         2,
