@@ -38,7 +38,7 @@ def pipeline_of(job: dict[str, Any], reads: bool) -> Pipeline:
         ]
     )
     pipeline.add_component(
-        "embedder", SentenceTransformersTextEmbedder(job["embedder"], progress_bar=False)
+        "embedder", SentenceTransformersTextEmbedder(model=job["embedder"], progress_bar=False)
     )
     pipeline.add_component("dense", InMemoryEmbeddingRetriever(store))
     pipeline.add_component("bm25", InMemoryBM25Retriever(store))
@@ -54,7 +54,7 @@ def pipeline_of(job: dict[str, Any], reads: bool) -> Pipeline:
     ]
     links.append(("joiner", "ranker"))
     if reads:
-        pipeline.add_component("reader", TransformersExtractiveReader(job["reader"]))
+        pipeline.add_component("reader", TransformersExtractiveReader(model=job["reader"]))
         links.append(("ranker", "reader"))
     for link in links:
         pipeline.connect(*link)
