@@ -1,6 +1,7 @@
 """The real bundled model, whose base these tests download."""
 
 import io
+import json
 import re
 
 import pytest
@@ -35,3 +36,11 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
     assert ours == pytest.approx(theirs, abs=20)
     assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
+
+
+def test_an_adapter_of_version_1_opens_as_it_was(tmp_path):
+    stored = json.loads((adapters.BUNDLED_FOLDER / "adapter.json").read_bytes())
+    del stored["model"]["tokenizer"]
+    stored["format_version"], stored["model"]["byte_pairs"] = 1, True
+    (tmp_path / "adapter.json").write_text(json.dumps(stored))
+    assert adapters.read_manifest(tmp_path) == adapters.read_manifest(adapters.BUNDLED_FOLDER)

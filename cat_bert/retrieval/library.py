@@ -51,20 +51,16 @@ class Library:
             loading.Wanted(list(map(expanded, given)), *globs, limit), Method.of(search, embedder)
         )
 
-    def refresh(self) -> bool:
-        """Reads the files that were added or changed, and drops those that are gone.
-
-        Gives whether there were any.
-        """
+    def refresh(self) -> None:
+        """Reads the files that were added or changed, and drops those that are gone."""
         with self._refreshing:
             there = [path for path in self._wanted.paths if os.path.exists(path)]  # noqa: PTH110
             listing = loading.list_files(self._wanted._replace(paths=there))
             if listing == self._listing:
-                return False
+                return
             before, self.documents = self.documents, self._read(listing, self.documents)
             self._listing = listing
             _log(self.documents, before)
-            return True
 
     def _read(self, listing: loading.Listing, earlier: Documents | None) -> Documents:
         files = listing.files
