@@ -23,7 +23,9 @@ def test_ask_holds_one_conversation_over_a_file_as_windows_saves_it(
     outcome = cli("ask", *flags, *(f"--question={question}" for question in QUESTIONS))
     conversation = reader.conversation(PASSAGE)
     expected = [asdict(conversation.ask(question)) for question in QUESTIONS]
-    assert [json.loads(line) for line in outcome.out.splitlines()] == expected
+    printed = [json.loads(line) for line in outcome.out.splitlines()]
+    assert [answer | {"source": None} for answer in printed] == expected
+    assert all(answer["source"]["document"].endswith("my text.txt") for answer in printed)
     evidence = next(answer["evidence"] for answer in expected if answer["kind"] == "span")
     assert PASSAGE[evidence["start"] : evidence["end"]] == evidence["text"]
 
