@@ -1,19 +1,16 @@
 """Keeps the bundled model in the user's cache as an int8 export, which loads at once."""
 
 import contextlib
-import hashlib
 import logging
 import os
 from pathlib import Path
-
-import platformdirs
 
 from cat_bert.answering.loading import load_bundle, load_model
 from cat_bert.config import BUNDLED
 from cat_bert.errors import InputError, RunError
 from cat_bert.runtimes import litert
 from cat_bert.runtimes.choosing import precision_for
-from cat_bert.storage import adapters, exports, merging, writing
+from cat_bert.storage import adapters, cache, exports, merging, writing
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.exports import Int8Export
 
@@ -27,7 +24,7 @@ def load_ready(model: str | os.PathLike[str], precision: str) -> Bundle | Int8Ex
     manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
     if precision_for(manifest.model, precision) != "int8":
         return load_model(model)
-    folder = platformdirs.user_cache_path("cat-bert") / "ready" / _key(manifest)
+    folder = cache.folder("ready") / _key(manifest)
     with contextlib.suppress(InputError, OSError):  # Missing or damaged, so it is made again.
         return exports.read_export(folder)
     logger.info("Preparing the bundled model. Later starts will find it ready in %s", folder.parent)
@@ -43,8 +40,7 @@ def load_ready(model: str | os.PathLike[str], precision: str) -> Bundle | Int8Ex
 def _key(manifest: adapters.Manifest) -> str:
     """Changes with the weights, whose hashes the manifest holds, and with the code that writes."""
     sources = [*sorted(Path(litert.__file__).parent.glob("*.py")), Path(merging.__file__)]
-    content = [repr(manifest).encode(), *(path.read_bytes() for path in sources)]
-    return hashlib.sha256(b"".join(content)).hexdigest()[:16]
+    return cache.key(repr(manifest), sources)
 
 
 def _write(bundle: Bundle, folder: Path) -> None:

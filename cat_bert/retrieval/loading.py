@@ -22,6 +22,7 @@ from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.entries import Entry, Origin
 from cat_bert.retrieval.store import Record, Store
+from cat_bert.storage import cache
 
 MAX_FILES = 100_000
 _MOST_PROCESSES = 4  # Each may take gigabytes.
@@ -196,5 +197,4 @@ def _code_version() -> str:
         found.name.lower() for folder in sys.path for found in Path(folder).glob("*.dist-info")
     )
     versions = sorted({name for name in installed if name.partition("-")[0] in _LIBRARIES.split()})
-    content = [*(path.read_bytes() for path in sorted(sources)), " ".join(versions).encode()]
-    return hashlib.sha256(b"".join(content)).hexdigest()[:16]
+    return cache.key(" ".join(versions), sorted(sources))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import platformdirs
 import safetensors.numpy
 
 from cat_bert import files
@@ -18,7 +17,7 @@ from cat_bert.backbones.conversion import encoder_config, model_spec, read_weigh
 from cat_bert.backbones.fetching import Checkpoint
 from cat_bert.errors import InputError, RunError
 from cat_bert.runtimes import litert
-from cat_bert.storage import formats, writing
+from cat_bert.storage import cache, formats, writing
 from cat_bert.storage.bundle import Bundle
 
 Role = Literal["embedder", "reranker"]
@@ -126,12 +125,11 @@ def _version(content: str) -> str:
         here,
         here.with_name("models.py"),
     ]
-    code = b"".join(path.read_bytes() for path in sources)
-    return hashlib.sha256(content.encode() + code).hexdigest()[:16]
+    return cache.key(content, sources)
 
 
 def _ready_path(role: Role, version: str) -> Path:
-    return platformdirs.user_cache_path("cat-bert") / "ready" / f"{role}-{version}"
+    return cache.folder("ready") / f"{role}-{version}"
 
 
 def _write_ready(model: ModelFiles, path: Path) -> None:

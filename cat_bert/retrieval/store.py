@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import platformdirs
 
 from cat_bert.errors import RunError, first_line
 from cat_bert.retrieval.analysis import PARTS, POSTINGS, Analysis
 from cat_bert.retrieval.entries import Entry, Summary
+from cat_bert.storage import cache
 
 # What is deleted is overwritten, and its room is given back.
 _SETTINGS = "PRAGMA secure_delete = ON; PRAGMA auto_vacuum = FULL;"
@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
 
 def folder() -> Path:
-    return platformdirs.user_cache_path("cat-bert") / "index"
+    return cache.folder("index")
 
 
 def clear() -> int:
