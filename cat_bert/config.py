@@ -10,6 +10,9 @@ from typing import Any, ClassVar, Literal, Self
 from cat_bert.errors import InputError
 
 BUNDLED = "bundled"  # The name of the model that comes with the package.
+# The head that marks the sentences which answer, and says if a few words, a yes or a no will do.
+# These are Natural Questions' long and short answers (Kwiatkowski et al. 2019).
+LONG_ANSWERS = "long_answers"
 MAX_HISTORY_TURNS = 11
 # Where each band of distances starts, in wordpieces. They are part of the stored weights.
 DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)

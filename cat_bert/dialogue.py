@@ -77,11 +77,12 @@ class Dialogue:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """The sentence that supports an answer: `passage[start:end] == text`."""
+    """The sentences, list or rows that support an answer: `passage[start:end] == text`."""
 
     text: str
     start: int
     end: int
+    header: str | None = None  # For rows of a table, the header that they stand under.
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +97,21 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Passage:
+    """A stretch of a document that the search found. `score` ranks it among the others."""
+
+    text: str
+    start: int
+    end: int
+    score: float
+    source: Source | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """For a span, `passage[start:end] == text`. Other kinds have no offsets.
 
-    `score` is the answer's probability among the best candidates. Over documents, the offsets
+    `score` is the chance that a person would find the reply right. Over documents, the offsets
     index the text of `source.document`.
     """
 
@@ -110,6 +122,8 @@ class Answer:
     score: float
     evidence: Evidence | None = None
     source: Source | None = None
+    related: tuple[Passage, ...] = ()  # The closest passages, with no answer or an unsure one.
+    continues: bool = False  # Whether its list, table or paragraph goes on past what is quoted.
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.reading import WINDOWS_AT_ONCE, Reading
@@ -15,7 +15,7 @@ from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.collection import Documents
-from cat_bert.retrieval.parts import Hit, Part
+from cat_bert.retrieval.parts import Hit
 from cat_bert.tokenizers.base import Tokens
 
 logger = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Pipeline:
         said = [documents.text(e.document or "")[e.start : e.end] if e.end else "" for e in history]
         shortlist, refusals = [], []
         for hit in documents.parts_to_read(query.question, history):
-            passage, moved = hit.part.passage, [_seen_from(hit.part, each) for each in history]
+            passage, moved = hit.part.passage, [hit.part.seeing(each) for each in history]
             if passage in self._known:
                 self.tokens[passage] = self._known[passage]
             elif passage not in self.tokens:
@@ -99,14 +99,3 @@ def run(pipeline: Pipeline) -> list[list[Answer]]:
             answers = pipeline.advance(WINDOWS_AT_ONCE)
             bar.update(WINDOWS_AT_ONCE)
     return answers
-
-
-def _seen_from(part: Part, exchange: Exchange) -> Exchange:
-    """With offsets in the part's passage. An answer elsewhere gets 0 and 0, which marks nothing."""
-    if exchange.start is None or exchange.end is None:
-        return exchange
-    start, end = max(exchange.start, part.start), min(exchange.end, part.end)
-    if (exchange.document or "") != part.document.name or start >= end:
-        return replace(exchange, start=0, end=0)
-    shift = part.text_start - part.start
-    return replace(exchange, start=start + shift, end=end + shift)

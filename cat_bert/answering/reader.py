@@ -12,9 +12,12 @@ from cat_bert.answering.ready import load_ready
 from cat_bert.config import BUNDLED, MAX_HISTORY_TURNS
 from cat_bert.dialogue import (
     Answer,
+    Evidence,
     Exchange,
+    Passage,
     Query,
 )
+from cat_bert.errors import InputError
 from cat_bert.retrieval.collection import Documents
 from cat_bert.tokenizers.base import Tokens
 
@@ -105,6 +108,17 @@ class Conversation:
         source = answers[0].source
         self._history.append(replace(exchange, document=source.document) if source else exchange)
         return answers
+
+    def pick(self, passage: Passage) -> Answer:
+        """Makes a passage the last question's answer, so that the conversation goes on from it."""
+        if not self._history:
+            raise InputError("no question has been asked yet")
+        start, end, source = passage.start, passage.end, passage.source
+        name = source.document if source else None
+        exchange = Exchange(self._history[-1].question, start, end, document=name)
+        self._history[-1] = self._documents.checked(exchange)
+        evidence = Evidence(passage.text, start, end)
+        return Answer("span", passage.text, start, end, passage.score, evidence, source)
 
     def undo(self) -> None:
         """Forgets the last turn, if there is one."""

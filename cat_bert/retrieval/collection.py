@@ -83,6 +83,7 @@ class Documents:
             printable(f"{e.name}: {'; '.join(e.summary.warnings)}") for e in partial
         )
         self.search: Search | None = None
+        self._method, self._store = method, store
         if method and (
             len(entries) > 1 or any(e.summary.characters > MAX_READ_WHOLE for e in entries)
         ):
@@ -129,14 +130,24 @@ class Documents:
     def names(self) -> tuple[str, ...]:
         return tuple(self.entries)
 
+    def only(self, names: Iterable[str]) -> "Documents":
+        """Some of the documents, with the vectors that they have here."""
+        wanted = [self._entry(name) for name in dict.fromkeys(names)]
+        if not wanted:
+            raise InputError("name at least one document")
+        return Documents(wanted, method=self._method, store=self._store, earlier=self)
+
     def text(self, name: str) -> str:
         """The text that an answer's offsets index."""
         return self.document(name).text
 
     def document(self, name: str) -> Document:
+        return self._entry(name).document
+
+    def _entry(self, name: str) -> Entry:
         if name not in self.entries:
             raise InputError(f"there is no document named {str(name)[:200]!r}")
-        return self.entries[name].document
+        return self.entries[name]
 
     @property
     def is_searched(self) -> bool:
@@ -157,6 +168,18 @@ class Documents:
         with progress_bar(logger, "Indexing", total, "part", initial=made, leave=False) as bar:
             while time.monotonic() < deadline and (count := self.make_some_vectors()):
                 bar.update(count)
+
+    def ranked(self, question: str, history: Sequence[Exchange] = ()) -> list[Hit]:
+        """The best few parts, best first, even of a text that is short enough to be read whole."""
+        if not self.entries:
+            raise InputError("none of the documents is left")
+        return (self.search or self._keyword_search).rank(question, history)
+
+    @functools.cached_property
+    def _keyword_search(self) -> "Search":
+        from cat_bert.retrieval.building import build_search
+
+        return build_search(list(self.entries.values()), KEYWORDS, None, None)
 
     def parts_to_read(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
         if self.search:

@@ -1,12 +1,14 @@
 """Splits a document along its blocks, into parts that fit one window."""
 
 import bisect
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cat_bert.dialogue import Span
+from cat_bert.dialogue import Exchange, Passage, Source, Span
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import LONGEST_HEADING, Document
 
@@ -49,10 +51,34 @@ class Part(NamedTuple):
         """In `passage`."""
         return len(self.label) + 2 if self.label else 0
 
+    def source(self, offset: int) -> Source | None:
+        """A plain passage is a document with no name, and has no source."""
+        return self.document.source(offset) if self.document.name else None
+
+    def seeing(self, exchange: Exchange) -> Exchange:
+        """With offsets in `passage`. An answer elsewhere gets 0 and 0, which marks nothing."""
+        if exchange.start is None or exchange.end is None:
+            return exchange
+        start, end = max(exchange.start, self.start), min(exchange.end, self.end)
+        if (exchange.document or "") != self.document.name or start >= end:
+            return replace(exchange, start=0, end=0)
+        shift = self.text_start - self.start
+        return replace(exchange, start=start + shift, end=end + shift)
+
 
 class Hit(NamedTuple):
     part: Part
     score: float  # The logarithm of its chance of holding the answer, up to a constant.
+
+
+def passages_of(hits: Sequence[Hit]) -> list[Passage]:
+    """Their scores add up to 1."""
+    best = max((hit.score for hit in hits), default=0.0)
+    weights = [math.exp(hit.score - best) for hit in hits]
+    return [
+        Passage(part.text, part.start, part.end, weight / sum(weights), part.source(part.start))
+        for (part, _), weight in zip(hits, weights, strict=True)
+    ]
 
 
 def split(document: Document) -> Iterator[Extent]:

@@ -1,0 +1,1 @@
+"""Makes the bundled model. Its card, `cat_bert/bundled/MODEL_CARD.md`, has the commands."""

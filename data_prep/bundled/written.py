@@ -1,0 +1,118 @@
+"""Examples from the model-written and model-labelled files in `data`."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cat_bert.dialogue import Exchange, Query, Span, stable_hash
+from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.parts import Part
+from cat_bert.sentences import sentences_around
+from data_prep.bundled.examples import NO_ANSWER, Example, Label, labels_for, of_turns
+from data_prep.bundled.public import rows_of
+
+DATA = Path(__file__).parent / "data"
+_MANUALS_HELD_OUT = 8  # One conversation in so many.
+
+logger = logging.getLogger(__name__)
+
+
+def dialogues_in(folder: str) -> list[dict[str, Any]]:
+    return [row for path in sorted((DATA / folder).glob("*.jsonl")) for row in rows_of(path)]
+
+
+def of_dialogues(
+    source: str, dialogues: Iterable[dict[str, Any]], random: np.random.Generator
+) -> Iterator[Example]:
+    for dialogue in dialogues:
+        passage = dialogue["passage"]
+        turns = [_turn(passage, turn) for turn in dialogue["turns"]]
+        yield from of_turns(source, passage, turns, random)
+
+
+def among_others(dialogues: list[dict[str, Any]], random: np.random.Generator) -> Iterator[Example]:
+    """Each again, inside a longer text, as a short document is read whole."""
+    for dialogue in dialogues:
+        before, after = (dialogues[at]["passage"] for at in random.choice(len(dialogues), 2))
+        before, passage = f"{before}\n\n" * (random.random() < 0.7), dialogue["passage"]
+        turns = [_turn(passage, turn, len(before)) for turn in dialogue["turns"]]
+        yield from of_turns("among_others", f"{before}{passage}\n\n{after}", turns, random, passage)
+
+
+def _turn(passage: str, turn: dict[str, Any], shift: int = 0) -> tuple[Exchange, dict[str, Label]]:
+    """An answer with evidence is a short one. So is any of a few words."""
+
+    def span_of(field: str) -> Span:
+        start = turn[f"{field}_start"]
+        return Span(start, start + len(turn[field]))
+
+    def moved(span: Span) -> Span:
+        return Span(span.start + shift, span.end + shift)
+
+    question, answer = turn["question"], turn["answer"]
+    if not answer:
+        return Exchange(question), NO_ANSWER
+    long = sentences_around(passage, span_of("evidence" if "evidence" in turn else "answer"))
+    if "answer_start" not in turn:
+        word = answer.lower()
+        return Exchange(question, *moved(long), word), labels_for(moved(long), word)
+    short = span_of("answer")
+    if "evidence" not in turn and len(answer.split()) > 12 or short == long:
+        return Exchange(question, *moved(short)), labels_for(moved(long), None)
+    return Exchange(question, *moved(short)), labels_for(moved(long), moved(short))
+
+
+def is_held_out(conversation: dict[str, Any]) -> bool:
+    return stable_hash(conversation["turns"][0]["question"]) % _MANUALS_HELD_OUT == 0
+
+
+def of_manual(manual: str, folder: Path) -> Iterator[Example]:
+    """Each question with each part that the search found for it, whether or not that answers."""
+    documents, changed = Documents.load(folder, search="keywords"), 0
+    for conversation in (row for row in dialogues_in("manuals") if row["manual"] == manual):
+        source = "manuals_in_view" if conversation.get("text_in_view") else "manuals"
+        history: list[tuple[Exchange, str]] = []
+        for turn in conversation["turns"]:
+            question, answered = turn["question"], None
+            for marks in turn["parts"]:
+                part = _part(documents, str(folder / marks["file"]), marks["start"], question)
+                if part is None or stable_hash(part.text) != marks["hash"]:
+                    changed += 1
+                    continue
+                seen = [part.seeing(exchange) for exchange, _ in history]
+                query, said = Query(part.passage, question, seen), [text for _, text in history]
+                yield Example(source, is_held_out(conversation), query, _labels(part, marks), said)
+                if "evidence" in marks and not answered:
+                    answered = _as_history(question, part, marks)
+            history.append(answered or (Exchange(question), ""))
+    if changed:
+        logger.warning("%s: %d labelled parts have changed, and are left out", manual, changed)
+
+
+def _part(documents: Documents, name: str, start: int, question: str) -> Part | None:
+    if not (documents.search and name in documents.entries):
+        return None
+    index = documents.search.index
+    return index.part(index.part_at(name, start), question)
+
+
+def _labels(part: Part, marks: dict[str, Any]) -> dict[str, Label]:
+    if "evidence" not in marks:
+        return NO_ANSWER
+    shift, short = part.text_start - part.start, marks.get("answer")
+    if isinstance(short, list):
+        short = Span(short[0] + shift, short[1] + shift)
+    return labels_for(Span(*(offset + shift for offset in marks["evidence"])), short)
+
+
+def _as_history(question: str, part: Part, marks: dict[str, Any]) -> tuple[Exchange, str]:
+    short = marks.get("answer")
+    start, end = short if isinstance(short, list) else marks["evidence"]
+    exchange = Exchange(question, start, end, document=part.document.name)
+    if short in ("yes", "no"):
+        exchange = replace(exchange, yes_no=short)
+    return exchange, part.document.text[start:end]
