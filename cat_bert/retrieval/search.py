@@ -28,7 +28,7 @@ FOLLOW_UPS = ("same_subject", "dependent")
 RERANKED = 10
 PARTS_READ, PARTS_READ_IF_RERANKED = 5, 3
 _MOST_COPIES_SEEN = 2_000
-_MOST_COMPARED = 40
+_COMPARED_FOR_EACH_HIT = 4
 
 
 class Ranking(NamedTuple):
@@ -62,18 +62,20 @@ class Search:
                 hits[-1] = Hit(part, hits[-1].score)
         return hits
 
-    def rank(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
-        """The best few parts, best first, and no two of them copies."""
-        ranking = self.first_stage(question, history)
+    def rank(self, question: str, history: Sequence[Exchange], count: int = RERANKED) -> list[Hit]:
+        """The best `count` parts, best first, and no two of them copies."""
+        ranking = self.first_stage(question, history, count)
         return self.reranked(ranking) or ranking.hits
 
-    def first_stage(self, question: str, history: Sequence[Exchange]) -> Ranking:
+    def first_stage(
+        self, question: str, history: Sequence[Exchange], count: int = RERANKED
+    ) -> Ranking:
         made, total = self.vectors.progress if self.vectors else (0, 1)
         vectors = self.vectors if made >= total / 2 else None
         features = features_of(self.index, vectors, question, history)
         scores, dependence = log_chances(features, weights()["hybrid" if vectors else "keywords"])
         asked = features.with_subject if dependence > 0.5 else features.question
-        best = list(itertools.islice(self._distinct(scores, asked), RERANKED))
+        best = list(itertools.islice(self._distinct(scores, asked, count), count))
         hits = [Hit(part, float(scores[at])) for at, part in best]
         return Ranking(hits, [at for at, _ in best], features, dependence)
 
@@ -102,13 +104,15 @@ class Search:
         question = features.with_subject if ranking.dependence > 0.5 else features.question
         return self.reranker.logits(question, [hit.part.passage for hit in ranking.hits])
 
-    def _distinct(self, scores: np.ndarray, question: str) -> Iterator[tuple[int, Part]]:
+    def _distinct(
+        self, scores: np.ndarray, question: str, count: int
+    ) -> Iterator[tuple[int, Part]]:
         """Best first. A copy of a passage, as in a manual's HTML and PDF, takes no second place."""
         best = np.argpartition(-scores, min(_MOST_COPIES_SEEN, len(scores) - 1))[:_MOST_COPIES_SEEN]
         best = best[np.lexsort((best, -scores[best]))]
         _, firsts = np.unique(self.index.parts["text_key"][best], return_index=True)
         kept: list[_Fingerprint] = []
-        for at in best[np.sort(firsts)][:_MOST_COMPARED].tolist():
+        for at in best[np.sort(firsts)][: _COMPARED_FOR_EACH_HIT * count].tolist():
             part = self.index.part(at, question)
             fingerprint = _Fingerprint.of(part.text)
             if not any(map(fingerprint.is_in, kept)):
