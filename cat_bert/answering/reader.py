@@ -21,6 +21,8 @@ from cat_bert.errors import InputError
 from cat_bert.retrieval.collection import Documents
 from cat_bert.tokenizers.base import Tokens
 
+Names = str | Iterable[str] | None  # Of the documents that a call is limited to.
+
 
 class Reader:
     """A model that answers questions about passages. One reader may be shared between threads."""
@@ -71,6 +73,12 @@ class Reader:
         ]
         return run(Pipeline(self._predictor, whole, top_k))
 
+    def search(
+        self, documents: str | Documents, question: str, top_k: int = 5, *, only: Names = None
+    ) -> list[Passage]:
+        """The passages likeliest to answer, best first, in all the documents or `only` some."""
+        return self.conversation(documents).search(question, top_k, only=only)
+
 
 class Conversation:
     """Questions about a passage or documents, each read with the turns before it.
@@ -96,18 +104,30 @@ class Conversation:
         """The turns so far, oldest first."""
         return tuple(self._history)
 
-    def ask(self, question: str) -> Answer:
-        return self.ask_top(question, 1)[0]
+    def ask(self, question: str, *, only: Names = None) -> Answer:
+        """`only` limits this one question to the documents that it names."""
+        return self.ask_top(question, 1, only=only)[0]
 
-    def ask_top(self, question: str, top_k: int) -> list[Answer]:
+    def ask_top(self, question: str, top_k: int, *, only: Names = None) -> list[Answer]:
         """Up to `top_k` distinct answers, best first. The best one joins the history."""
-        query = DocumentQuery(self._documents, question, self._history[-MAX_HISTORY_TURNS:])
-        pipeline = Pipeline(self._predictor, [query], top_k, self._tokens)
+        pipeline = Pipeline(self._predictor, [self._query(question, only)], top_k, self._tokens)
         [answers], self._tokens = run(pipeline), pipeline.tokens
         exchange = self._predictor.featurizer.exchange(question, answers[0])
         source = answers[0].source
         self._history.append(replace(exchange, document=source.document) if source else exchange)
         return answers
+
+    def search(self, question: str, top_k: int = 5, *, only: Names = None) -> list[Passage]:
+        """The passages that are likeliest to answer, given the turns so far. It adds no turn."""
+        query = self._query(question, only)
+        return query.documents.passages(question, query.history, top_k)
+
+    def _query(self, question: str, only: Names) -> DocumentQuery:
+        documents, history = self._documents, self._history[-MAX_HISTORY_TURNS:]
+        if only is None:
+            return DocumentQuery(documents, question, history)
+        documents = documents.only(only)
+        return DocumentQuery(documents, question, documents.visible(history))
 
     def pick(self, passage: Passage) -> Answer:
         """Makes a passage the last question's answer, so that the conversation goes on from it."""

@@ -19,6 +19,7 @@ from cat_bert.errors import InputError, RunError, Stopped
 COMMANDS = (
     "ask",
     "chat",
+    "search",
     "serve",
     "index",
     "train",

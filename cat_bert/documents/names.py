@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from cat_bert.dialogue import Source
+
 
 def expanded(path: str | os.PathLike[str]) -> Path:
     """A shell leaves the ~ of --flag=~/file as it is."""
@@ -11,6 +13,14 @@ def expanded(path: str | os.PathLike[str]) -> Path:
         return Path(path).expanduser()
     except RuntimeError:  # No such user, so the ~ is part of a name.
         return Path(path)
+
+
+def place_in(source: Source) -> str:
+    """Where in its document, as in "page 3, Leave > Carrying over"."""
+    number = f"page {source.page}" if source.page else source.line and f"line {source.line}"
+    return ", ".join(str(each) for each in (number, source.section) if each) + (
+        " (read by OCR)" * source.ocr
+    )
 
 
 def printable(name: str) -> str:

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from cat_bert.config import SEARCHES
-from cat_bert.dialogue import Exchange, check_exchange, check_passage
+from cat_bert.config import MAX_HISTORY_TURNS, SEARCHES
+from cat_bert.dialogue import Exchange, Passage, check_exchange, check_passage, check_question
 from cat_bert.documents.document import Document
 from cat_bert.documents.names import printable
 from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.entries import Entry
-from cat_bert.retrieval.parts import Hit, Part
+from cat_bert.retrieval.parts import Hit, Part, passages_of
 
 if TYPE_CHECKING:
     from cat_bert.retrieval.search import Search
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_READ_WHOLE = 10_000
 # For the vectors of a few files, so that their first answers are as good as the rest.
 SECONDS_WORTH_WAITING = 1.0
+MAX_PASSAGES = 50
 
 AnyPath = str | os.PathLike[str]
 
@@ -130,12 +131,36 @@ class Documents:
     def names(self) -> tuple[str, ...]:
         return tuple(self.entries)
 
-    def only(self, names: Iterable[str]) -> "Documents":
-        """Some of the documents, with the vectors that they have here."""
-        wanted = [self._entry(name) for name in dict.fromkeys(names)]
+    def only(self, names: str | Iterable[str]) -> "Documents":
+        """Some of the documents, each by its name or the end of it. No file is read again."""
+        given = [names] if isinstance(names, str) else names
+        wanted = [self.entries[name] for name in dict.fromkeys(map(self.full_name, given))]
         if not wanted:
             raise InputError("name at least one document")
+        if len(wanted) == len(self.entries):
+            return self
         return Documents(wanted, method=self._method, store=self._store, earlier=self)
+
+    def full_name(self, name: str) -> str:
+        """Of which `name` is the end, as leave.md is of handbook/leave.md. Only one may end so."""
+        if not isinstance(name, str):
+            raise InputError(f"a document's name must be a string, not {type(name).__name__}")
+        if name in self.entries:
+            return name
+        ending = "/" + name.replace(os.sep, "/")
+        found = [each for each in self.entries if f"/{each}".replace(os.sep, "/").endswith(ending)]
+        if len(found) > 1:
+            raise InputError(f"{name!r} may be {found[0]!r} or {found[1]!r}; give more of its name")
+        return found[0] if found else self._entry(name).name
+
+    def visible(self, history: Iterable[Exchange]) -> list[Exchange]:
+        """A turn that was answered in a document that is not here keeps only its question."""
+        return [
+            turn
+            if turn.document is None or turn.document in self.entries
+            else Exchange(turn.question, yes_no=turn.yes_no)
+            for turn in history
+        ]
 
     def text(self, name: str) -> str:
         """The text that an answer's offsets index."""
@@ -174,6 +199,33 @@ class Documents:
         if not self.entries:
             raise InputError("none of the documents is left")
         return (self.search or self._keyword_search).rank(question, history)
+
+    def passages(
+        self, question: str, history: Sequence[Exchange] = (), top_k: int = 5
+    ) -> list[Passage]:
+        """Search on its own. A score is a share of 1, among the best ten or more."""
+        from cat_bert.retrieval.search import RERANKED
+
+        check_question(question)
+        if not (isinstance(top_k, int) and 1 <= top_k <= MAX_PASSAGES):
+            raise InputError(f"`top_k` must be from 1 to {MAX_PASSAGES}, not {top_k!r}")
+        if not self.entries:
+            raise InputError("none of the documents is left")
+        turns = [self.checked(turn) for turn in history[-MAX_HISTORY_TURNS:]]
+        hits = (self.search or self._short_text_search).rank(question, turns, max(top_k, RERANKED))
+        return passages_of(hits)[:top_k]
+
+    @functools.cached_property
+    def _short_text_search(self) -> "Search":
+        """Answering reads such a text whole, so only a search of it needs the search's models."""
+        from cat_bert.retrieval.building import build_search
+
+        if not self._method or self._keyword_search.index.size == 1:
+            return self._keyword_search
+        search = build_search(list(self.entries.values()), self._method, self._store, None)
+        while search.vectors and search.vectors.make_some():
+            pass
+        return search
 
     @functools.cached_property
     def _keyword_search(self) -> "Search":
