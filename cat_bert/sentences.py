@@ -10,7 +10,7 @@ _REACH = 400
 _SHORT_LINE = 45
 _BREAK = re.compile(r"""[.!?]+["'”’)\]*_]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|Capt|vs|cf|Fig|e\.g|i\.e|[A-Z])"
+    r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|Capt|vs|cf|Fig|e\.?g|i\.?e|[A-Z])"
     r"|\b(?:No|Art|Sec|pp?|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)(?=\.\s+\d))\.\s"
 )
 _LIST_ITEM = re.compile(r"(?:[-*•#|>]+|\(?(?:\d{1,3}(?:\.\d+)*|[a-z])[.)])\s")

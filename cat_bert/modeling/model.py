@@ -1,5 +1,7 @@
 """CAT-BERT: one shared encoder and a head for each task (Fig. 1)."""
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 from cat_bert.config import ModelSpec
@@ -36,12 +38,16 @@ class CatBert(Network):
     def call(
         self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
     ) -> LogitTensors:
-        layers = self.encoder(inputs, training=training)
-        logits = self.head(task)(layers, attend, inputs["input_mask"])
-        start, end = (
-            tf.where(inputs["input_mask"] > 0, x, NEVER) for x in (logits.start, logits.end)
-        )
-        return LogitTensors(start, end, logits.classes)
+        return self.of_heads(inputs, [task], attend, training)[0]
+
+    def of_heads(
+        self, inputs: Tensors, tasks: Sequence[str], attend: bool = True, training: bool = False
+    ) -> list[LogitTensors]:
+        layers, mask = self.encoder(inputs, training=training), inputs["input_mask"]
+        return [
+            LogitTensors(tf.where(mask > 0, start, NEVER), tf.where(mask > 0, end, NEVER), classes)
+            for start, end, classes in (self.head(task)(layers, attend, mask) for task in tasks)
+        ]
 
     def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
         return self.head(task).loss(logits, labels)

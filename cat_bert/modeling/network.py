@@ -57,6 +57,10 @@ class Network(tf_keras.layers.Layer):
         """One value for each window."""
         raise NotImplementedError
 
+    def of_heads(self, inputs: Tensors, tasks: Sequence[str]) -> list[LogitTensors]:
+        """For answering. A model whose heads share an encoder runs that once."""
+        return [self(inputs, task) for task in tasks]
+
     def member(self, name: str) -> "Network":
         """The network that a stage trains, which in all but an ensemble is the whole."""
         return self

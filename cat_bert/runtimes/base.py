@@ -1,7 +1,8 @@
 """What the runtimes share. A window's logits never depend on the other windows in the call."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,16 @@ class Logits(NamedTuple):
     classes: np.ndarray  # [classes], read at [CLS]; empty if the head has no classes.
 
 
-class Runtime(Protocol):
+class Runtime(ABC):
+    """Runs one head, or several on one pass through the encoder. Safe in several threads."""
+
+    @abstractmethod
+    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+        """For each window, the logits of each head that the runtime was made with."""
+
     def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
-        """Safe to call from several threads."""
-        ...
+        """The first head's."""
+        return [first for first, *_ in self.by_head(windows)]
 
 
 def longest_first(windows: Sequence[Inputs]) -> list[int]:

@@ -28,17 +28,18 @@ def precision_for(spec: ModelSpec, precision: str) -> str:
     return resolve_precision(precision)
 
 
-def runtime_for(model: Bundle | Int8Export, task: str, precision: str) -> Runtime:
+def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: str) -> Runtime:
+    """`more` names further heads to run beside the task's."""
     if isinstance(model, Int8Export):
         if precision not in ("auto", "int8"):
             raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
-        return LiteRtRuntime(model.path.read_bytes(), task)
+        return LiteRtRuntime(model.path.read_bytes(), task, *more)
 
     precision, is_ours = precision_for(model.spec, precision), model.spec.architecture == "cat_bert"
     if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
         from cat_bert.runtimes.litert.network import litert_file
 
-        return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), task)
+        return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), task, *more)
     if precision == "int8":
         raise InputError(f"a {model.spec.architecture} model runs in int8 only as an int8 export")
 
@@ -48,8 +49,8 @@ def runtime_for(model: Bundle | Int8Export, task: str, precision: str) -> Runtim
 
     model = merged(model)
     if _has_gpu() or precision == "fp16":
-        return ReferenceRuntime(build_network(model.spec, model.weights, precision), task)
-    return CpuRuntime(build_network(model.spec, model.weights), task, precision)
+        return ReferenceRuntime(build_network(model.spec, model.weights, precision), task, *more)
+    return CpuRuntime(build_network(model.spec, model.weights), [task, *more], precision)
 
 
 def _has_tensorflow() -> bool:

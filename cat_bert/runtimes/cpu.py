@@ -8,25 +8,25 @@ from cat_bert import machine
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.cpu.window_function import window_function
 from cat_bert.modeling.network import Network
-from cat_bert.runtimes.base import Inputs, Logits, longest_first
+from cat_bert.runtimes.base import Inputs, Logits, Runtime, longest_first
 
 
-class CpuRuntime:
+class CpuRuntime(Runtime):
     """One window on each core, through the fused encoder if the model is a BERT."""
 
-    def __init__(self, model: Network, task: str, precision: str) -> None:
+    def __init__(self, model: Network, tasks: Sequence[str], precision: str) -> None:
         # Kept, since a traced function does not keep variables alive.
-        self._logits = logits = window_function(model, [task], precision)
-        forward = tf.function(lambda window: logits(window)[task], autograph=False)
+        self._logits = logits = window_function(model, tasks, precision)
+        forward = tf.function(lambda window: list(logits(window).values()), autograph=False)
         with fused.on_this_thread():
             self._forward = forward.get_concrete_function(model.window_signature())
 
-    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
+    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         order = longest_first(windows)
         results = machine.core_pool().map(self._run, [windows[i] for i in order])
         by_index = dict(zip(order, results, strict=True))
         return [by_index[index] for index in range(len(windows))]
 
-    def _run(self, window: Inputs) -> Logits:
+    def _run(self, window: Inputs) -> list[Logits]:
         with fused.on_this_thread():
-            return Logits(*(logits.numpy() for logits in self._forward(window)))
+            return [Logits(*(x.numpy() for x in head)) for head in self._forward(window)]

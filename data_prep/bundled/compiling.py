@@ -7,11 +7,13 @@ import tensorflow as tf
 
 
 class Program(NamedTuple):
-    """It takes the function's arguments and then `variables`, and gives its results and then the
-    new values of those variables that it changed, in the same order."""
+    """It takes the function's arguments and then `variables`.
+
+    It gives the function's results and then the variables that it changed, in the same order.
+    """
 
     stablehlo: str
-    variables: list[str]
+    variables: list[tuple[str, list[int]]]  # With their shapes. BERT's unused pooler has no name.
 
 
 def compiled(
@@ -19,6 +21,8 @@ def compiled(
 ) -> Program:
     traced = tf.function(function, jit_compile=True, autograph=False)
     names = {id(variable.handle): name for name, variable in variables.items()}
-    captured = traced.get_concrete_function(*arguments).captured_inputs
+    concrete = traced.get_concrete_function(*arguments)
+    used = (*concrete.variables, *variables.values())
+    shapes = {id(variable.handle): variable.shape.as_list() for variable in used}
     text = traced.experimental_get_compiler_ir(*arguments)(stage="stablehlo")
-    return Program(text, [names[id(handle)] for handle in captured])
+    return Program(text, [(names.get(at, ""), shapes[at]) for at in map(id, concrete.captured_inputs)])

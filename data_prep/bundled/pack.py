@@ -18,7 +18,7 @@ from cat_bert.features.featurizer import Featurizer
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import WORD_EMBEDDING, Dropout
 from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import NEVER, WINDOW_INPUTS, LogitTensors
+from cat_bert.modeling.network import WINDOW_INPUTS
 from cat_bert.storage.bundle import Bundle
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.choosing import tokenizer_for
@@ -57,6 +57,8 @@ def examples(random: np.random.Generator) -> Iterator[list[Example]]:
         for manual in manuals.MANUALS:
             pages = manuals.gather(manual, Path(MANUALS_ROOT.value), Path(scratch))
             yield list(written.of_manual(manual, pages))
+        pages = manuals.write_social_security(more, Path(scratch))
+        yield list(written.of_manual(manuals.SOCIAL_SECURITY, pages))
 
 
 def write_windows(start: Bundle, folder: Path) -> np.ndarray:
@@ -109,13 +111,11 @@ def write_programs(start: Bundle, folder: Path) -> list[str]:
     def read(ids: tf.Tensor, labels: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         """Each head's loss [batch, heads], and its start, end and kind [batch, heads, 3]."""
         inputs = dict(zip((*WINDOW_INPUTS, "input_mask"), tf.unstack(ids), strict=True))
-        layers, losses, choices = model.encoder(inputs, training=training), [], []
-        for head, own in zip(HEADS, tf.unstack(labels, axis=1), strict=True):
-            *span, classes = model.head(head)(layers, True, inputs["input_mask"])
-            start, end = (tf.where(inputs["input_mask"] > 0, x, NEVER) for x in span)
+        by_head, losses, choices = model.of_heads(inputs, HEADS, training=training), [], []
+        for head, logits, own in zip(HEADS, by_head, tf.unstack(labels, axis=1), strict=True):
             wanted = {"answer_positions": own[:, :2], "class_labels": own[:, 2:]}
-            losses.append(model.loss(LogitTensors(start, end, classes), wanted, head))
-            best = [tf.argmax(x, -1, tf.int32) for x in (start, end, classes[:, :4])]
+            losses.append(model.loss(logits, wanted, head))
+            best = [tf.argmax(x, -1, tf.int32) for x in (*logits[:2], logits.classes[:, :4])]
             choices.append(tf.stack(best, axis=-1))
         return tf.stack(losses, axis=1), tf.stack(choices, axis=1)
 

@@ -74,7 +74,7 @@ class Trainer:
                 rate = peak * min(done / (_WARMUP_SHARE * steps), 1 - done / steps)
                 name, numbers = f"step_{length}", np.array([rate, done], np.float32)
                 loss, *updated = self._run(name, [*self.windows.batch(chosen, length), *numbers])
-                names = [variable for variable in self._variables[name] if variable in changing]
+                names = [variable for variable, _ in self._variables[name] if variable in changing]
                 self._state.update(zip(names, updated, strict=True))
                 losses.append(loss)
                 done += 1
@@ -108,7 +108,7 @@ class Trainer:
             print(line, flush=True)
 
     def _run(self, name: str, arguments: list[np.ndarray]) -> list[Any]:
-        state = [self._state[variable] for variable in self._variables[name]]
+        state = [self._state[variable] if variable else jax.numpy.zeros(shape) for variable, shape in self._variables[name]]
         return self._programs[name].execute([*map(jax.device_put, arguments), *state])
 
 

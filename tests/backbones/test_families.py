@@ -92,7 +92,7 @@ def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp
     model, [head] = build_network(bundle.spec, bundle.weights), bundle.spec.tasks
     ids = np.array([0, 70, 150, 30, 200, 90], np.int32)
     window = {"input_word_ids": ids, "input_type_ids": 0 * ids, "history_answer_ids": 0 * ids}
-    for runtime in (CpuRuntime(model, head, "fp32"), ReferenceRuntime(model, head)):
+    for runtime in (CpuRuntime(model, [head], "fp32"), ReferenceRuntime(model, head)):
         [logits] = runtime.logits([window])
         np.testing.assert_allclose([logits.start, logits.end], expected, atol=1e-3)
 

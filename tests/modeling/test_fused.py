@@ -46,7 +46,7 @@ def test_outputs_and_gradients_equal_the_references(
     reference, model = (build_network(bundle.spec, bundle.weights, p) for p in ("fp32", precision))
     windows = [inputs_of(example) for example in EXAMPLES]
     expected = flat_logits(ReferenceRuntime(reference, "quac").logits(windows))
-    found = flat_logits(CpuRuntime(model, "quac", precision).logits(windows))
+    found = flat_logits(CpuRuntime(model, ["quac"], precision).logits(windows))
     assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
 
     expected_loss, expected = reference_gradients(reference, everything(model), EXAMPLES)

@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, SignatureRunner
 
 from cat_bert import machine
-from cat_bert.runtimes.base import Inputs, Logits
+from cat_bert.runtimes.base import Inputs, Logits, Runtime
 
 _MUTING = threading.Lock()
 _MOST_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
@@ -57,13 +57,13 @@ class Interpreters:
         return self._local.runner
 
 
-class LiteRtRuntime:
+class LiteRtRuntime(Runtime):
     """Splits each window's products among the cores, so that even one question uses them all."""
 
-    def __init__(self, content: bytes, task: str) -> None:
-        self._interpreters, self._task = Interpreters(content, _MOST_CORES_A_WINDOW), task
+    def __init__(self, content: bytes, *tasks: str) -> None:
+        self._interpreters, self._tasks = Interpreters(content, _MOST_CORES_A_WINDOW), tasks
 
-    def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
+    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].
-        found = (outputs[self._task] for outputs in self._interpreters.run(windows))
-        return [Logits(columns[:, 0], columns[:, 1], columns[0, 2:]) for columns in found]
+        found = (map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows))
+        return [[Logits(x[:, 0], x[:, 1], x[0, 2:]) for x in heads] for heads in found]
