@@ -43,7 +43,9 @@ def long_answer(
         return Span(int(starts[held[0]]), int(ends[held[-1]]))
 
     classes = logits.classes[: len(CLASSES[0])].astype(float)
-    kinds = dict(zip(CLASSES[0], np.exp(classes - np.logaddexp.reduce(classes)).tolist(), strict=True))
+    kinds = dict(
+        zip(CLASSES[0], np.exp(classes - np.logaddexp.reduce(classes)).tolist(), strict=True)
+    )
     # The start and the end each say once whether there is an answer, so their sum says it twice.
     log_odds = float(every_span - logits.start[0] - logits.end[0]) / 2
     return LongAnswer(reach(_LEAST_CHANCE), reach(_LEAST_CHANCE_OF_CORE), log_odds, kinds)

@@ -80,10 +80,14 @@ def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
     if table.header_rows and row not in table.rows[: table.header_rows]:
         asked = _terms(question)
         headers = zip(*table.rows[: table.header_rows], strict=True)
-        named = [_terms(" ".join(document.text[a:b] for a, b in cells)) & asked for cells in headers]
+        named = [
+            _terms(" ".join(document.text[a:b] for a, b in cells)) & asked for cells in headers
+        ]
         # A cell that the question quotes is how it picks the row, and not what it asks for.
         given = [bool(_terms(document.text[a:b]) & asked) for a, b in row]
-        counts = [0 if is_given else len(terms) for terms, is_given in zip(named, given, strict=True)]
+        counts = [
+            0 if is_given else len(terms) for terms, is_given in zip(named, given, strict=True)
+        ]
         counts[0] = 0 if read else counts[0]  # "Plan" in "What does the plan cost?" names the row.
         if counts.count(max(counts)) == 1 and max(counts) > len(named[read]) and any(given):
             column = counts.index(max(counts))

@@ -25,4 +25,6 @@ def compiled(
     used = (*concrete.variables, *variables.values())
     shapes = {id(variable.handle): variable.shape.as_list() for variable in used}
     text = traced.experimental_get_compiler_ir(*arguments)(stage="stablehlo")
-    return Program(text, [(names.get(at, ""), shapes[at]) for at in map(id, concrete.captured_inputs)])
+    return Program(
+        text, [(names.get(at, ""), shapes[at]) for at in map(id, concrete.captured_inputs)]
+    )

@@ -1,6 +1,5 @@
 """The manuals that `data/manuals` asks about, from Debian 12's documentation packages."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -14,11 +13,7 @@ MANUALS = {
     "sqlite": ("doc/sqlite3", "lang_*.html pragma.html limits.html faq.html cli.html wal.html"),
     "apache": ("doc/apache2-doc/manual/en", "*.html howto/*.html vhosts/*.html mod/core.html"),
     "handbook": ("doc/debian-handbook/html/en-US", "*.html"),
-    "library": ("doc/python3.11/html/library", "[cdjlrstuz]*.html os.html functions.html"),
-    "postfix": ("doc/postfix/html", "*README.html postconf.5.html post*.1.html"),
-    "borg": ("doc/borgbackup/html", "faq.html quickstart.html installation.html usage/*.html"),
 }
-SOCIAL_SECURITY = "ssa"  # Doc2Dial's pages from that agency.
 # GNOME's help is in Mallard, which has HTML's structure under other names.
 _MALLARD = {"page": "body", "steps": "ol", "list": "ul", "terms": "ul", "item": "li"}
 _MALLARD |= {"title": "h2", "screen": "pre", "note": "div", "keyseq": "span", "guiseq": "span"}
@@ -35,14 +30,6 @@ def gather(manual: str, root: Path, folder: Path) -> Path:
             copy.write_text(_as_html(page.read_text("utf-8")), "utf-8")
         else:
             shutil.copyfile(page, copy)
-    return target
-
-
-def write_social_security(doc2dial: Path, folder: Path) -> Path:
-    (target := folder / SOCIAL_SECURITY).mkdir(parents=True, exist_ok=True)
-    for page in map(json.loads, (doc2dial / "doc2dial_documents.jsonl").read_bytes().splitlines()):
-        if page["id"].startswith(SOCIAL_SECURITY):
-            (folder / f"{page['id']}.txt").write_text(page["text"], "utf-8")
     return target
 
 

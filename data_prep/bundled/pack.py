@@ -57,8 +57,6 @@ def examples(random: np.random.Generator) -> Iterator[list[Example]]:
         for manual in manuals.MANUALS:
             pages = manuals.gather(manual, Path(MANUALS_ROOT.value), Path(scratch))
             yield list(written.of_manual(manual, pages))
-        pages = manuals.write_social_security(more, Path(scratch))
-        yield list(written.of_manual(manuals.SOCIAL_SECURITY, pages))
 
 
 def write_windows(start: Bundle, folder: Path) -> np.ndarray:

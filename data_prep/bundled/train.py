@@ -108,7 +108,10 @@ class Trainer:
             print(line, flush=True)
 
     def _run(self, name: str, arguments: list[np.ndarray]) -> list[Any]:
-        state = [self._state[variable] if variable else jax.numpy.zeros(shape) for variable, shape in self._variables[name]]
+        state = [
+            self._state[variable] if variable else jax.numpy.zeros(shape)
+            for variable, shape in self._variables[name]
+        ]
         return self._programs[name].execute([*map(jax.device_put, arguments), *state])
 
 

@@ -65,5 +65,7 @@ class LiteRtRuntime(Runtime):
 
     def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].
-        found = (map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows))
+        found = (
+            map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows)
+        )
         return [[Logits(x[:, 0], x[:, 1], x[0, 2:]) for x in heads] for heads in found]
