@@ -33,7 +33,8 @@ SIGNATURES = {
     "Conversation.history": None,
 }
 RUNTIME = "model task precision null_score_diff_threshold"
-FILES = "passage_file documents include exclude search embedder"
+FOLDERS = "documents include exclude search embedder"
+FILES = f"passage_file {FOLDERS}"
 BACKBONE = "backbone glove_file max_seq_length"
 FEATURES = f"""{BACKBONE} recipe size doc_stride history_questions history_turns full_labels
     calibration_share"""
@@ -52,6 +53,8 @@ FLAGS = {
     "ask": f"{RUNTIME} {FILES} question json",
     "chat": f"{RUNTIME} {FILES}",
     "search": f"{FILES} question top_k only json",
+    "review": f"{RUNTIME} {FOLDERS} questions_file output_file",
+    "mcp": f"{RUNTIME} {FOLDERS}",
     "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host",
     "index": "documents include exclude search embedder clear",
     "predict": f"{RUNTIME} input_file output_file history",

@@ -20,7 +20,9 @@ COMMANDS = (
     "ask",
     "chat",
     "search",
+    "review",
     "serve",
+    "mcp",
     "index",
     "train",
     "recipes",
@@ -35,6 +37,7 @@ COMMANDS = (
     "prepare",
     "quickstart",
 )
+_SIGPIPE = 13  # Windows has no such signal.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -74,7 +77,7 @@ def run_command(name: str, arguments: Sequence[str], program: str) -> int:
         return _fail(flags.spell(str(error)), 1)
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return 128 + _SIGPIPE
     except OSError as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt as stop:

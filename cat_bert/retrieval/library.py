@@ -51,6 +51,21 @@ class Library:
             loading.Wanted(list(map(expanded, given)), *globs, limit), Method.of(search, embedder)
         )
 
+    @property
+    def unread(self) -> dict[str, str]:
+        """By name, why each document that was left out could not be read."""
+        unreachable = (printable(line).rpartition(": ") for line in self._listing.problems)
+        return {name: cause for name, _, cause in unreachable} | {
+            file.name: str(result).removeprefix(f"{file.name}: ")
+            for file, result in self._results.items()
+            if not isinstance(result, Entry)
+        }
+
+    @property
+    def passed_over(self) -> list[str]:
+        """A line that sums up the files that are not documents, if there are any."""
+        return self._listing.others
+
     def refresh(self) -> None:
         """Reads the files that were added or changed, and drops those that are gone."""
         with self._refreshing:

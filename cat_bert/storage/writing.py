@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,9 +64,10 @@ def _copy_permissions(old: Path, new: Path) -> None:
     with contextlib.suppress(OSError):  # Some file systems, such as FAT, have none.
         shutil.copystat(old, new)  # Unlike copymode, this brings access lists, but also the times.
         os.utime(new)
-    with contextlib.suppress(OSError):  # Only root may give a file away.
-        os.chown(new, -1, old.stat().st_gid)
-        os.chown(new, old.stat().st_uid, -1)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):  # Only root may give a file away.
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
 
 
 @contextlib.contextmanager
