@@ -48,8 +48,8 @@ def needing_tensorflow() -> Iterator[None]:
             raise
         raise InputError(
             f"this needs the full install, with TensorFlow ({module} is missing): run "
-            "`pip install -r requirements.txt`; without it, the bundled model, Hugging Face "
-            "readers and int8 exports can answer"
+            "`pip install -r requirements.txt`, on Linux (WSL too) or macOS with Python 3.11 to "
+            "3.13; without it, the bundled model, Hugging Face readers and int8 exports can answer"
         ) from None
 
 

@@ -1,4 +1,5 @@
 import gc
+import importlib.util
 import json
 import os
 import shutil
@@ -9,7 +10,6 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from cat_bert import machine
 from cat_bert.cli.main import main
@@ -20,6 +20,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    if not importlib.util.find_spec("tensorflow"):  # The light install, as in `.ci/light`.
+        return
     machine.prepare_tensorflow()
     import tensorflow as tf
 
@@ -87,6 +89,7 @@ def pretrained(backbone):
 
 @pytest.fixture(scope="session")
 def bundle(pretrained):
+    pytest.importorskip("tensorflow")
     return miniature.with_heads(pretrained)
 
 
@@ -142,7 +145,7 @@ def passage_file():
 def browser():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 

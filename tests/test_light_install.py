@@ -1,5 +1,6 @@
 """What works where TensorFlow is not installed. `.ci/light` makes such an install for real."""
 
+import importlib.metadata
 import json
 import re
 import subprocess
@@ -8,6 +9,8 @@ import tarfile
 
 import httpx
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import cat_bert
 from cat_bert import InputError, Reader, machine
@@ -28,6 +31,11 @@ HIDING = f"import sys; sys.modules.update(dict.fromkeys({sum(LEFT_OUT.values(), 
 MAIN = "import cat_bert.__main__"
 QUESTION = "Where was Marie Curie born?"
 ABOUT_THE_PASSAGE = f"--passage_file={SAMPLE}/passage.txt"
+
+
+def requirements(name):
+    lines = (ROOT / name).read_text().splitlines()
+    return {Requirement(line) for line in lines if line and not line.startswith("#")}
 
 
 def light_command(code, *arguments):
@@ -58,6 +66,7 @@ def int8(request, stored):
     if request.param == "wordpieces":
         return stored / "int8"
 
+    pytest.importorskip("tensorflow")
     from cat_bert.backbones.loading import load_backbone
     from cat_bert.exporting.export import write_export
 
@@ -72,12 +81,30 @@ def expected(int8):
 
 
 def test_the_light_requirements_are_the_full_ones_less_tensorflow_and_the_charts():
-    full, fewer = (
-        {line for line in (ROOT / name).read_text().splitlines() if not line.startswith("#")}
-        for name in ("requirements.txt", "requirements-light.txt")
-    )
-    assert fewer <= full
-    assert {re.match(r"[\w-]+", line)[0] for line in full - fewer} == set(LEFT_OUT)
+    full, fewer = (requirements(name) for name in ("requirements.txt", "requirements-light.txt"))
+    assert {each.name for each in full} - {each.name for each in fewer} == set(LEFT_OUT)
+    assert {each for each in full if not each.marker} == fewer
+
+
+@pytest.mark.parametrize(
+    ("platform", "python", "trains"),
+    [("linux", "3.13", True), ("darwin", "3.11", True), ("win32", "3.12", False), ("linux", "3.14", False)],
+)
+def test_tensorflow_is_asked_for_only_where_it_exists(platform, python, trains):
+    there = {"sys_platform": platform, "python_version": python}
+    markers = [each.marker for each in requirements("requirements.txt") if each.marker]
+    assert {marker.evaluate(there) for marker in markers} == {trains}
+
+
+def test_every_library_that_is_imported_is_required():
+    sources = "".join(path.read_text("utf-8") for path in SAMPLE.parent.rglob("*.py"))
+    imported = set(re.findall(r"^ *(?:from(?= \S+ import )|import(?= [\w.]+(?: as |$))) (\w+)", sources, re.M))
+    required = {canonicalize_name(each.name) for each in requirements("requirements.txt")}
+    providers = importlib.metadata.packages_distributions()
+    libraries = imported - {"cat_bert", *sys.stdlib_module_names, *sum(LEFT_OUT.values(), [])}
+    assert {"numpy", "ml_dtypes"} <= libraries
+    for module in libraries:
+        assert required & set(map(canonicalize_name, providers[module])), module
 
 
 def test_only_a_module_that_the_light_install_lacks_is_blamed_on_it():

@@ -92,19 +92,21 @@ def _delimited(path: Path) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
 
     def rows_by(separator: str) -> Rows:
-        try:
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            return list(reader)
-        except csv.Error as error:
-            raise InputError(f"{path}: {first_line(error)}") from None
+        lines = io.StringIO(text)
+        try:  # If it were not strict, a quotation mark left open would swallow the rows after it.
+            return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return []
 
     readings = [rows_by(separator) for separator in ",;\t"]
     for rows in readings:
         if (at := _header_row(rows)) is not None and len(rows[at]) > 1:
             return rows
     # Without a header, a separator counts only if it parts every row.
-    is_parted = (rows for rows in readings if all(len(row) > 1 for row in rows if row))
-    return next(is_parted, None) or rows_by("\0")
+    parted = (rows for rows in readings if rows and all(len(row) > 1 for row in rows if row))
+    if not (found := next(parted, None) or rows_by("\0")):
+        raise InputError(f"{path}: a cell begins with a quotation mark and does not end with one")
+    return found
 
 
 def _sheet(path: Path) -> Rows:

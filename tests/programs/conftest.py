@@ -1,0 +1,1 @@
+from tests.documents.conftest import pointer, pointing_reader, without_ocr  # noqa: F401
