@@ -56,7 +56,7 @@ def check(documents: Documents, quotation: str) -> Finding:
     exact = re.compile(re.escape(quotation))
     if places := _first(Place(d, span) for d in every for span in _spans(d.text, exact)):
         return Finding("exact", places)
-    words = sorted(set(re.findall(r"\w+", bare)), key=len, reverse=True)
+    words = sorted(set(re.findall(f"(?:{_WORD})+", bare)), key=len, reverse=True)
     possible = [each for each in every if all(map(_folded(each.text).__contains__, words))]
     if places := _first(_loosely(possible, [bare.strip()])):
         return Finding("same_words", places)

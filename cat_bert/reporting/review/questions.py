@@ -87,26 +87,25 @@ def _header_row(rows: Rows) -> int | None:
 
 
 def _delimited(path: Path) -> Rows:
-    """The separator is the one that parts the header. A lone column may hold any of them."""
+    """The separator is the one that parts the header, or with none every row. Or there is none."""
     text = files.read_text(path, is_csv=True)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
 
-    def rows_by(separator: str) -> Rows:
+    def rows_by(separator: str, strict: bool = False) -> Rows:
         lines = io.StringIO(text)
-        try:  # If it were not strict, a quotation mark left open would swallow the rows after it.
-            return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-        except csv.Error:
-            return []
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict))
 
-    readings = [rows_by(separator) for separator in ",;\t"]
-    for rows in readings:
-        if (at := _header_row(rows)) is not None and len(rows[at]) > 1:
-            return rows
-    # Without a header, a separator counts only if it parts every row.
-    parted = (rows for rows in readings if rows and all(len(row) > 1 for row in rows if row))
-    if not (found := next(parted, None) or rows_by("\0")):
-        raise InputError(f"{path}: a cell begins with a quotation mark and does not end with one")
-    return found
+    def is_parted(rows: Rows) -> bool:
+        at = _header_row(rows)
+        return all(len(row) > 1 for row in rows if row) if at is None else len(rows[at]) > 1
+
+    separator = next((each for each in ",;\t" if is_parted(rows_by(each))), "\0")
+    try:  # If it were not strict, a quotation mark left open would swallow the rows after it.
+        return rows_by(separator, strict=True)
+    except csv.Error:
+        raise InputError(
+            f"{path}: a cell begins with a quotation mark and does not end with one"
+        ) from None
 
 
 def _sheet(path: Path) -> Rows:
