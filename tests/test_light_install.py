@@ -88,7 +88,12 @@ def test_the_light_requirements_are_the_full_ones_less_tensorflow_and_the_charts
 
 @pytest.mark.parametrize(
     ("platform", "python", "trains"),
-    [("linux", "3.13", True), ("darwin", "3.11", True), ("win32", "3.12", False), ("linux", "3.14", False)],
+    [
+        ("linux", "3.13", True),
+        ("darwin", "3.11", True),
+        ("win32", "3.12", False),
+        ("linux", "3.14", False),
+    ],
 )
 def test_tensorflow_is_asked_for_only_where_it_exists(platform, python, trains):
     there = {"sys_platform": platform, "python_version": python}
@@ -98,7 +103,9 @@ def test_tensorflow_is_asked_for_only_where_it_exists(platform, python, trains):
 
 def test_every_library_that_is_imported_is_required():
     sources = "".join(path.read_text("utf-8") for path in SAMPLE.parent.rglob("*.py"))
-    imported = set(re.findall(r"^ *(?:from(?= \S+ import )|import(?= [\w.]+(?: as |$))) (\w+)", sources, re.M))
+    imported = set(
+        re.findall(r"^ *(?:from(?= \S+ import )|import(?= [\w.]+(?: as |$))) (\w+)", sources, re.M)
+    )
     required = {canonicalize_name(each.name) for each in requirements("requirements.txt")}
     providers = importlib.metadata.packages_distributions()
     libraries = imported - {"cat_bert", *sys.stdlib_module_names, *sum(LEFT_OUT.values(), [])}

@@ -1,0 +1,118 @@
+"""How often `cat-bert review` quotes the marked clause of an agreement, and how long it takes.
+
+python -m benchmarks.review --questions_dir=questions
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+from absl import app, flags
+
+from cat_bert import Documents, Reader
+from cat_bert.reporting.review.asking import Review
+from cat_bert.reporting.review.cells import Cell
+from cat_bert.reporting.review.journal import Journal
+from cat_bert.reporting.review.questions import Question
+from data_prep.bundled.public import is_for_training, rows_of
+
+QUESTIONS = flags.DEFINE_string("questions_dir", None, "Holds contracts_*.jsonl.", required=True)
+SCORED = flags.DEFINE_integer("scored", 95, "The most held-out agreements to score.")
+TIMED = flags.DEFINE_integer("timed", 95, "The most agreements to time the command on.")
+TIMED_QUESTIONS = 10
+
+
+class Scored(NamedTuple):
+    cell: Cell
+    overlaps: bool
+
+
+def main(_: Sequence[str]) -> None:
+    folder = Path(QUESTIONS.value)
+    texts = {row["name"]: row["text"] for row in rows_of(folder / "contracts_documents.jsonl")}
+    rows = rows_of(folder / "contracts_questions.jsonl")
+    names = random.Random(0).sample(sorted(texts), len(texts))
+    held_out: dict[str, list[dict]] = defaultdict(list)
+    for row in rows:
+        if not (is_for_training(row["about"]) or is_for_training(row["question"])):
+            held_out[row["about"]].append(row)
+    with tempfile.TemporaryDirectory() as scratch:
+        if chosen := [name for name in names if name in held_out][: SCORED.value]:
+            reader, work = Reader.load(), Path(scratch)
+            found = [list(_score(reader, work / n, texts[n], held_out[n])) for n in chosen]
+            print(json.dumps(_summary(found), indent=2), flush=True)
+        if timed := {name: texts[name] for name in names[: TIMED.value]}:
+            questions = list(dict.fromkeys(row["question"] for row in rows))[:TIMED_QUESTIONS]
+            print(json.dumps(_time(Path(scratch), timed, questions), indent=2))
+
+
+def _score(reader: Reader, path: Path, text: str, rows: list[dict]) -> Iterator[Scored]:
+    """Only the questions for which this agreement has a marked clause."""
+    path.write_text(text, "utf-8")
+    documents = Documents.load(path)
+    read = documents.text(documents.names[0])
+    questions = [Question(row["question"], row["id"]) for row in rows]
+    [found] = Review(reader, questions, Journal(path)).rows(documents, documents.names)
+    for cell, row in zip(found.cells, rows, strict=True):
+        start = cell.start or 0
+        end = start + len(cell.quotation)
+        clauses = [(at := read.index(clause), at + len(clause)) for clause in row["evidence"]]
+        yield Scored(cell, any(first < end and start < last for first, last in clauses))
+
+
+def _summary(by_agreement: list[list[Scored]]) -> dict[str, object]:
+    every = [each for scored in by_agreement for each in scored]
+    answered = [each for each in every if each.cell.kind != "none"]
+    groups = {
+        "all": every,
+        "answered": answered,
+        "answered and sure": [each for each in answered if not each.cell.is_unsure],
+        "no answer, so the closest passage": [each for each in every if each.cell.kind == "none"],
+    }
+    draw = random.Random(0)
+    resampled = sorted(
+        mean(e.overlaps for s in draw.choices(by_agreement, k=len(by_agreement)) for e in s)
+        for _ in range(1000)
+    )
+    return {
+        "agreements": len(by_agreement),
+        "95% interval of all, over agreements": [round(resampled[at], 3) for at in (25, 974)],
+    } | {
+        name: {
+            "cells": len(group),
+            "overlap": sum(each.overlaps for each in group),
+            "median characters quoted": median([len(e.cell.quotation) for e in group] or [0]),
+        }
+        for name, group in groups.items()
+    }
+
+
+def _time(work: Path, texts: dict[str, str], questions: list[str]) -> dict[str, float]:
+    """The whole command, with the models downloaded and no file yet in the saved index."""
+    (work / "timed").mkdir()
+    for name, text in texts.items():  # The name is part of a part's key, so none has a vector.
+        (work / "timed" / f"{work.name} {name}").write_text(text, "utf-8")
+    (work / "questions").write_text("\n".join(questions), "utf-8")
+    command = [sys.executable, "-m", "cat_bert", "review", f"--documents={work}/timed"]
+    command += [f"--questions_file={work}/questions", f"--output_file={work}/table.xlsx"]
+    began, before = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    return {
+        "agreements": len(texts),
+        "questions": len(questions),
+        "seconds": round(time.perf_counter() - began, 1),
+        "processor seconds": round(sum(os.times()[2:4]) - before, 1),
+    }
+
+
+if __name__ == "__main__":
+    app.run(main)
