@@ -8,8 +8,8 @@ from cat_bert.retrieval.quotations import check
 
 LEAVE = (
     "Die Straße, the cafe\u0301 and the ﬁnal ter\xadm. Staff get 125 days of leave,\n"
-    "and it can’t be carried over — not even “by agreement”. The fee is $2501, or 1.50 euros a day. "
-    "Store it at -20 degrees, in 10² boxes, for 3-4 weeks. 员工每年有二十\n五天假期。"
+    "and it can’t be carried over — not even “by agreement”. The fee is $2501, or 1.50 euros a "
+    "day. Store it at -20 degrees, in 10² boxes, for 3-4 weeks. 员工每年有二十\n五天假期。"
 )
 DOCUMENTS = Documents([Document("dogs.txt", "Dogs stay out. " * 7), Document("leave.txt", LEAVE)])
 
