@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 from absl import flags
 
+from cat_bert.datasets.questions import Question, conversation_of
 from cat_bert.dialogue import stable_hash
+from data_prep.bundled import manuals
+from data_prep.bundled.public import is_for_training
 
 MANUALS = flags.DEFINE_string(
-    "manuals_root", "/", "Where postgresql-doc-15, git-doc and debian-reference-en are unpacked."
+    "manuals_root", "/", "Where the manuals' Debian packages are unpacked."
 )
 QUESTIONS = flags.DEFINE_string("questions_dir", None, "Holds SET_questions.jsonl.", required=True)
 WORK = flags.DEFINE_string("work_dir", "data/question_sets", "Where the sets' files are written.")
@@ -26,22 +29,6 @@ MANUAL_FOLDERS = {
 }
 
 
-class Question(NamedTuple):
-    """With neither `evidence` nor `documents`, it has no answer, or is only an earlier turn."""
-
-    text: str
-    evidence: tuple[str, ...] = ()  # A right part holds one of these.
-    documents: tuple[str, ...] = ()  # Or is of one of these.
-
-    @property
-    def is_scored(self) -> bool:
-        return bool(self.evidence or self.documents)
-
-    def is_answered_by(self, document: str, text: str) -> bool:
-        spaced = " ".join(text.split())
-        return Path(document).name in self.documents or any(e in spaced for e in self.evidence)
-
-
 class QuestionSet(NamedTuple):
     name: str
     folder: Path
@@ -49,28 +36,50 @@ class QuestionSet(NamedTuple):
 
     @property
     def group(self) -> str:
-        return "manuals" if self.name in MANUAL_FOLDERS else self.name
+        if self.name in MANUAL_FOLDERS:
+            return "manuals"
+        return "training manuals" if self.name in manuals.MANUALS else self.name
 
 
 def question_sets(for_fitting: bool) -> Iterator[QuestionSet]:
     rows = _rows(Path(__file__).with_name("manuals.jsonl"))
     for name, folder in MANUAL_FOLDERS.items():
         own = [row["turns"] for row in rows if row["manual"] == name][not for_fitting :: 2]
-        talks = [[Question(t["question"], tuple(t["evidence"])) for t in turns] for turns in own]
+        talks = [[Question(t["question"], (), tuple(t["evidence"])) for t in ts] for ts in own]
         yield QuestionSet(name, Path(MANUALS.value, folder), talks)
     for name in PUBLIC_SETS:
         talks = [
-            [*map(Question, row["earlier"]), Question(row["question"], (), tuple(row["documents"]))]
-            for row in _rows(Path(QUESTIONS.value, f"{name}_questions.jsonl"))
-            if row["documents"] and _is_for_fitting(row) == for_fitting
+            conversation_of(row | {"evidence": []})  # They are judged by the document alone.
+            for row in _questions(name)
+            if _is_for_fitting(row) == for_fitting
         ]
         yield QuestionSet(name, _written_out(name), talks)
+
+
+def sets_of_one_document(for_fitting: bool) -> Iterator[QuestionSet]:
+    """The bundled model was trained on none of these documents, and on none of these questions."""
+    for name in ("contracts", "clapnq"):
+        talks = [
+            conversation_of(row)
+            for row in _questions(name)
+            if not is_for_training(row["about"])
+            and not (name == "contracts" and is_for_training(row["question"]))
+            and (stable_hash(row["about"]) // 2 % 2 == 0) == for_fitting
+        ]
+        yield QuestionSet(name, _written_out(name), talks)
+
+
+def _questions(name: str) -> list[dict]:
+    return _rows(Path(QUESTIONS.value, f"{name}_questions.jsonl"))
 
 
 def _is_for_fitting(row: dict) -> bool:
     """By conversation where there are any, and otherwise by document."""
     conversation, is_a_turn, _ = str(row["id"]).partition("<::>")
-    return stable_hash(conversation if is_a_turn else min(row["documents"])) % 2 == 0
+    return (
+        stable_hash(conversation if is_a_turn else min(row["documents"], default=conversation)) % 2
+        == 0
+    )
 
 
 def _written_out(name: str) -> Path:

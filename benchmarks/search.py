@@ -40,7 +40,7 @@ def main(_: list[str]) -> None:
         for conversation in question_set.conversations:
             chat = reader.conversation(documents)
             for question in conversation:
-                for name, search in searches.items() if question.is_scored else ():
+                for name, search in searches.items() if question.is_answerable else ():
                     hits = search.rank(question.text, chat.history)
                     ranks[question_set.group, name].append(rank := rank_of(question, hits))
                     if MISSES.value and name == "reranked" and rank > 1:

@@ -72,7 +72,7 @@ def recall(scratch: Path) -> None:
             for way, back in (("alone", 0), ("joined", 1))
             for talk in each.conversations
             for at, question in enumerate(talk)
-            if question.is_scored and (not back or any(len(t) > 1 for t in each.conversations))
+            if question.is_answerable and (not back or any(len(t) > 1 for t in each.conversations))
         ]
         job, documents = write_job(scratch, [text for *_, text in asked], each)
         found = json.loads(run(PEERS.value, "-m", "benchmarks.peer_search", "rank", job)[0])

@@ -75,7 +75,10 @@ def all_cases() -> Iterator[list[Case]]:
         texts = [(part.document.name, " ".join(part.text.split())) for part in parts]
         talks = [
             [
-                (q.text, [at for at, t in enumerate(texts) if q.is_scored and q.is_answered_by(*t)])
+                (
+                    q.text,
+                    [at for at, t in enumerate(texts) if q.is_answerable and q.is_answered_by(*t)],
+                )
                 for q in talk
             ]
             for talk in question_set.conversations

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Self
 
 from cat_bert.backbones.conversion import HEAD as PRETRAINED_HEAD
-from cat_bert.config import Calibration, ModelSpec
+from cat_bert.config import LONG_ANSWERS, Calibration, ModelSpec
+from cat_bert.deciding.replies import Judge
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Featurizer
 from cat_bert.runtimes.base import Runtime
@@ -25,11 +26,23 @@ class Predictor:
         self.featurizer = featurizer
         self.runtime = runtime
         self.calibration = spec.calibration.get(head, Calibration())
+        self._has_threshold = False
+
+    @property
+    def judge(self) -> Judge:
+        return Judge(self.calibration, not get_task(self.head).is_public, self._has_threshold)
+
+    @property
+    def knows_only_english(self) -> bool:
+        """The bundled model does. What others know, only their vocabulary tells."""
+        return LONG_ANSWERS in self.spec.tasks and get_task(self.head).is_public
 
     @classmethod
     def create(cls, model: Bundle | Int8Export, task: str | None, precision: str) -> Self:
         head = _choose_head(model.spec, task)
-        runtime = runtime_for(model, head, precision)
+        # Whoever names another head wants that task's answers.
+        is_usual = head == model.spec.tasks[0] and LONG_ANSWERS in model.spec.tasks[1:]
+        runtime = runtime_for(model, head, precision, *[LONG_ANSWERS] * is_usual)
         tokenizer = tokenizer_for(model.spec, model.vocabulary)
         featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
         return cls(model.spec, featurizer, runtime, head)
@@ -47,6 +60,7 @@ class Predictor:
         self.calibration = replace(
             self.calibration, null_threshold=null_threshold, file_threshold=None
         )
+        self._has_threshold = True
 
 
 def _choose_head(spec: ModelSpec, task: str | None) -> str:

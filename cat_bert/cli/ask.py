@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.cli.terminal import answer_line, plain, support_line
+from cat_bert.cli.terminal import answer_line, closest_lines, plain, support_line
 from cat_bert.dialogue import check_question
 from cat_bert.errors import inside
 
@@ -35,3 +35,6 @@ def run(args: SimpleNamespace) -> None:
         else:
             print(f"Q: {plain(question)}\nA: {answer_line(answer)}", flush=True)
             print(f"   {support_line(answer, notes)}", file=notes, flush=True)
+            # On stderr, so that each answer is still as many lines.
+            for line in closest_lines(answer.related):
+                print(f"   Closest: {line}", file=sys.stderr, flush=True)

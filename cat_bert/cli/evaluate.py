@@ -1,4 +1,4 @@
-"""Answers a file's questions with one model or several, and prints their scores with intervals."""
+"""Scores the replies to your questions about documents, or models on a task's file."""
 
 import json
 import logging
@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from cat_bert.cli import model_flags, outputs
+from cat_bert.cli import evaluate_documents, model_flags, outputs
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.report import check_page
 from cat_bert.datasets.reading import warn_of_misaligned
@@ -23,18 +23,19 @@ logger = logging.getLogger(__name__)
 
 
 def define(flags: Flags) -> None:
-    flags.add("model", list, f"{model_flags.MODEL_HELP} May be repeated.", required=True)
-    flags.add(
-        "task", str, "Whose scorer: quac, coqa, squad2, or any name for any layout.", required=True
-    )
+    flags.add("model", list, f"{model_flags.MODEL_HELP} May be repeated.")
+    flags.add("task", str, "Whose scorer: quac, coqa, squad2, or any name for any layout.")
     flags.add("input_file", Path, "The questions with their answers.", required=True)
+    model_flags.define_folders(flags)
     flags.add(
         "head",
         list,
         "Whose head answers: one for all models, one for each, or several for one model. By "
         "default the task's, or else the model's target's.",
     )
-    flags.add("history", ("gold", "predicted"), "Whose earlier answers the model sees.", "gold")
+    flags.add(
+        "history", ("gold", "predicted"), "Whose earlier answers the model sees. By default gold."
+    )
     flags.add("shuffle_questions", bool, "Also score each model on shuffled questions.", False)
     flags.add("json", bool, "Print JSON in place of tables.", False)
     flags.add("output_file", Path, "An HTML file for the tables and the wrong answers.")
@@ -42,6 +43,17 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
+    if args.documents:
+        evaluate_documents.run(args)
+    else:
+        _score_models(args)
+
+
+def _score_models(args: SimpleNamespace) -> None:
+    for name in ("model", "task"):
+        if getattr(args, name) is None:
+            raise InputError(f"--{name} is required, unless you give --documents")
+    args.history = args.history or "gold"
     task, pairs = get_task(args.task), _pairs(args.model, args.head or [None])
     inputs = [args.input_file, *(file for m in args.model for file in outputs.model_files(m))]
     output = args.output_file and check_page(args.output_file, inputs)

@@ -43,7 +43,21 @@ def records(path: Path) -> list[tuple[str, dict[str, Any]]]:
     return found
 
 
-def _table(path: Path) -> tuple[list[str], Iterator[Row]]:
+def named_cells(
+    path: Path, required: tuple[str, ...], columns: tuple[str, ...]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's number, and its cells in those of `columns` that the sheet has."""
+    header, rows = _table(path, required)
+    for number, row in rows:
+        if "".join(row).strip() and _names(row) != header:
+            with inside(f"{path}, row {number}"):
+                cells = _cells(header, row, columns)
+            yield number, cells
+
+
+def _table(
+    path: Path, required: tuple[str, ...] = ("passage", "question")
+) -> tuple[list[str], Iterator[Row]]:
     """The header and the rows below it. The separator is the one that gives a header."""
     text = files.read_text(path, is_csv=True)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -51,7 +65,7 @@ def _table(path: Path) -> tuple[list[str], Iterator[Row]]:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         for number, row in zip(range(1, _MOST_TITLE_ROWS), reader, strict=False):
             header = _names(row)
-            if "passage" in header and "question" in header:
+            if set(required) <= set(header):
                 if twice := [name for name in _COLUMNS if header.count(name) > 1]:
                     raise InputError(f"{path}, row {number}: two columns are named {twice[0]}")
                 return header, _rows(path, text.split("\n", reader.line_num), separator, number)
@@ -80,14 +94,16 @@ def _names(row: list[str]) -> list[str]:
     return names
 
 
-def _cells(header: list[str], row: list[str]) -> dict[str, str]:
+def _cells(
+    header: list[str], row: list[str], columns: tuple[str, ...] = _COLUMNS
+) -> dict[str, str]:
     if "".join(row[len(header) :]).strip():
         raise InputError(
             "it has more cells than the header has names; a cell that holds the separator needs "
             "quotation marks around it"
         )
     cells = dict(zip(header, [*row, *[""] * len(header)], strict=False))
-    return {name: cells[name].strip() for name in _COLUMNS if name in cells}
+    return {name: cells[name].strip() for name in columns if name in cells}
 
 
 def _turn(cells: dict[str, str], passage: str) -> dict[str, Any]:

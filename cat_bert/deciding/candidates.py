@@ -1,6 +1,7 @@
 """A question's candidates, and the answers that they become under a calibration."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import Calibration
+from cat_bert.deciding.long_answers import LongAnswer
 from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
 from cat_bert.scoring.predictions import Prediction
 from cat_bert.sentences import sentences_around
 
 # A span, an answer in a word, or None for no answer.
 Choice = Span | YesOrNo | None
-SURE = 0.85  # A person is told yes or no only when it is at least this likely, of the two.
+SURE = 0.9  # A person is told yes or no only when it is at least this likely to be right.
 
 
 class YesOrNoVote(NamedTuple):
@@ -45,6 +47,7 @@ class Candidates:
     no_answer: float | None
     acts: tuple[str, ...] = ()  # QuAC's yes/no and follow-up, from a model with full labels.
     yes_or_no: YesOrNoVote | None = None
+    long_answers: Sequence[LongAnswer] = ()  # One for each window, from a model with that head.
 
     @property
     def evidence(self) -> Span:
@@ -77,12 +80,20 @@ class Candidates:
 
     def for_a_person(self, calibration: Calibration) -> list[Answer]:
         """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
-        if not (self.yes_or_no and self.yes_or_no.is_unsure(calibration)):
+        chances = self.probabilities(calibration)
+        if not self.yes_or_no or (
+            chances[0][0] is not None and not self.yes_or_no.is_unsure(calibration)
+        ):
             return self.rank(calibration)
-        scores: dict[Choice, float] = {}
-        for choice, probability in self.probabilities(calibration):
-            scores.setdefault(self.evidence if isinstance(choice, str) else choice, probability)
-        return [self._answer(*choice) for choice in scores.items()]
+        # The evidence is right for a yes and for a no, so together they may beat no answer.
+        merged: dict[Choice, float] = defaultdict(float)
+        for choice, chance in chances:
+            merged[self.evidence if isinstance(choice, str) else choice] += chance
+        ranked = sorted(merged.items(), key=lambda pair: -pair[1])
+        return [self._answer(choice, min(chance, 1.0)) for choice, chance in ranked]
+
+    def abstains(self, calibration: Calibration) -> bool:
+        return self.for_a_person(calibration)[0].kind == "none"
 
     def prediction(self, calibration: Calibration) -> Prediction:
         best = self.probabilities(calibration, on_a_file=True)[0]

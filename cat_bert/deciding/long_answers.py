@@ -20,18 +20,9 @@ class LongAnswer(NamedTuple):
     kinds: dict[str, float]  # The chances that a "span", a "yes", a "no" or "none" will do.
 
 
-def long_answer(
-    logits: Logits, offset: int, starts: np.ndarray, ends: np.ndarray, text_start: int = 0
-) -> LongAnswer | None:
-    """`starts` and `ends` place the window's pieces, which stand at `offset`, in the passage.
-
-    What comes before `text_start` is a part's label, and no answer.
-    """
-    skipped = int(ends.searchsorted(text_start, side="right"))
-    starts, ends, first = starts[skipped:], ends[skipped:], offset + skipped
-    if not len(starts):
-        return None
-    start, end = (x[first : first + len(starts)].astype(float) for x in (logits.start, logits.end))
+def long_answer(logits: Logits, offset: int, starts: np.ndarray, ends: np.ndarray) -> LongAnswer:
+    """`starts` and `ends` place the window's pieces, which stand at `offset`, in the passage."""
+    start, end = (x[offset : offset + len(starts)].astype(float) for x in logits[:2])
     # A span holds piece t if it starts at or before t and ends at or after it.
     started_by = np.logaddexp.accumulate(start)
     ended_from = np.logaddexp.accumulate(end[::-1])[::-1]

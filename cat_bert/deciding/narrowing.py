@@ -29,13 +29,13 @@ _END_OF_PHRASE = re.compile(r"[,;:|—(]|\b(?:and|but|if|when|which|who|that|bec
 _LONGEST_CELL = 60  # In a longer one, the reader's own span stands.
 
 
-def short_answer(document: Document, span: Span, question: str) -> Span | None:
-    """The span, widened as far as it has to be. None if it is a table's empty cell."""
+def short_answer(document: Document, span: Span, question: str) -> Span:
+    """The span, widened as far as it has to be. It is empty for a table's empty cell."""
     for block in blocks_in(document, span):
         if block.rows:
             cell = _cell(document, block, span, question)
             if cell != span:
-                return cell if cell.start < cell.end else None
+                return cell
     span = _with_brackets(document.text, span)
     return _with_negation(document, span, question)
 

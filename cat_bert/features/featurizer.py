@@ -1,8 +1,6 @@
 """The one path from a question to the model's input, for training and answering alike."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,11 +10,9 @@ from cat_bert.dialogue import Answer, Exchange, Label, NoSpan, Query, Span, Turn
 from cat_bert.errors import InputError
 from cat_bert.features import spelling
 from cat_bert.features.targets import Target, target_of
-from cat_bert.sentences import sentences_around
 from cat_bert.tasks import Task
 from cat_bert.tokenizers.base import Tokenizer, Tokens
 
-_OPEN_QUESTION = re.compile(r"^\W*(\w+\W+)?(who|wh(at|en|ere|y|ich|om|ose)|how)\b", re.IGNORECASE)
 _ANSWER_WORDS = 12  # How much of an earlier answer is given as text.
 
 
@@ -68,7 +64,6 @@ class Featurizer:
         earlier = [exchange.question for exchange in asked]
         if config.answers_as_text:
             quoted = said[::-1] or [query.passage[e.start : e.end or 0] for e in asked]
-            asked = [self._as_learnt(exchange, query.passage) for exchange in asked]
             earlier = [" ".join(reversed(list(map(_as_text, asked, quoted))))]
         texts = [query.passage, query.question, *earlier]
         new = self.tokenizer.tokenize(missing) if (missing := {*texts} - known.keys()) else {}
@@ -76,19 +71,6 @@ class Featurizer:
         prefix = self._prefix(question.ids[: self.longest_question], [t.ids for t in before])
         answers = [self._marked(exchange) for exchange in recent[: config.history_turns]]
         return TurnWindows(self, query, passage, question, prefix, answers)
-
-    def _as_learnt(self, exchange: Exchange, passage: str) -> Exchange:
-        """Evidence that was quoted in place of an unsure yes or no is read as that of a yes.
-
-        Read as an answer, the sentence would count as used up, and it is where "Why?" and "How?"
-        are usually answered. Which of the two words stands for it matters little.
-        """
-        span = label_of(exchange)
-        if exchange.yes_no or not (self.says_yes_or_no and isinstance(span, Span) and span.end):
-            return exchange
-        if _OPEN_QUESTION.search(exchange.question) or span != sentences_around(passage, span):
-            return exchange
-        return replace(exchange, yes_no="yes")
 
     def _marked(self, exchange: Exchange) -> Label:
         if exchange.yes_no and not self.config.answers_as_text:

@@ -27,6 +27,7 @@ class Features(NamedTuple):
     question: str  # With its typos mended.
     with_subject: str  # The same, after the earlier questions that give its subject.
     last_answered: int | None  # The part that gave the last answer.
+    coverage: np.ndarray  # [parts]: the share of the question's words that each has, by rarity.
 
 
 def features_of(
@@ -56,7 +57,7 @@ def features_of(
         own["meaning"] = _standardised(vectors.cosines(asked), shares)
         own["meaning_nearby"] = index.best_nearby(own["meaning"])
     if not history:
-        return Features(own, {}, {}, question, question, None)
+        return Features(own, {}, {}, question, question, None, matches.coverage)
 
     earlier = keywords.matches(subject).scores
     earlier /= max(earlier.max(), 1e-6)
@@ -83,7 +84,8 @@ def features_of(
             "meaning_near_the_subject": float(own["meaning"][near].max(initial=0)) - best,
             "likeness_to_the_subject": float((asked * of_subject).sum()),
         }
-    return Features(own, context, signs, question, with_subject, answered[-1] if answered else None)
+    last = answered[-1] if answered else None
+    return Features(own, context, signs, question, with_subject, last, matches.coverage)
 
 
 def _standardised(cosines: np.ndarray, shares: np.ndarray) -> np.ndarray:

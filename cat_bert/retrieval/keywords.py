@@ -20,6 +20,9 @@ class Matches(NamedTuple):
     scores: np.ndarray  # [parts]
     in_headings: np.ndarray  # [parts]: the share of the question's weight that its heading has.
     weight: float  # Of all the question's terms. A part with each once scores about this.
+    coverage: (
+        np.ndarray
+    )  # [parts]: the share of the weight that it has, with unknown terms counted.
 
 
 class Keywords:
@@ -61,6 +64,7 @@ class Keywords:
     def matches(self, question: str) -> Matches:
         count = len(self._saturation)
         scores, in_headings, weight = np.zeros(count, np.float32), np.zeros(count, np.float32), 0.0
+        covered, unknown = np.zeros(count, np.float32), 0.0
         is_shouted = question.isupper() and question.count(" ") > 1
         words = words_of(question.lower() if is_shouted else question)
         for term in sorted({term for word in words for term in self._terms_of(word)}):
@@ -70,8 +74,12 @@ class Keywords:
                 parts, counts = self._parts[held], self._counts[held]
                 scores[parts] += idf * (_K1 + 1) * counts / (counts + self._saturation[parts])
                 in_headings[parts[self._in_heading[held]]] += idf
+                covered[parts] += idf
                 weight += idf
-        return Matches(scores, in_headings / max(weight, 1), weight)
+            else:
+                unknown += math.log(1 + count)
+        coverage = covered / max(weight + unknown, 1e-6)
+        return Matches(scores, in_headings / max(weight, 1), weight, coverage)
 
     def _terms_of(self, word: str) -> set[int]:
         """In each language that the documents are in. What is a stop word in one is in all."""

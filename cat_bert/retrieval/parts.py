@@ -3,7 +3,7 @@
 import bisect
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
@@ -55,6 +55,10 @@ class Part(NamedTuple):
         """A plain passage is a document with no name, and has no source."""
         return self.document.source(offset) if self.document.name else None
 
+    def in_document(self, span: Span) -> Span:
+        """From offsets in `passage`. What lies in the label is cut off."""
+        return Span(*(self.start + max(edge - self.text_start, 0) for edge in span))
+
     def seeing(self, exchange: Exchange) -> Exchange:
         """With offsets in `passage`. An answer elsewhere gets 0 and 0, which marks nothing."""
         if exchange.start is None or exchange.end is None:
@@ -69,6 +73,7 @@ class Part(NamedTuple):
 class Hit(NamedTuple):
     part: Part
     score: float  # The logarithm of its chance of holding the answer, up to a constant.
+    signals: Mapping[str, float] = {}  # How well it matches, for the confidence in an answer.
 
 
 def passages_of(hits: Sequence[Hit]) -> list[Passage]:
@@ -77,7 +82,7 @@ def passages_of(hits: Sequence[Hit]) -> list[Passage]:
     weights = [math.exp(hit.score - best) for hit in hits]
     return [
         Passage(part.text, part.start, part.end, weight / sum(weights), part.source(part.start))
-        for (part, _), weight in zip(hits, weights, strict=True)
+        for (part, *_), weight in zip(hits, weights, strict=True)
     ]
 
 

@@ -59,7 +59,7 @@ class Search:
             if not any(
                 hit.part.document is part.document and hit.part.start == part.start for hit in hits
             ):
-                hits[-1] = Hit(part, hits[-1].score)
+                hits[-1] = hits[-1]._replace(part=part)
         return hits
 
     def rank(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
@@ -74,19 +74,27 @@ class Search:
         scores, dependence = log_chances(features, weights()["hybrid" if vectors else "keywords"])
         asked = features.with_subject if dependence > 0.5 else features.question
         best = list(itertools.islice(self._distinct(scores, asked), RERANKED))
-        hits = [Hit(part, float(scores[at])) for at, part in best]
+        hits = [
+            Hit(part, float(scores[at]), _signals(features, at, scores[at], dependence))
+            for at, part in best
+        ]
         return Ranking(hits, [at for at, _ in best], features, dependence)
 
     def reranked(self, ranking: Ranking) -> list[Hit]:
         """Empty where the reranker cannot help, as it knows only English."""
         if (logits := self.reranker_logits(ranking)) is None:
             return []
-        weight = weights()["reranked"]
-        scores = [
-            weight["first_stage"] * hit.score + weight["reranker"] * logit
-            for hit, logit in zip(ranking.hits, logits.tolist(), strict=True)
+        weight, meaning = weights()["reranked"], ranking.features.of_question["meaning"]
+        hits = [
+            Hit(
+                part,
+                weight["first_stage"] * score + weight["reranker"] * logit,
+                {**signals, "reranker": logit, "meaning": float(meaning[at])},
+            )
+            for (part, score, signals), at, logit in zip(
+                ranking.hits, ranking.numbers, logits.tolist(), strict=True
+            )
         ]
-        hits = [hit._replace(score=score) for hit, score in zip(ranking.hits, scores, strict=True)]
         return sorted(hits, key=lambda hit: -hit.score)
 
     def reranker_logits(self, ranking: Ranking) -> np.ndarray | None:
@@ -127,6 +135,11 @@ def log_chances(features: Features, fitted: Mapping[str, Any]) -> tuple[np.ndarr
     priors = np.array([0, *odds]) - np.logaddexp.reduce([0, *odds])
     chances = np.exp(priors[:, None] + by_kind).sum(axis=0)
     return np.log(chances + 1e-300), float(np.exp(priors[-1]))
+
+
+def _signals(features: Features, at: int, score: float, dependence: float) -> dict[str, float]:
+    coverage = float(features.coverage[at])
+    return {"first_stage": max(float(score), -10.0), "coverage": coverage, "dependence": dependence}
 
 
 def _log_softmax(features: Mapping[str, np.ndarray], fitted: Mapping[str, float]) -> np.ndarray:

@@ -30,7 +30,6 @@ from data_prep.bundled.windows import Labelled, windows_of, with_unrelated_passa
 
 MANUALS_ROOT = flags.DEFINE_string("manuals_root", "/", "Where the manuals' packages are unpacked.")
 QUESTIONS_DIR = flags.DEFINE_string("questions_dir", None, "CLAPnq and contracts.", required=True)
-MORE_DATA_DIR = flags.DEFINE_string("more_data_dir", None, "The other sets.", required=True)
 
 BATCH = 32
 LENGTHS = (192, 320, 512)  # XLA compiles once for each shape.
@@ -39,7 +38,7 @@ _SHARDS = 6
 
 
 def examples(random: np.random.Generator) -> Iterator[list[Example]]:
-    data, more = Path(settings.DATA_DIR.value), Path(MORE_DATA_DIR.value)
+    data, more = Path(settings.DATA_DIR.value), Path(settings.MORE_DATA_DIR.value)
     yield list(public.coqa(public.coqa_stories(data, more), random))
     yield list(public.quac("quac", data / "quac/train.json"))
     yield list(public.quac("doqa", more / "doqa_cooking_train.json"))

@@ -15,6 +15,7 @@ START = flags.DEFINE_string(
     "start", None, "A folder with the adapter to start from.", required=True
 )
 DATA_DIR = flags.DEFINE_string("data_dir", None, "Holds TASK/train.json.", required=True)
+MORE_DATA_DIR = flags.DEFINE_string("more_data_dir", None, "The other sets.", required=True)
 PACK_DIR = flags.DEFINE_string("pack_dir", None, "The folder for the trainer.", required=True)
 
 

@@ -1,53 +1,52 @@
-"""Makes a run of `best_cpu` the package's bundled model: calibrates and stores it."""
+"""Makes the weights that `train.py` wrote the package's bundled model, and calibrates its heads."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from absl import app, flags
+import numpy as np
+from absl import app
 
-from cat_bert.answering.loading import bundle_at
 from cat_bert.answering.predictor import Predictor
 from cat_bert.backbones.loading import load_pretrained
+from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.storage import adapters
 from cat_bert.storage.bundle import Bundle
-from cat_bert.storage.run_folder import RunFolder
-from cat_bert.storage.tensors import read_tensors
 from cat_bert.tasks import get_task
 from cat_bert.training import calibration
-from cat_bert.training.data_files import DataFiles
+from data_prep.bundled import public, settings, written
+from data_prep.bundled.examples import HELD_OUT_SHARE
 
-RUN = flags.DEFINE_string("run", None, "The run folder.", required=True)
-DATA_DIR = flags.DEFINE_string("data_dir", None, "The run's data.", required=True)
-REVISION = flags.DEFINE_string("revision", None, "The commit of its backbone.", required=True)
-INT8 = flags.DEFINE_bool("survives_int8", False, "Make int8 its default. Measure that it may be.")
+
+def store(model: Bundle) -> Bundle:
+    """Gives it as users will have it, in float16."""
+    manifest, folder = adapters.read_manifest(Path(settings.START.value)), adapters.BUNDLED_FOLDER
+    base = load_pretrained(manifest.base, manifest.base_revision)
+    adapters.write_adapter(folder, model, base, manifest.base, manifest.base_revision)
+    return adapters.read_adapter(folder, base)
+
+
+def trained_model() -> Bundle:
+    start = settings.starting_model()
+    trained = dict(np.load(Path(settings.PACK_DIR.value, "trained.npz")))
+    return replace(start, weights=start.weights | trained)
+
+
+def held_out(dialogues: list[Dialogue]) -> list[Dialogue]:
+    return [dialogue for dialogue in dialogues if is_held_out(dialogue, HELD_OUT_SHARE)]
 
 
 def main(_: list[str]) -> None:
-    folder = RunFolder(Path(RUN.value))
-    config = folder.read_record().config
-    base = load_pretrained(config.backbone, REVISION.value)
-
-    def store(model: Bundle, **settings: Any) -> Bundle:
-        model = replace(model, spec=replace(model.spec, **settings))
-        place = adapters.BUNDLED_FOLDER
-        adapters.write_adapter(place, model, base, config.backbone, REVISION.value)
-        return adapters.read_adapter(place, base)
-
-    last = max(folder.checkpoint_steps())  # An export has its adapter merged in.
-    trained = bundle_at(folder, last, read_tensors(folder.checkpoint(last), "model"))
-    # Read back, so that it is calibrated as users will have it.
-    model = store(trained, survives_int8=INT8.value)
-    fitted = {}
-    for task in config.tasks:
-        source = DataFiles.in_folder(get_task(task), Path(DATA_DIR.value))
-        held_out = source.read_held_out(config.calibration_share)
-        written = [dialogue for dialogue in held_out if dialogue.source == "written"]
-        crowds = [dialogue for dialogue in held_out if dialogue.source != "written"]
-        cases = calibration.held_out_cases(Predictor.create(model, task, "auto"), crowds, written)
+    model, data, fitted = store(trained_model()), Path(settings.DATA_DIR.value), {}
+    crowds = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
+    crowds |= {task: get_task(task).read(data / task / "train.json") for task in ("quac", "squad2")}
+    files = sorted((written.DATA / "conversations").glob("*.jsonl"))
+    ours = held_out([each for path in files for each in get_task("written").read(path)])
+    for task, dialogues in crowds.items():
+        predictor = Predictor.create(model, task, "auto")
+        cases = calibration.held_out_cases(predictor, held_out(dialogues), ours * (task == "coqa"))
         fitted[task] = calibration.fit(cases)
         print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)
-    store(model, calibration=fitted)
+    store(replace(model, spec=replace(model.spec, calibration=fitted)))
 
 
 if __name__ == "__main__":

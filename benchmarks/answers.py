@@ -1,0 +1,27 @@
+"""What `evaluate --documents` reports, on the half of each set that nothing was fitted on."""
+
+import json
+from collections import defaultdict
+
+from absl import app, flags
+
+from benchmarks.question_sets import question_sets, sets_of_one_document
+from cat_bert import Documents, Reader
+from cat_bert.answering.trials import Outcome, trial
+from cat_bert.reporting.replies import figures_of
+
+MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
+
+
+def main(_: list[str]) -> None:
+    reader = Reader.load(MODEL.value)
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    for each in (*question_sets(for_fitting=False), *sets_of_one_document(for_fitting=False)):
+        outcomes[each.group] += trial(reader, Documents.load(each.folder), each.conversations)
+    outcomes["all"] = [outcome for group in outcomes.values() for outcome in group]
+    for name, group in outcomes.items():
+        print(json.dumps({"set": name} | figures_of(group)))
+
+
+if __name__ == "__main__":
+    app.run(main)

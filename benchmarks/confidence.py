@@ -1,0 +1,150 @@
+"""Fits `bundled/confidence.json` on the fitting half of each set, and on held-out training data.
+
+The conversations go on from the answers that the present weights give.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from absl import app
+
+from benchmarks.held_out import held_out_sets
+from benchmarks.question_sets import QuestionSet, question_sets, sets_of_one_document
+from cat_bert import Documents, Reader
+from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
+from cat_bert.answering.predictor import Predictor
+from cat_bert.answering.trials import asked_of, verdict_on
+from cat_bert.datasets.questions import Question
+from cat_bert.deciding import confidence
+from cat_bert.deciding.choosing import answer_of, choices_for
+from cat_bert.deciding.confidence import Regression
+from cat_bert.deciding.replies import Finding, Judge
+from cat_bert.dialogue import Exchange
+from cat_bert.reporting.replies import area_under_the_curve
+
+_RIDGE = 3.0  # On standardised features.
+_DECLINED = 0.75  # Of the unanswerable questions about searched documents.
+
+
+class Case(NamedTuple):
+    group: str
+    question: Question
+    findings: list[Finding]
+
+
+class Row(NamedTuple):
+    group: str
+    regression: Regression
+    is_right: bool
+
+
+def cases_of(predictor: Predictor, each: QuestionSet, search: str) -> Iterator[Case]:
+    documents = Documents.load(each.folder, search=search)
+    for turns in each.conversations[:: 1 if search == "hybrid" else 2]:
+        history: list[Exchange] = []
+        for question in turns:
+            query = DocumentQuery(asked_of(documents, question), question.text, tuple(history))
+            if search == "keywords" and not query.documents.is_searched:
+                break
+            [[answer]] = run(pipeline := Pipeline(predictor, [query], 1))
+            exchange = predictor.featurizer.exchange(question.text, answer)
+            document = answer.source.document if answer.source else None
+            history.append(replace(exchange, document=document))
+            if question.is_scored:
+                yield Case(each.group, question, pipeline.findings[0])
+
+
+def as_other_models_see(case: Case) -> Iterator[Case]:
+    """Also with no head for long answers, and in a language that the reader does not know."""
+    yield case
+    if case.findings[0].hit.signals:
+        short = [
+            f._replace(candidates=f.candidates and replace(f.candidates, long_answers=()))
+            for f in case.findings
+        ]
+        yield case._replace(findings=short)
+        yield case._replace(findings=[each._replace(candidates=None) for each in case.findings])
+
+
+def rows_of(kind: str, cases: Sequence[Case], judge: Judge) -> Iterator[Row]:
+    for group, question, findings in cases:
+        replies, no_answer, yes_or_no = choices_for(question.text, findings, judge)
+        if kind == "no_answer":
+            yield Row(group, no_answer, not question.is_answerable)
+        elif kind == "reply":
+            for reply, regression in replies:
+                yield Row(group, regression, verdict_on(question, answer_of(reply, 0)) == "right")
+        elif yes_or_no and (question.yes_or_no or not question.is_answerable):
+            yield Row(group, yes_or_no[1], yes_or_no[0] == question.yes_or_no)
+
+
+def fitted(rows: Sequence[Row]) -> dict[str, float]:
+    """A large set counts for more than a small one, but only by the root of its size."""
+    names, sizes = sorted(rows[0].regression.features), Counter(row.group for row in rows)
+    x = np.array([[row.regression.features[name] for name in names] for row in rows], float)
+    y, weight = np.array([(row.is_right, sizes[row.group] ** -0.5) for row in rows]).T
+    mean, scale, weight = x.mean(0), np.maximum(x.std(0), 1e-6), weight / weight.mean()
+    x, found = np.column_stack([(x - mean) / scale, np.ones(len(x))]), np.zeros(len(names) + 1)
+    ridge = np.diag([*[_RIDGE] * len(names), 1e-3])
+    for _ in range(25):  # Newton's method.
+        chance = (1 + np.tanh(x @ found / 2)) / 2
+        curvature = (x.T * weight * chance * (1 - chance)) @ x + ridge
+        found -= np.linalg.solve(curvature, x.T @ (weight * (chance - y)) + ridge @ found)
+    values = [*(found[:-1] / scale), found[-1] - found[:-1] @ (mean / scale)]
+    return {name: round(float(v), 4) for name, v in zip([*names, "bias"], values, strict=True)}
+
+
+def fit(cases: Sequence[Case], judge: Judge) -> None:
+    """Into the loaded weights, since each kind of regression is fitted on the choices before it."""
+    every, weights = (
+        [seen for case in cases for seen in as_other_models_see(case)],
+        confidence.weights(),
+    )
+    for kind in ("reply", "no_answer", "yes_or_no"):
+        by_name = defaultdict(list)
+        for row in rows_of(kind, every, judge):
+            by_name[row.regression.name].append(row)
+        weights |= {name: fitted(rows) for name, rows in sorted(by_name.items())}
+    ratios = [
+        choices.no_answer.chance() / choices.replies[0][1].chance()
+        for _, question, findings in cases
+        if not question.is_answerable and "reranker" in findings[0].hit.signals
+        for choices in [choices_for(question.text, findings, judge)]
+    ]
+    weights["abstaining"] = {"ratio": round(float(np.quantile(ratios, 1 - _DECLINED)), 2)}
+
+
+def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:
+    """Each set's best replies, under weights that were fitted without that set."""
+    rows, weights = list(rows_of("reply", cases, judge)), confidence.weights()
+    kept = dict(weights)
+    for group in dict.fromkeys(case.group for case in cases):
+        for name in {row.regression.name for row in rows if row.group == group}:
+            others = [row for row in rows if row.regression.name == name and row.group != group]
+            weights[name] = fitted(others) if others else kept[name]
+        best = [next(rows_of("reply", [case], judge)) for case in cases if case.group == group]
+        area = area_under_the_curve([(row.regression.chance(), row.is_right) for row in best])
+        print(f"{group}: area under the curve {area:.2f}, on {len(best)} replies")
+        weights |= kept
+
+
+def main(_: list[str]) -> None:
+    predictor = Reader.load()._predictor
+    sets = [*question_sets(True), *sets_of_one_document(True), *held_out_sets()]
+    cases = [
+        case
+        for search in ("hybrid", "keywords")
+        for each in sets
+        for case in cases_of(predictor, each, search)
+    ]
+    fit(cases, predictor.judge)
+    confidence.WEIGHTS_FILE.write_text(json.dumps(confidence.weights(), indent=2) + "\n", "utf-8")
+    check_on_unseen_sets(cases, predictor.judge)
+
+
+if __name__ == "__main__":
+    app.run(main)

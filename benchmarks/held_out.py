@@ -1,0 +1,120 @@
+"""Questions from the bundled model's training data that it was not trained on, to fit on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from benchmarks import folders
+from benchmarks.question_sets import MANUALS, WORK, QuestionSet
+from cat_bert.datasets.questions import Question
+from cat_bert.dialogue import Dialogue, NoSpan, Span, is_held_out
+from cat_bert.documents.document import Document
+from cat_bert.retrieval.collection import Documents
+from cat_bert.sentences import sentences_around
+from cat_bert.tasks import get_task
+from data_prep.bundled import manuals, public, written
+from data_prep.bundled.examples import HELD_OUT_SHARE
+
+DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
+MORE_DATA = flags.DEFINE_string("more_data_dir", None, "Holds BoolQ.", required=True)
+
+_MOST_TURNS = 400
+
+
+def held_out_sets() -> Iterator[QuestionSet]:
+    data, more = Path(DATA.value), Path(MORE_DATA.value)
+    yield from map(_manual, manuals.MANUALS)
+    yield _of_passages("coqa", [_story(d) for d in public.coqa_stories(data, more)])
+    yield _of_passages("written", [_written(row) for row in written.dialogues_in("written")])
+    yield _boolq(more / "boolq_train.jsonl")
+    squad = get_task("squad2").read(data / "squad2/train.json")
+    asked = [story for story in map(_story, squad[::3]) if _is_held_out(story[0])]
+    articles = {d.name: d.text for d in folders.squad(data / "squad2/train.json").documents}
+    yield QuestionSet("squad2", _folder("squad2", articles), [turns for _, turns in asked])
+
+
+def _manual(name: str) -> QuestionSet:
+    """The marks are on the parts that the search found, so a few right parts are missing."""
+    folder = manuals.gather(name, Path(MANUALS.value), Path(WORK.value))
+    documents = Documents.load(folder, search="keywords")
+
+    def question(turn: dict[str, Any]) -> Question:
+        evidence, word = [], ""
+        for marks in (marks for marks in turn["parts"] if "evidence" in marks):
+            evidence.append(documents.text(str(folder / marks["file"]))[slice(*marks["evidence"])])
+            word = marks["answer"] if marks.get("answer") in ("yes", "no") else word
+        # Where a long stretch is marked, any of its lines will do.
+        lines = [line for text in evidence for line in text.split("\n") if len(line) > 40]
+        return Question(turn["question"], (), (*evidence, *lines), word)
+
+    rows = [row for row in written.dialogues_in("manuals") if row["manual"] == name]
+    unseen = [row for row in rows if written.is_held_out(row) and not row.get("text_in_view")]
+    return QuestionSet(name, folder, [list(map(question, row["turns"])) for row in unseen])
+
+
+def _story(dialogue: Dialogue) -> tuple[str, list[Question]]:
+    turns, passage = [], dialogue.passage
+    for turn in dialogue.turns:
+        question = Question(turn.question, is_scored=turn.label is NoSpan.UNANSWERABLE)
+        if isinstance(turn.label, Span):
+            question = Question(turn.question, answer=turn.references[0])
+            is_quoted = question.is_answered_by("", passage[slice(*turn.label)])
+            around = passage[slice(*sentences_around(passage, turn.label))]
+            if question.yes_or_no or not is_quoted:  # The crowd's own words cannot be quoted.
+                question = replace(question, evidence=(passage[slice(*turn.label)], around))
+                question = question if question.yes_or_no else replace(question, answer="")
+        turns.append(question)
+    return passage, turns
+
+
+def _written(row: dict[str, Any]) -> tuple[str, list[Question]]:
+    turns = [
+        Question(turn["question"], (), (turn["evidence"],), turn["answer"])
+        if "evidence" in turn
+        else Question(turn["question"], answer=turn["answer"] or "")
+        for turn in row["turns"]
+    ]
+    return row["passage"], turns
+
+
+def _boolq(path: Path) -> QuestionSet:
+    """A third are asked of the closest passage that is of another article, and have no answer."""
+    rows = public.rows_of(path)
+    texts = {f"{at}.txt": f"{row['title']}\n\n{row['passage']}" for at, row in enumerate(rows)}
+    titles = dict(zip(texts, (row["title"] for row in rows), strict=True))
+    every, talks = Documents([Document(*named) for named in texts.items()]), []
+    unseen = [pair for pair in zip(texts, rows, strict=True) if _is_held_out(pair[1]["title"])]
+    for at, (name, row) in enumerate(unseen):
+        text = f"{row['question'].capitalize()}?" if at % 2 else row["question"]
+        question = Question(text, (name,), (), "yes" if row["answer"] else "no", name)
+        if at % 3 == 0:
+            found = (hit.part.document.name for hit in every.ranked(text))
+            other = next((each for each in found if titles[each] != row["title"]), None)
+            question = Question(text, about=other) if other else question
+        talks.append([question])
+    used = {question.about: texts[question.about] for [question] in talks}
+    return QuestionSet("boolq", _folder("boolq", used), talks)
+
+
+def _of_passages(name: str, stories: list[tuple[str, list[Question]]]) -> QuestionSet:
+    texts: dict[str, str] = {}
+    talks: list[list[Question]] = []
+    for passage, turns in stories:
+        if _is_held_out(passage) and sum(map(len, talks)) < _MOST_TURNS:
+            texts[about := f"{len(texts)}.txt"] = passage
+            talks.append([replace(turn, about=about) for turn in turns])
+    return QuestionSet(name, _folder(name, texts), talks)
+
+
+def _is_held_out(text: str) -> bool:
+    return is_held_out(Dialogue("", text, ()), HELD_OUT_SHARE)
+
+
+def _folder(name: str, texts: dict[str, str]) -> Path:
+    (folder := Path(WORK.value, name)).mkdir(parents=True, exist_ok=True)
+    for file, text in texts.items():
+        (folder / file).write_text(text, "utf-8")
+    return folder

@@ -1,0 +1,110 @@
+"""From what was found in one part to a reply. The part is the floor, and a sure reader narrows it.
+
+From the widest, a reply is the part, the long answer in it, or the short answer in that.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cat_bert.config import Calibration
+from cat_bert.deciding import quoting
+from cat_bert.deciding.candidates import Candidates
+from cat_bert.deciding.confidence import clipped, log_odds_of
+from cat_bert.deciding.long_answers import LongAnswer
+from cat_bert.deciding.narrowing import short_answer
+from cat_bert.dialogue import Span
+from cat_bert.retrieval.parts import Hit, Part
+
+LEAST_LOG_ODDS_TO_NARROW = 0.0  # That the part holds an answer. Below it, the part is quoted whole.
+LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
+LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
+_SURE_OF_A_SPAN = 0.5  # For a head that is not asked whether a few words will do.
+
+
+class Finding(NamedTuple):
+    hit: Hit
+    candidates: Candidates | None  # None if the reader cannot read the part, or the question.
+
+
+class Reply(NamedTuple):
+    """Its offsets index the part's document."""
+
+    finding: Finding
+    quotation: quoting.Quotation
+    signals: dict[str, float]  # The reader's, for the confidence.
+    short: Span | None = None  # Inside the quotation. It is empty for a table's empty cell.
+    long: LongAnswer | None = None
+
+
+class Judge(NamedTuple):
+    """How a model's candidates are to be taken."""
+
+    calibration: Calibration
+    # The user trained this head, so its answers have the size that they want.
+    is_own: bool = False
+    # The user set the no-answer threshold, so that alone says when to abstain.
+    obeys_threshold: bool = False
+
+
+def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]:
+    """One for each place in the part that may answer. There is always one."""
+    part, found = finding.hit.part, finding.candidates
+    if found is None:
+        yield Reply(finding, _whole(part, Span(part.start, part.start + 1)), {})
+        return
+    places: list[LongAnswer | None] = []
+    for long in sorted(found.long_answers, key=lambda long: -long.log_odds):
+        if not any(place and overlap(place.span, long.span) for place in places):
+            places.append(long)
+    for place in places or [None]:
+        yield _reply(question, finding, found, place, judge)
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def _reply(
+    question: str, finding: Finding, found: Candidates, long: LongAnswer | None, judge: Judge
+) -> Reply:
+    part, document = finding.hit.part, finding.hit.part.document
+    chances = found.probabilities(judge.calibration)
+    spans = [(choice, chance) for choice, chance in chances if isinstance(choice, Span)]
+    in_a_word = sum(chance for choice, chance in chances if isinstance(choice, str))
+    best, chance = spans[0] if spans else (None, 0.0)
+    share = chance / max(sum(chance for _, chance in spans), 1e-30)
+    is_sure = chance >= _SURE_OF_A_SPAN
+    if long:
+        agrees = bool(best and overlap(best, long.span))
+        inside = sum(chance for span, chance in spans if overlap(span, long.span))
+        signals = {"long": clipped(long.log_odds), "fact": long.kinds["span"]}
+        signals["short"] = log_odds_of(inside + in_a_word * agrees)
+        is_a_fact = long.kinds["span"] >= LEAST_CHANCE_OF_A_FACT and share >= LEAST_SHARE_OF_A_SPAN
+        is_narrowed = long.log_odds >= LEAST_LOG_ODDS_TO_NARROW
+        is_short = agrees and (is_sure if judge.is_own else is_a_fact and (is_narrowed or is_sure))
+        span, core = part.in_document(long.span), part.in_document(long.core)
+    else:
+        answered = sum(chance for _, chance in spans) + in_a_word
+        signals, is_short = {"short": log_odds_of(answered)}, is_sure
+        is_narrowed = bool(best) and answered >= _SURE_OF_A_SPAN
+        span = core = part.in_document(best) if best else Span(part.start, part.start + 1)
+    # A text that was not searched has no part to fall back on.
+    is_whole = not (is_narrowed or is_short) and bool(finding.hit.signals)
+    signals |= {"is_whole": is_whole, "is_short": is_short}
+    signals["share_of_the_span"] = math.log(share) if is_short else 0.0
+    if is_short and best:
+        short = short_answer(document, part.in_document(best), question)
+        held = short if short.start < short.end else part.in_document(best)
+        around = quoting.sentences(document, Span(min(held[0], core[0]), max(held[1], core[1])))
+        if around.end - around.start > quoting.LONGEST_ANSWER:
+            around = quoting.sentences(document, held)
+        return Reply(finding, quoting.Quotation(around), signals, short, long)
+    quotation = _whole(part, core) if is_whole else quoting.in_full(document, span, core)
+    return Reply(finding, quotation, signals, None, long)
+
+
+def _whole(part: Part, core: Span) -> quoting.Quotation:
+    text = part.text
+    start, end = part.end - len(text.lstrip()), part.start + len(text.rstrip())
+    return quoting.in_full(part.document, Span(start, end), core)
