@@ -25,7 +25,7 @@ import numpy as np
 
 from cat_bert import machine
 from cat_bert.config import FeatureConfig
-from cat_bert.runtimes.base import Logits
+from cat_bert.runtimes.base import Logits, Runtime
 from cat_bert.tasks import PUBLIC_TASKS
 
 if TYPE_CHECKING:
@@ -83,11 +83,11 @@ def corpus(data_dir: Path, folder: Path, sizes: dict[str, int]) -> str:
     return f"--data_dir={folder}"
 
 
-class RandomLogits:
-    def logits(self, windows: Sequence[dict[str, np.ndarray]]) -> list[Logits]:
+class RandomLogits(Runtime):
+    def by_head(self, windows: Sequence[dict[str, np.ndarray]]) -> list[list[Logits]]:
         random = np.random.default_rng(0)
         pairs = [random.normal(size=(len(window["input_word_ids"]), 2)) for window in windows]
-        return [Logits(pair[:, 0], pair[:, 1], np.empty(0)) for pair in pairs]
+        return [[Logits(pair[:, 0], pair[:, 1], np.empty(0))] for pair in pairs]
 
 
 def reader_without_a_model() -> "Reader":
