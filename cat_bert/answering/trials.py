@@ -34,10 +34,9 @@ def verdict_on(question: Question, answer: Answer) -> Verdict:
         is_right = answer.kind == question.yes_or_no
     elif question.answer and not question.yes_or_no:
         # The right row of a table is not enough, if the reply is another cell of it.
-        is_near = overlap.f1(answer.text, question.answer) >= overlap.RIGHT_F1
-        is_of_it = is_right or holds(question.answer, answer.text)
         quoted = answer.text if answer.kind == "span" else answer.evidence.text
-        is_right = holds(quoted, question.answer) or (is_near and is_of_it)
+        is_most_of_it = overlap.f1(quoted, question.answer) >= overlap.RIGHT_F1
+        is_right = holds(quoted, question.answer) or (is_most_of_it and holds(question.answer, quoted))
     return "right" if is_right else "wrong"
 
 

@@ -29,7 +29,7 @@ class Choices(NamedTuple):
 def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Answer]:
     """Distinct answers, the one to give first."""
     (hit, found), *_ = findings
-    if found and not (hit.signals or found.long_answers):
+    if found and not hit.signals and (judge.is_own or not found.long_answers):
         # The model's own calibration was fitted on such passages.
         answers = found.for_a_person(judge.calibration)
         return _distinct([_with_context(answer, hit.part, question) for answer in answers])

@@ -10,7 +10,7 @@ from cat_bert.answering.loading import Checkpoint, load_bundle
 from cat_bert.backbones import glove
 from cat_bert.backbones.conversion import HEAD
 from cat_bert.backbones.loading import load_backbone
-from cat_bert.config import Calibration, ModelSpec, OwnTask, RunConfig
+from cat_bert.config import LONG_ANSWERS, Calibration, ModelSpec, OwnTask, RunConfig
 from cat_bert.dialogue import Dialogue, NoSpan, Span
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import pieces_of
@@ -25,6 +25,7 @@ from cat_bert.training.summaries import copy_summaries
 
 # In words. CoQA's and SQuAD's answers usually have 2 or 3, and QuAC's about 15.
 _LONG_ANSWER = 8
+_FEW_STEPS = 300
 
 logger = logging.getLogger(__name__)
 
@@ -72,11 +73,14 @@ def starting_spec(
     for task, donor in donors.items():
         fitted = source.spec.calibration.get(donor, Calibration())
         calibration[task] = fitted if donor == task else fitted.for_another_task()
+    tasks = config.tasks
+    if _keeps_long_answers(config, source.spec):
+        tasks, own[LONG_ANSWERS] = (*tasks, LONG_ANSWERS), source.spec.own_tasks[LONG_ANSWERS]
     return replace(
         source.spec,
         encoder=replace(source.spec.encoder, adapter_rank=config.adapter_rank),
         features=features,
-        tasks=config.tasks,
+        tasks=tasks,
         attention_layers=layers,
         calibration=calibration,
         architecture=config.architecture,
@@ -92,6 +96,16 @@ def starting_weights(config: RunConfig, source: Bundle, spec: ModelSpec) -> Weig
 
 def _continues(config: RunConfig, source: Bundle) -> bool:
     return bool(config.init_from) and source.spec.tasks != (HEAD,)
+
+
+def _keeps_long_answers(config: RunConfig, source: ModelSpec) -> bool:
+    """That head is not trained further, so it still fits only an encoder that has changed little."""
+    return (
+        LONG_ANSWERS in source.own_tasks.keys() - config.tasks
+        and config.total_steps <= _FEW_STEPS
+        and config.adapter_rank == source.encoder.adapter_rank
+        and (config.architecture, config.shared_head) == (source.architecture, source.shared_head)
+    )
 
 
 def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:

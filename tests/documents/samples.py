@@ -8,7 +8,7 @@ import numpy as np
 
 from cat_bert.documents.drafts import Job
 from cat_bert.documents.formats import parse
-from cat_bert.runtimes.base import Logits
+from cat_bert.runtimes.base import Logits, Runtime
 
 # A picture that fills the page, as a scan does, with nothing on it.
 PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \xf0 EI Q "
@@ -116,16 +116,16 @@ def write(folder, files):
     return folder
 
 
-class Pointer:
+class Pointer(Runtime):
     """In place of a network: points at the text of `target`, in any window that holds it."""
 
     def __init__(self, tokenizer):
         self._tokenizer, self.target, self.windows = tokenizer, "", []
 
-    def logits(self, windows):
+    def by_head(self, windows):
         self.windows += windows
         wanted = self._tokenizer.tokenize([self.target])[self.target].ids.tolist()
-        return [self._logits(window, wanted) for window in windows]
+        return [[self._logits(window, wanted)] for window in windows]
 
     def _logits(self, window, wanted):
         ids = window["input_word_ids"].tolist()
