@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from absl import app
 
-from benchmarks.held_out import held_out_sets
+from benchmarks.held_out import held_out_sets, manuals_by_keywords
 from benchmarks.question_sets import QuestionSet, question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
 from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
@@ -26,6 +26,7 @@ from cat_bert.deciding.replies import Finding, Judge
 from cat_bert.dialogue import Exchange
 from cat_bert.reporting.replies import area_under_the_curve
 
+_MOST_CONVERSATIONS = 200  # Of each set.
 _RIDGE = 3.0  # On standardised features.
 _DECLINED = 0.75  # Of the unanswerable questions about searched documents.
 
@@ -44,12 +45,10 @@ class Row(NamedTuple):
 
 def cases_of(predictor: Predictor, each: QuestionSet, search: str) -> Iterator[Case]:
     documents = Documents.load(each.folder, search=search)
-    for turns in each.conversations[:: 1 if search == "hybrid" else 2]:
+    for turns in each.conversations:
         history: list[Exchange] = []
         for question in turns:
             query = DocumentQuery(asked_of(documents, question), question.text, tuple(history))
-            if search == "keywords" and not query.documents.is_searched:
-                break
             [[answer]] = run(pipeline := Pipeline(predictor, [query], 1))
             exchange = predictor.featurizer.exchange(question.text, answer)
             document = answer.source.document if answer.source else None
@@ -132,15 +131,20 @@ def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:
         weights |= kept
 
 
+def fitting_sets() -> Iterator[tuple[QuestionSet, str]]:
+    """Each with its kind of search. Few people search by keywords alone, so that gets a sample."""
+    for each in (*question_sets(True), *sets_of_one_document(True), *held_out_sets()):
+        # To save time, a question that is alone in being scored keeps only two earlier turns.
+        talks = [turns if turns[0].is_scored else turns[-3:] for turns in each.conversations]
+        yield each._replace(conversations=talks[:_MOST_CONVERSATIONS]), "hybrid"
+        if each.name in ("tv_manual", "techqa", "squad2"):
+            yield each._replace(conversations=talks[::8]), "keywords"
+    yield from ((each, "keywords") for each in manuals_by_keywords())
+
+
 def main(_: list[str]) -> None:
     predictor = Reader.load()._predictor
-    sets = [*question_sets(True), *sets_of_one_document(True), *held_out_sets()]
-    cases = [
-        case
-        for search in ("hybrid", "keywords")
-        for each in sets
-        for case in cases_of(predictor, each, search)
-    ]
+    cases = [case for each, search in fitting_sets() for case in cases_of(predictor, each, search)]
     fit(cases, predictor.judge)
     confidence.WEIGHTS_FILE.write_text(json.dumps(confidence.weights(), indent=2) + "\n", "utf-8")
     check_on_unseen_sets(cases, predictor.judge)

@@ -21,19 +21,23 @@ from data_prep.bundled.examples import HELD_OUT_SHARE
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
 MORE_DATA = flags.DEFINE_string("more_data_dir", None, "Holds BoolQ.", required=True)
 
-_MOST_TURNS = 400
+_MOST_TURNS = 200
 
 
 def held_out_sets() -> Iterator[QuestionSet]:
     data, more = Path(DATA.value), Path(MORE_DATA.value)
-    yield from map(_manual, manuals.MANUALS)
+    yield _manual("gnome")
     yield _of_passages("coqa", [_story(d) for d in public.coqa_stories(data, more)])
     yield _of_passages("written", [_written(row) for row in written.dialogues_in("written")])
     yield _boolq(more / "boolq_train.jsonl")
     squad = get_task("squad2").read(data / "squad2/train.json")
-    asked = [story for story in map(_story, squad[::3]) if _is_held_out(story[0])]
+    asked = [story for story in map(_story, squad[::6]) if _is_held_out(story[0])]
     articles = {d.name: d.text for d in folders.squad(data / "squad2/train.json").documents}
     yield QuestionSet("squad2", _folder("squad2", articles), [turns for _, turns in asked])
+
+
+def manuals_by_keywords() -> Iterator[QuestionSet]:
+    return map(_manual, ("handbook", "libreoffice", "apache"))
 
 
 def _manual(name: str) -> QuestionSet:

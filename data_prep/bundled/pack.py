@@ -26,12 +26,12 @@ from cat_bert.training.optimizer import AdamW
 from data_prep.bundled import manuals, public, settings, templates, written
 from data_prep.bundled.compiling import compiled
 from data_prep.bundled.examples import HEADS, Example
+from data_prep.bundled.packed import BATCH
 from data_prep.bundled.windows import Labelled, windows_of, with_unrelated_passages
 
 MANUALS_ROOT = flags.DEFINE_string("manuals_root", "/", "Where the manuals' packages are unpacked.")
 QUESTIONS_DIR = flags.DEFINE_string("questions_dir", None, "CLAPnq and contracts.", required=True)
 
-BATCH = 32
 LENGTHS = (192, 320, 512)  # XLA compiles once for each shape.
 _DROPOUT = Dropout(hidden=0.1)
 _SHARDS = 6

@@ -37,7 +37,7 @@ def test_answers_are_distinct_exact_slices_of_the_passage_as_given(reader, passa
     for answer in answers:
         if answer.kind == "span":
             assert passage[answer.start : answer.end] == answer.text != ""
-            text, start, end = astuple(answer.evidence)
+            text, start, end, _ = astuple(answer.evidence)
             assert passage[start:end] == text and start <= answer.start < answer.end <= end
         else:
             assert (answer.kind, answer.text, answer.start, answer.end) == ("none", "", None, None)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from cat_bert import Exchange, InputError, Query, Reader
 from cat_bert.answering.predictor import Predictor
+from cat_bert.answering.reading import read_all
 from cat_bert.config import Calibration
-from cat_bert.dialogue import Span
+from cat_bert.dialogue import Span, check_question
 from cat_bert.exporting.text_signature import answer_signature, check_supported
 from cat_bert.modeling.architectures import build_network
 from cat_bert.tasks import get_task
@@ -67,6 +68,12 @@ def call(signature, queries):
 
 
 def expected(reader, queries):
+    """The head's own spans, before `Reader` widens any."""
+    predictor = reader._predictor
+    for query in queries:
+        reader.conversation(query.passage, query.history)
+        check_question(query.question)
+    turns = [predictor.featurizer.windows(query).check() for query in queries]
     return [
         (
             a.kind,
@@ -75,7 +82,8 @@ def expected(reader, queries):
             a.end or -1,
             pytest.approx(a.score, 1e-3),
         )
-        for [a] in reader.answer(queries)
+        for found in read_all(predictor, turns)
+        for a in found.rank(predictor.calibration)[:1]
     ]
 
 

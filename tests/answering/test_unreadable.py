@@ -1,11 +1,10 @@
-"""What a model could not read is refused, in every way of asking, and never answered blind."""
+"""What a model could not read is never answered blind: a person gets the passage, a file an error."""
 
 import json
 
 import pytest
 from fastapi.testclient import TestClient
 
-from cat_bert import InputError
 from cat_bert.serving.app import create_app
 from tests.miniature import PASSAGE, POSITIONS, train_flags, write_own_task
 
@@ -22,15 +21,16 @@ HALF = POSITIONS // 2
     ],
     ids=["long question", "Thai passage", "Thai question"],
 )
-def test_it_is_refused_by_name(cli, export, reader, tmp_path, passage, question, cause):
-    conversation = reader.conversation(passage)
-    with pytest.raises(InputError, match=cause):
-        conversation.ask(question)
-    assert conversation.history == ()
+def test_a_person_gets_the_passage_and_predict_refuses_by_name(
+    cli, export, reader, tmp_path, passage, question, cause
+):
+    answers = reader.conversation(passage).ask_top(question, 5)
+    quoted = [answer.text for answer in answers if answer.kind != "none"]
+    assert quoted and all(len(text) > min(len(passage) - 1, 200) for text in quoted)
 
     with TestClient(create_app(reader, 4), "http://localhost") as client:
         reply = client.post("/v1/answer", json={"passage": passage, "question": question})
-    assert reply.status_code == 422 and cause in reply.json()["detail"]
+    assert reply.status_code == 200
 
     source, output = tmp_path / "in", tmp_path / "out"
     source.write_text(

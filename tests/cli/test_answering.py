@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from cat_bert import Answer, Exchange, Query
+from cat_bert.answering.reading import read_all
 from cat_bert.cli.terminal import evidence_line
 from cat_bert.config import Calibration
 from cat_bert.dialogue import Evidence
@@ -24,7 +25,8 @@ def test_ask_holds_one_conversation_over_a_file_as_windows_saves_it(
     conversation = reader.conversation(PASSAGE)
     expected = [asdict(conversation.ask(question)) for question in QUESTIONS]
     printed = [json.loads(line) for line in outcome.out.splitlines()]
-    assert [answer | {"source": None} for answer in printed] == expected
+    unplaced = {"source": None, "related": None}
+    assert [answer | unplaced for answer in printed] == [answer | unplaced for answer in expected]
     assert all(answer["source"]["document"].endswith("my text.txt") for answer in printed)
     evidence = next(answer["evidence"] for answer in expected if answer["kind"] == "span")
     assert PASSAGE[evidence["start"] : evidence["end"]] == evidence["text"]
@@ -60,10 +62,14 @@ def test_chat_undoes_and_starts_over(cli, export, passage_file, monkeypatch):
         f"--passage_file={passage_file}",
         "--null_score_diff_threshold=99",
     ]
-    lines = cli("chat", *flags).out.splitlines()
-    who, when = lines[:2], lines[2:4]
-    assert lines[4:] == ["Forgot: When?", *when, "Starting over.", "Nothing to undo.", *who]
-    assert f"[{who[0].rpartition('  (')[0]}]" in who[1]
+    first, _, rest = cli("chat", *flags).out.partition("Forgot: When?\n")
+    when, _, who = rest.partition("Starting over.\nNothing to undo.\n")
+    assert who and when and first == who + when
+
+
+def test_chat_leaves_quietly_if_its_input_is_closed(cli, export, passage_file, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli("chat", f"--model={export}", f"--passage_file={passage_file}")[:2] == (0, "")
 
 
 def test_an_answer_is_shown_in_its_sentence_with_no_control_characters():
@@ -91,9 +97,16 @@ def test_predict_feeds_gold_or_its_own_history(cli, export, reader, tmp_path):
     history = [Exchange(question, *span) for question, span in zip(QUESTIONS, spans, strict=True)]
     turns = [{"question": e.question, "answer": PASSAGE[e.start : e.end]} for e in history]
     queries = [Query(PASSAGE, question, history[:n]) for n, question in enumerate(QUESTIONS)]
-    conversation = reader.conversation(PASSAGE)
-    own = [conversation.ask(question).text for question in QUESTIONS]
-    assert predict(turns) == [best.text for [best] in reader.answer(queries)] != own
+
+    def best(query):
+        [found] = read_all(predictor := reader._predictor, [predictor.featurizer.windows(query)])
+        return found.rank(predictor.calibration)[0]
+
+    own, earlier = [], []
+    for question in QUESTIONS:
+        own.append((answer := best(Query(PASSAGE, question, earlier))).text)
+        earlier.append(Exchange(question, answer.start, answer.end))
+    assert predict(turns) == [best(query).text for query in queries] != own
     assert predict(turns, "--history=predicted") == own
     assert predict([{"question": question} for question in QUESTIONS]) == own
 

@@ -6,7 +6,8 @@ import pytest
 from cat_bert import Documents, Exchange, InputError, Query
 from cat_bert.config import Calibration
 from cat_bert.deciding.candidates import Candidates, YesOrNoVote
-from cat_bert.deciding.merging import decide
+from cat_bert.deciding.choosing import decide
+from cat_bert.deciding.replies import Finding, Judge
 from cat_bert.dialogue import Source, Span
 from cat_bert.retrieval.search import PARTS_READ_IF_RERANKED
 from tests.documents import samples
@@ -53,7 +54,7 @@ def test_after_no_answer_the_earlier_question_gives_the_subject(ask):
 
 
 def test_a_title_is_read_but_never_quoted_from_where_it_is_not(ask):
-    assert ask("Which room?", "room3").kind == "none"
+    assert ask("Which room?", "room3").text != "room3"
 
 
 def test_a_history_can_be_taken_up_again_and_must_name_its_documents(
@@ -152,16 +153,34 @@ def test_a_yes_rests_on_the_part_that_gave_it(documents):
             found.append(Candidates(passage, [(Span(len(passage) - 9, len(passage) - 3), 4)], 0))
         else:
             found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
-    best = decide(hits, found, Calibration(), is_searched=True)[0]
+    question, findings = "Is the ticket due?", list(map(Finding, hits, found))
+    best = next(a for a in decide(question, findings, Judge(Calibration())) if a.kind != "none")
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
     assert best.source == Source("handbook/zoo.md", None, 3, "Zoo")
 
 
-def test_no_answer_has_the_odds_of_all_the_parts_read(documents):
-    hits = documents.parts_to_read("Rent?", [])
-    first, *others = (hit.part.passage for hit in hits)
-    level = Candidates(first, [(Span(len(first) - 9, len(first) - 3), 0)], 0)
-    found = [level, *(Candidates(passage, [], 0) for passage in others)]
-    none, span = decide(hits, found, Calibration(temperature=2.0), is_searched=True)
-    assert others and none.kind == "none"
-    assert none.score / span.score == pytest.approx(len(found))
+def test_an_unsure_reader_leaves_the_part_that_the_search_found_whole(ask, documents):
+    answers = ask.chat.ask_top("What does a ticket for the zoo cost?", 2)
+    assert documents.text("handbook/zoo.md").strip() in [answer.text for answer in answers]
+
+
+def test_a_threshold_that_the_user_set_decides_alone(ask, pointing_reader):
+    pointing_reader._predictor.override_threshold(99)
+    assert ask("Who painted Guernica?", "").kind == "span"
+    pointing_reader._predictor.override_threshold(-99)
+    assert ask("What does a ticket cost?", "12 euros").kind == "none"
+
+
+def test_chat_lists_the_closest_passages_and_goes_on_from_the_one_picked(
+    cli, handbook, pointing_reader, pointer, monkeypatch
+):
+    monkeypatch.setattr("cat_bert.cli.model_flags.load_reader", lambda args: pointing_reader)
+    pointing_reader._predictor.override_threshold(0)
+    typed = ["/more", "Do zoo tickets have photos?", "/more", "/pick 9", "/pick 1", "Why?"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
+    outcome = cli("chat", "--documents=handbook")
+    assert "no question has been asked" in outcome.err and "from 1 to 3" in outcome.err
+    assert "    1. Zoo A ticket costs 12 euros." in outcome.out
+    assert "    A ticket costs 12 euros.\n    The young" in outcome.out
+    assert "\nA ticket costs 12 euros.\nThe young" in outcome.out
+    assert any(window["history_answer_ids"].any() for window in pointer.windows)

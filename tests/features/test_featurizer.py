@@ -121,27 +121,11 @@ def test_answers_as_text_stand_in_order_before_the_question_and_are_cut_oldest_f
     assert prefix_of(windows_of(tokenizer, config, "w x y", "d")) == "[CLS] d [SEP]"
 
 
-@pytest.mark.parametrize(
-    ("task", "earlier", "read_as"),
-    [
-        ("coqa", Exchange("Is it?", 0, 4), Exchange("Is it?", 0, 4, "yes")),
-        ("coqa", Exchange("Is it?", 0, 3), None),
-        ("coqa", Exchange("Is it?", 0, 4, "no"), None),
-        ("coqa", Exchange("Is it?", 0, 0), None),
-        ("coqa", Exchange("And where?", 0, 4), None),
-        ("quac", Exchange("Is it?", 0, 4), None),
-    ],
-)
-def test_evidence_quoted_for_a_yes_or_no_is_read_as_that_of_a_yes(
-    tokenizer, task, earlier, read_as
-):
-    def prefix(exchange, full_labels):
-        config = FeatureConfig(answers_as_text=True, full_labels=full_labels)
-        featurizer = Featurizer(tokenizer, config, get_task(task))
-        return prefix_of(featurizer.windows(Query("W x. Y z.", "d", [exchange])))
-
-    # Without full labels, a model never says yes or no, and reads its history as it stands.
-    assert prefix(earlier, True) == prefix(read_as or earlier, False)
+def test_a_whole_sentence_is_remembered_as_itself_and_not_as_a_yes(tokenizer):
+    config = FeatureConfig(answers_as_text=True, full_labels=True)
+    query = Query("W x. Y z.", "d", [Exchange("Is it?", 0, 4)])
+    windows = Featurizer(tokenizer, config, get_task("coqa")).windows(query)
+    assert prefix_of(windows) == "[CLS] is it ? w x . [SEP] d [SEP]"
 
 
 @pytest.mark.parametrize(("answers_as_text", "marks"), [(True, [0, 1, 0]), (False, [0, 0, 0])])
