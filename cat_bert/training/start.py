@@ -99,7 +99,7 @@ def _continues(config: RunConfig, source: Bundle) -> bool:
 
 
 def _keeps_long_answers(config: RunConfig, source: ModelSpec) -> bool:
-    """That head is not trained further, so it still fits only an encoder that has changed little."""
+    """That head is not trained further, so it suits only an encoder that has changed little."""
     return (
         LONG_ANSWERS in source.own_tasks.keys() - config.tasks
         and config.total_steps <= _FEW_STEPS

@@ -1,4 +1,4 @@
-"""What a model could not read is never answered blind: a person gets the passage, a file an error."""
+"""What a model could not read is never answered blind."""
 
 import json
 
