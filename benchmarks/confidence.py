@@ -26,7 +26,6 @@ from cat_bert.deciding.replies import Finding, Judge
 from cat_bert.dialogue import Exchange
 from cat_bert.reporting.replies import area_under_the_curve
 
-_MOST_CONVERSATIONS = 200  # Of each set.
 _RIDGE = 3.0  # On standardised features.
 _DECLINED = 0.75  # Of the unanswerable questions about searched documents.
 
@@ -136,7 +135,7 @@ def fitting_sets() -> Iterator[tuple[QuestionSet, str]]:
     for each in (*question_sets(True), *sets_of_one_document(True), *held_out_sets()):
         # To save time, a question that is alone in being scored keeps only two earlier turns.
         talks = [turns if turns[0].is_scored else turns[-3:] for turns in each.conversations]
-        yield each._replace(conversations=talks[:_MOST_CONVERSATIONS]), "hybrid"
+        yield each._replace(conversations=talks), "hybrid"
         if each.name in ("tv_manual", "techqa", "squad2"):
             yield each._replace(conversations=talks[::8]), "keywords"
     yield from ((each, "keywords") for each in manuals_by_keywords())

@@ -21,7 +21,7 @@ from data_prep.bundled import settings
 from data_prep.bundled.packed import Windows
 
 EPOCHS = flags.DEFINE_integer("epochs", 8, "Passes over the encoded windows.")
-RATE = flags.DEFINE_float("learning_rate", 1e-3, "Adam's, at the start.")
+RATE = flags.DEFINE_float("learning_rate", 4e-3, "Adam's, at the start.")
 
 _HEAD = f"heads/{LONG_ANSWERS}"
 _WINDOWS = {"manuals": 900, "written": 850, "manuals_in_view": 300, "conversations": 50}
