@@ -12,6 +12,7 @@ from cat_bert.deciding.candidates import SURE, Candidates
 from cat_bert.deciding.confidence import Regression, clipped, log_odds_of, weights
 from cat_bert.deciding.narrowing import short_answer
 from cat_bert.deciding.replies import Finding, Judge, Reply, overlap, replies_to
+from cat_bert.deciding.subjects import likeness
 from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
 from cat_bert.retrieval.parts import Part
 
@@ -49,8 +50,7 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
 
 def choices_for(question: str, findings: Sequence[Finding], judge: Judge) -> Choices:
     replies = [reply for each in findings for reply in replies_to(question, each, judge)]
-    wordiness = max(math.log(len(question.split()) / _USUAL_QUESTION), 0.0)
-    rated = [(reply, _regression_for(reply, replies, wordiness)) for reply in replies]
+    rated = [(reply, _regression_for(question, reply, replies)) for reply in replies]
     rated.sort(key=lambda pair: -pair[1].log_odds())
     best, regression = rated[0]
     alike = [other.features for _, other in rated if other.name == regression.name]
@@ -69,7 +69,8 @@ def answer_of(reply: Reply, score: float) -> Answer:
     return replace(_quoted(part, span, around, score), continues=continues)
 
 
-def _regression_for(reply: Reply, replies: Sequence[Reply], wordiness: float) -> Regression:
+def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Regression:
+    wordiness = max(math.log(len(question.split()) / _USUAL_QUESTION), 0.0)
     hit = reply.finding.hit
     search = "reranked" if "reranker" in hit.signals else "searched" if hit.signals else "whole"
     reading = "long" if reply.long else "short" if reply.signals else "unread"
@@ -78,6 +79,7 @@ def _regression_for(reply: Reply, replies: Sequence[Reply], wordiness: float) ->
         scores = [other.finding.hit.score for other in replies]
         features["lead_in_the_search"] = clipped(hit.score - float(np.logaddexp.reduce(scores)))
     if reply.signals:
+        features |= likeness(question, hit.part, reply.quotation.span)
         own = reply.signals[reading]
         rivals = [other.signals[reading] / 2 for other in replies if reading in other.signals]
         features["lead_in_the_reading"] = own / 2 - float(np.logaddexp.reduce(rivals))
@@ -96,6 +98,9 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     lead = clipped(found.yes_or_no.log_odds(judge.calibration))
     features = {"long": log_odds_of(long.kinds[word]), "short": lead if word == "yes" else -lead}
     features |= {"place": regression.log_odds(), "is_no": word == "no"}
+    features |= {
+        name: regression.features[name] for name in ("words_not_nearby", "names_not_nearby")
+    }
     return word, Regression("yes_or_no", features)
 
 

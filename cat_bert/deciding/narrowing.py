@@ -3,10 +3,10 @@
 import re
 
 from cat_bert.deciding.quoting import blocks_in
+from cat_bert.deciding.subjects import content_terms
 from cat_bert.dialogue import Span
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
-from cat_bert.retrieval.terms import ENGLISH, terms_of, words_of
 from cat_bert.sentences import sentences_around
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "“": "”"}
@@ -78,13 +78,14 @@ def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
     shared = [min(cell.end, span.end) - max(cell.start, span.start) for cell in row]
     column = read = shared.index(max(shared))
     if table.header_rows and row not in table.rows[: table.header_rows]:
-        asked = _terms(question)
+        asked = content_terms(question)
         headers = zip(*table.rows[: table.header_rows], strict=True)
         named = [
-            _terms(" ".join(document.text[a:b] for a, b in cells)) & asked for cells in headers
+            content_terms(" ".join(document.text[a:b] for a, b in cells)) & asked
+            for cells in headers
         ]
         # A cell that the question quotes is how it picks the row, and not what it asks for.
-        given = [bool(_terms(document.text[a:b]) & asked) for a, b in row]
+        given = [bool(content_terms(document.text[a:b]) & asked) for a, b in row]
         counts = [
             0 if is_given else len(terms) for terms, is_given in zip(named, given, strict=True)
         ]
@@ -95,7 +96,3 @@ def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
     if column == read and cell.end - cell.start > _LONGEST_CELL:
         return Span(max(cell.start, span.start), min(cell.end, span.end))
     return cell
-
-
-def _terms(text: str) -> set[int]:
-    return {term for word in words_of(text) for term in terms_of(word, ENGLISH)}

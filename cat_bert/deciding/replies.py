@@ -4,7 +4,9 @@ From the widest, a reply is the part, the long answer in it, or the short answer
 """
 
 import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from cat_bert.config import Calibration
@@ -13,12 +15,14 @@ from cat_bert.deciding.candidates import Candidates
 from cat_bert.deciding.confidence import clipped, log_odds_of
 from cat_bert.deciding.long_answers import LongAnswer
 from cat_bert.deciding.narrowing import short_answer
+from cat_bert.deciding.subjects import is_of_another_person
 from cat_bert.dialogue import Span
 from cat_bert.retrieval.parts import Hit, Part
 
 LEAST_LOG_ODDS_TO_NARROW = 0.0  # That the part holds an answer. Below it, the part is quoted whole.
 LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
 LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
+_WHY_OR_HOW_TO = re.compile(r"(?i)\W*(?:why|how (?:to|(?:do|can|should) (?:i|we|you)))\b")
 _SURE_OF_A_SPAN = 0.5  # For a head that is not asked whether a few words will do.
 
 
@@ -53,6 +57,8 @@ def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]
     if found is None:
         yield Reply(finding, _whole(part, Span(part.start, part.start + 1)), {})
         return
+    found = _of_the_person_asked_about(question, found)
+    finding = finding._replace(candidates=found)
     places: list[LongAnswer | None] = []
     for long in sorted(found.long_answers, key=lambda long: -long.log_odds):
         if not any(place and overlap(place.span, long.span) for place in places):
@@ -63,6 +69,24 @@ def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]
 
 def overlap(one: Span, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
+
+
+def _of_the_person_asked_about(question: str, found: Candidates) -> Candidates:
+    """Without spans about someone else. A long answer of that kind gives way to the next span."""
+
+    def fits(span: Span) -> bool:
+        return not is_of_another_person(question, found.passage, span)
+
+    spans = [(span, logit) for span, logit in found.answers if fits(span)]
+    long_answers = []
+    for long in found.long_answers:
+        if not fits(long.core):
+            span, margin = spans[0] if spans else (long.span, -math.inf)
+            odds = min(long.log_odds, clipped((margin - (found.no_answer or 0)) / 2))
+            long = long._replace(span=span, core=span, log_odds=odds)
+        long_answers.append(long)
+    vote = found.yes_or_no if spans[:1] == list(found.answers[:1]) else None
+    return replace(found, answers=spans, long_answers=long_answers, yes_or_no=vote)
 
 
 def _reply(
@@ -81,6 +105,7 @@ def _reply(
         signals = {"long": clipped(long.log_odds), "fact": long.kinds["span"]}
         signals["short"] = log_odds_of(inside + in_a_word * agrees)
         is_a_fact = long.kinds["span"] >= LEAST_CHANCE_OF_A_FACT and share >= LEAST_SHARE_OF_A_SPAN
+        is_a_fact &= not _WHY_OR_HOW_TO.match(question)
         is_narrowed = long.log_odds >= LEAST_LOG_ODDS_TO_NARROW
         is_short = agrees and (is_sure if judge.is_own else is_a_fact and (is_narrowed or is_sure))
         span, core = part.in_document(long.span), part.in_document(long.core)

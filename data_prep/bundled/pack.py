@@ -1,4 +1,4 @@
-"""Packs all that `train.py` needs: the windows, the starting weights and the compiled step.
+"""Packs the windows to train on, and for `train.py` the starting weights and the compiled step.
 
 The step is the project's own Keras model, losses and optimiser. Every head learns from each batch.
 """
@@ -143,6 +143,7 @@ def write_programs(start: Bundle, folder: Path) -> list[str]:
 def main(_: list[str]) -> None:
     folder = Path(settings.PACK_DIR.value)
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "states.npy").unlink(missing_ok=True)  # Those of an earlier pack's windows.
     start = settings.starting_model()
     pieces, trained = write_windows(start, folder), write_programs(start, folder)
     own = {name: start.weights[name] for name in trained}

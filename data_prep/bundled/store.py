@@ -1,4 +1,4 @@
-"""Makes the weights that `train.py` wrote the package's bundled model, and calibrates its heads."""
+"""Makes the weights in the pack's trained.npz the package's bundled model."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from absl import app
 
 from cat_bert.answering.predictor import Predictor
 from cat_bert.backbones.loading import load_pretrained
+from cat_bert.config import LONG_ANSWERS
 from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.storage import adapters
 from cat_bert.storage.bundle import Bundle
@@ -25,18 +26,12 @@ def store(model: Bundle) -> Bundle:
     return adapters.read_adapter(folder, base)
 
 
-def trained_model() -> Bundle:
-    start = settings.starting_model()
-    trained = dict(np.load(Path(settings.PACK_DIR.value, "trained.npz")))
-    return replace(start, weights=start.weights | trained)
-
-
 def held_out(dialogues: list[Dialogue]) -> list[Dialogue]:
     return [dialogue for dialogue in dialogues if is_held_out(dialogue, HELD_OUT_SHARE)]
 
 
-def main(_: list[str]) -> None:
-    model, data, fitted = store(trained_model()), Path(settings.DATA_DIR.value), {}
+def calibrated(model: Bundle) -> Bundle:
+    data, fitted = Path(settings.DATA_DIR.value), {}
     crowds = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
     crowds |= {task: get_task(task).read(data / task / "train.json") for task in ("quac", "squad2")}
     files = sorted((written.DATA / "conversations").glob("*.jsonl"))
@@ -46,7 +41,15 @@ def main(_: list[str]) -> None:
         cases = calibration.held_out_cases(predictor, held_out(dialogues), ours * (task == "coqa"))
         fitted[task] = calibration.fit(cases)
         print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)
-    store(replace(model, spec=replace(model.spec, calibration=fitted)))
+    return replace(model, spec=replace(model.spec, calibration=fitted))
+
+
+def main(_: list[str]) -> None:
+    start = settings.starting_model()
+    trained = dict(np.load(Path(settings.PACK_DIR.value, "trained.npz")))
+    model = store(replace(start, weights=start.weights | trained))
+    if not all(name.startswith(f"heads/{LONG_ANSWERS}/") for name in trained):
+        store(calibrated(model))
 
 
 if __name__ == "__main__":

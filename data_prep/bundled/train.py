@@ -1,4 +1,7 @@
-"""Runs the step that `pack.py` compiled. It needs only JAX and NumPy, and writes trained.npz."""
+"""Trains the adapter and every head, by the step that `pack.py` compiled. It writes trained.npz.
+
+It is for a GPU, and needs only JAX and NumPy. It has been run only on a miniature, on a CPU.
+"""
 
 import argparse
 import json

@@ -91,7 +91,7 @@ def drawn(windows: Windows) -> np.ndarray:
 def main(_: list[str]) -> None:
     folder, model = Path(settings.PACK_DIR.value), settings.starting_model()
     chosen = drawn(windows := Windows(folder / "windows.npz"))
-    if not (saved := folder / "states.npy").exists():
+    if not (saved := folder / "states.npy").exists():  # Kept, so that another rate takes a minute.
         np.save(saved, np.concatenate(list(encoded(model, windows, chosen))))
     states = np.split(np.load(saved), np.cumsum(windows.lengths[chosen])[:-1])
     span, classes = (

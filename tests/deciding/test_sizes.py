@@ -7,6 +7,7 @@ from cat_bert import Documents
 from cat_bert.deciding import quoting
 from cat_bert.deciding.long_answers import long_answer
 from cat_bert.deciding.narrowing import short_answer
+from cat_bert.deciding.subjects import is_of_another_person
 from cat_bert.dialogue import Span
 from cat_bert.runtimes.base import Logits
 
@@ -98,3 +99,17 @@ def test_a_long_answer_covers_every_likely_piece():
     assert (found.span, found.core) == (Span(1, 4), Span(2, 4))
     assert found.log_odds == pytest.approx(np.logaddexp(7, 8) / 2)
     assert found.kinds["none"] == pytest.approx(5 / 8)
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence", "is_of_another"),
+    [
+        ("Who did he marry?", "She married Tom.", True),
+        ("Who did she marry?", "In 1990, he married Ann.", True),
+        ("Who did he marry?", "She married him in May.", False),
+        ("What did he do?", "Her father ran.", False),
+        ("Who saw him?", "She saw Tom.", False),
+    ],
+)
+def test_a_fact_about_her_does_not_answer_for_him(question, sentence, is_of_another):
+    assert is_of_another_person(question, sentence, Span(0, 3)) == is_of_another
