@@ -11,13 +11,16 @@ from cat_bert.answering.trials import Outcome, trial
 from cat_bert.reporting.replies import figures_of
 
 MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
+EVERY = flags.DEFINE_integer("every", 1, "Ask one conversation in so many, of the slow sets.", 1)
+_SLOW = ("mtrag", "techqa", "contracts")
 
 
 def main(_: list[str]) -> None:
     reader = Reader.load(MODEL.value)
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     for each in (*question_sets(for_fitting=False), *sets_of_one_document(for_fitting=False)):
-        outcomes[each.group] += trial(reader, Documents.load(each.folder), each.conversations)
+        talks = each.conversations[:: EVERY.value if each.name in _SLOW else 1]
+        outcomes[each.group] += trial(reader, Documents.load(each.folder), talks)
     outcomes["all"] = [outcome for group in outcomes.values() for outcome in group]
     for name, group in outcomes.items():
         print(json.dumps({"set": name} | figures_of(group)))

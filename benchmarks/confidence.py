@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from absl import app
 
-from benchmarks.held_out import held_out_sets, manuals_by_keywords
+from benchmarks.held_out import held_out_sets, manual
 from benchmarks.question_sets import QuestionSet, question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
 from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
@@ -26,6 +26,8 @@ from cat_bert.deciding.replies import Finding, Judge
 from cat_bert.dialogue import Exchange
 from cat_bert.reporting.replies import area_under_the_curve
 
+# A few dozen weights need only a sample of the larger sets: one conversation in so many.
+_EVERY = {"tv_manual": 2, "techqa": 2, "contracts": 2, "mtrag": 3}
 _RIDGE = 3.0  # On standardised features.
 _DECLINED = 0.75  # Of the unanswerable questions about searched documents.
 
@@ -135,10 +137,10 @@ def fitting_sets() -> Iterator[tuple[QuestionSet, str]]:
     for each in (*question_sets(True), *sets_of_one_document(True), *held_out_sets()):
         # To save time, a question that is alone in being scored keeps only two earlier turns.
         talks = [turns if turns[0].is_scored else turns[-3:] for turns in each.conversations]
-        yield each._replace(conversations=talks), "hybrid"
+        yield each._replace(conversations=talks[:: _EVERY.get(each.name, 1)]), "hybrid"
         if each.name in ("tv_manual", "techqa", "squad2"):
             yield each._replace(conversations=talks[::8]), "keywords"
-    yield from ((each, "keywords") for each in manuals_by_keywords())
+    yield manual("handbook"), "keywords"
 
 
 def main(_: list[str]) -> None:

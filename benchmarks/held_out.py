@@ -26,7 +26,7 @@ _MOST_TURNS = 200
 
 def held_out_sets() -> Iterator[QuestionSet]:
     data, more = Path(DATA.value), Path(MORE_DATA.value)
-    yield _manual("gnome")
+    yield manual("gnome")
     yield _of_passages("coqa", [_story(d) for d in public.coqa_stories(data, more)])
     yield _of_passages("written", [_written(row) for row in written.dialogues_in("written")])
     yield _boolq(more / "boolq_train.jsonl")
@@ -36,11 +36,7 @@ def held_out_sets() -> Iterator[QuestionSet]:
     yield QuestionSet("squad2", _folder("squad2", articles), [turns for _, turns in asked])
 
 
-def manuals_by_keywords() -> Iterator[QuestionSet]:
-    return map(_manual, ("handbook", "libreoffice", "apache"))
-
-
-def _manual(name: str) -> QuestionSet:
+def manual(name: str) -> QuestionSet:
     """The marks are on the parts that the search found, so a few right parts are missing."""
     folder = manuals.gather(name, Path(MANUALS.value), Path(WORK.value))
     documents = Documents.load(folder, search="keywords")
