@@ -4,6 +4,7 @@ python -m benchmarks.review --questions_dir=questions
 """
 
 import json
+import logging
 import os
 import random
 import subprocess
@@ -37,6 +38,7 @@ class Scored(NamedTuple):
 
 
 def main(_: Sequence[str]) -> None:
+    logging.getLogger("cat_bert").setLevel(logging.WARNING)
     folder = Path(QUESTIONS.value)
     texts = {row["name"]: row["text"] for row in rows_of(folder / "contracts_documents.jsonl")}
     rows = rows_of(folder / "contracts_questions.jsonl")

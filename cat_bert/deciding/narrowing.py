@@ -3,10 +3,10 @@
 import re
 
 from cat_bert.deciding.quoting import blocks_in
+from cat_bert.deciding.subjects import content_terms
 from cat_bert.dialogue import Span
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
-from cat_bert.retrieval.terms import ENGLISH, terms_of, words_of
 from cat_bert.sentences import sentences_around
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "“": "”"}
@@ -29,13 +29,13 @@ _END_OF_PHRASE = re.compile(r"[,;:|—(]|\b(?:and|but|if|when|which|who|that|bec
 _LONGEST_CELL = 60  # In a longer one, the reader's own span stands.
 
 
-def short_answer(document: Document, span: Span, question: str) -> Span | None:
-    """The span, widened as far as it has to be. None if it is a table's empty cell."""
+def short_answer(document: Document, span: Span, question: str) -> Span:
+    """The span, widened as far as it has to be. It is empty for a table's empty cell."""
     for block in blocks_in(document, span):
         if block.rows:
             cell = _cell(document, block, span, question)
             if cell != span:
-                return cell if cell.start < cell.end else None
+                return cell
     span = _with_brackets(document.text, span)
     return _with_negation(document, span, question)
 
@@ -78,13 +78,14 @@ def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
     shared = [min(cell.end, span.end) - max(cell.start, span.start) for cell in row]
     column = read = shared.index(max(shared))
     if table.header_rows and row not in table.rows[: table.header_rows]:
-        asked = _terms(question)
+        asked = content_terms(question)
         headers = zip(*table.rows[: table.header_rows], strict=True)
         named = [
-            _terms(" ".join(document.text[a:b] for a, b in cells)) & asked for cells in headers
+            content_terms(" ".join(document.text[a:b] for a, b in cells)) & asked
+            for cells in headers
         ]
         # A cell that the question quotes is how it picks the row, and not what it asks for.
-        given = [bool(_terms(document.text[a:b]) & asked) for a, b in row]
+        given = [bool(content_terms(document.text[a:b]) & asked) for a, b in row]
         counts = [
             0 if is_given else len(terms) for terms, is_given in zip(named, given, strict=True)
         ]
@@ -95,7 +96,3 @@ def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
     if column == read and cell.end - cell.start > _LONGEST_CELL:
         return Span(max(cell.start, span.start), min(cell.end, span.end))
     return cell
-
-
-def _terms(text: str) -> set[int]:
-    return {term for word in words_of(text) for term in terms_of(word, ENGLISH)}

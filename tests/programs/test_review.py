@@ -44,10 +44,9 @@ def asked(monkeypatch):
     seen, ask = Asked(), Conversation.ask
 
     def spy(chat, question):
-        if "" not in chat._documents.names:
-            if len(seen) == seen.stop_after:
-                raise KeyboardInterrupt
-            seen.append((*(turn.question for turn in chat.history), question))
+        if len(seen) == seen.stop_after:
+            raise KeyboardInterrupt
+        seen.append((*(turn.question for turn in chat.history), question))
         return ask(chat, question)
 
     monkeypatch.setattr(Conversation, "ask", spy)
@@ -103,11 +102,6 @@ def test_its_own_table_may_lie_among_the_documents_but_no_document_is_replaced(r
         review(name).assert_refused("would write over the document")
     assert (tmp_path / "in/prices.csv").read_text() == "a,b\n1,2\n"
     review("t.pdf").assert_refused(".xlsx, .csv or .html")
-
-
-def test_a_question_that_the_model_refuses_is_named(review, tmp_path):
-    (tmp_path / "in/questions.txt").write_text("Who?\n" + "and then " * 400)
-    review("t.csv").assert_refused("questions.txt, line 2")
 
 
 def test_words_stay_text_and_unsure_cells_are_marked(tmp_path):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from cat_bert.answering.reader import Reader
 from cat_bert.dialogue import Exchange
-from cat_bert.errors import InputError, inside
 from cat_bert.progress import progress_bar
 from cat_bert.reporting.review.cells import Cell, Row
 from cat_bert.reporting.review.journal import Answered, Journal
@@ -23,10 +22,6 @@ class Review:
         """`settings` stands for the model and the search, whose change outdates the journal."""
         self._reader, self._questions = reader, questions
         self._journal, self._settings = journal, settings
-        # A question that the model refuses would otherwise be blamed on every document.
-        for question in questions:
-            with inside(question.place):
-                reader.conversation("Text.").ask(question.text)
 
     def rows(self, documents: Documents, names: Sequence[str]) -> Iterator[Row]:
         total = len(names) * len(self._questions)
@@ -36,11 +31,8 @@ class Review:
             logger.info("Resuming: %s of %s cells are answered.", f"{done:,}", f"{total:,}")
         with progress_bar(logger, "Reviewing", total, "cell", initial=done, leave=False) as bar:
             for name in names:
-                try:
-                    cells = self._cells(documents.only(name), keys[name], bar.update)
-                    yield Row(name, "; ".join(documents.entries[name].summary.warnings), cells)
-                except InputError as error:  # Such as a script that the model cannot read.
-                    yield Row(name, str(error))
+                cells = self._cells(documents.only(name), keys[name], bar.update)
+                yield Row(name, "; ".join(documents.entries[name].summary.warnings), cells)
 
     def _keys(self, documents: Documents, name: str) -> list[str]:
         """A follow-up's key covers the questions before it."""

@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 
 from cat_bert.dialogue import Answer
 from cat_bert.documents.names import place_in
-
-LIKELY = 0.8
+from cat_bert.reporting.replies import LIKELY
 
 
 class Cell(NamedTuple):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from cat_bert.documents.document import Document
 from cat_bert.reporting import pages
-from cat_bert.reporting.review.cells import LIKELY, Cell, Row
+from cat_bert.reporting.replies import LIKELY
+from cat_bert.reporting.review.cells import Cell, Row
 from cat_bert.reporting.review.questions import Question
 from cat_bert.storage import writing
 
