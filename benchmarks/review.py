@@ -20,6 +20,7 @@ from typing import NamedTuple
 from absl import app, flags
 
 from cat_bert import Documents, Reader
+from cat_bert.dialogue import stable_hash
 from cat_bert.reporting.review.asking import Review
 from cat_bert.reporting.review.cells import Cell
 from cat_bert.reporting.review.journal import Journal
@@ -45,16 +46,29 @@ def main(_: Sequence[str]) -> None:
     names = random.Random(0).sample(sorted(texts), len(texts))
     held_out: dict[str, list[dict]] = defaultdict(list)
     for row in rows:
-        if not (is_for_training(row["about"]) or is_for_training(row["question"])):
+        if _is_held_out(row):
             held_out[row["about"]].append(row)
     with tempfile.TemporaryDirectory() as scratch:
         if chosen := [name for name in names if name in held_out][: SCORED.value]:
             reader, work = Reader.load(), Path(scratch)
-            found = [list(_score(reader, work / n, texts[n], held_out[n])) for n in chosen]
+            found = []
+            for name in chosen:
+                found.append(
+                    scored := list(_score(reader, work / name, texts[name], held_out[name]))
+                )
+                print(
+                    name, sum(each.overlaps for each in scored), "of", len(scored), file=sys.stderr
+                )
             print(json.dumps(_summary(found), indent=2), flush=True)
         if timed := {name: texts[name] for name in names[: TIMED.value]}:
             questions = list(dict.fromkeys(row["question"] for row in rows))[:TIMED_QUESTIONS]
             print(json.dumps(_time(Path(scratch), timed, questions), indent=2))
+
+
+def _is_held_out(row: dict) -> bool:
+    """Neither the network nor the confidence has seen it. `question_sets.py` splits them so."""
+    is_for_fitting = stable_hash(row["about"]) // 2 % 2 == 0
+    return not (is_for_training(row["about"]) or is_for_training(row["question"]) or is_for_fitting)
 
 
 def _score(reader: Reader, path: Path, text: str, rows: list[dict]) -> Iterator[Scored]:
