@@ -109,13 +109,12 @@ def fit(cases: Sequence[Case], judge: Judge) -> None:
         for row in rows_of(kind, every, judge):
             by_name[row.regression.name].append(row)
         weights |= {name: fitted(rows) for name, rows in sorted(by_name.items())}
-    ratios = [
-        choices.no_answer.chance() / choices.replies[0][1].chance()
+    chances = [
+        choices_for(question.text, findings, judge).no_answer.chance()
         for _, question, findings in cases
         if not question.is_answerable and "reranker" in findings[0].hit.signals
-        for choices in [choices_for(question.text, findings, judge)]
     ]
-    weights["abstaining"] = {"ratio": round(float(np.quantile(ratios, 1 - _DECLINED)), 2)}
+    weights["abstaining"] = {"least_chance": round(float(np.quantile(chances, 1 - _DECLINED)), 2)}
 
 
 def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:
