@@ -6,6 +6,11 @@ import re
 
 import pytest
 
+from cat_bert import Documents, Reader
+from cat_bert.answering.trials import trial
+from cat_bert.config import LONG_ANSWERS
+from cat_bert.datasets.questions import Question
+from cat_bert.dialogue import Dialogue, is_held_out
 from cat_bert.recipes import RECIPES
 from cat_bert.storage import adapters
 from tests.miniature import ROOT
@@ -16,7 +21,7 @@ def test_it_is_small_calibrated_and_of_its_recipe():
     spec = manifest.model
     assert sum(path.stat().st_size for path in adapters.BUNDLED_FOLDER.iterdir()) < 6e6
     assert (manifest.base, spec.features) == (recipe.backbone, recipe.features)
-    assert spec.tasks == recipe.tasks == tuple(spec.calibration)
+    assert spec.tasks == (*recipe.tasks, LONG_ANSWERS) and recipe.tasks == tuple(spec.calibration)
     assert spec.calibration["coqa"].yes_no_scale
     assert manifest.base_revision in (adapters.BUNDLED_FOLDER / "MODEL_CARD.md").read_text()
 
@@ -36,6 +41,66 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
     assert ours == pytest.approx(theirs, abs=20)
     assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return Reader.load()
+
+
+@pytest.mark.slow
+def test_it_answers_most_questions_about_a_searched_folder(bundled, tmp_path):
+    """The first question about each written passage that was held out of its training."""
+    conversations = []
+    for name in ("help", "everyday"):
+        for line in (
+            (ROOT / f"data_prep/bundled/data/written/{name}.jsonl").read_bytes().splitlines()
+        ):
+            row = json.loads(line)
+            if is_held_out(Dialogue("", row["passage"], ()), 0.08):
+                (tmp_path / f"{len(conversations)}.txt").write_text(row["passage"], "utf-8")
+                turn = next(turn for turn in row["turns"] if turn["answer"])
+                marked = turn.get("evidence", turn["answer"])
+                conversations.append([Question(turn["question"], evidence=(marked,))])
+    outcomes = list(trial(bundled, Documents.load(tmp_path), conversations))
+    assert len(outcomes) > 15
+    assert sum(outcome.verdict == "right" for outcome in outcomes) >= 0.65 * len(outcomes)
+
+
+PASSPORTS = """# Renewing
+
+To renew your passport:
+
+1. Fill in form P7 online.
+2. Add two recent photos.
+3. Pay the fee of 82 euros.
+4. Post your old passport to the office.
+
+# Lost passports
+
+Report a lost passport to the police within two days.
+"""
+LEAVE = "Штатные сотрудники получают 25 дней отпуска в год, а совместители получают 16."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "question", "expected"),
+    [
+        (PASSPORTS, "How do I renew my passport?", r"(Renewing\s+)?To renew.*to the office\."),
+        (PASSPORTS, "What is the fee?", "82 euros"),
+        ("|Plan|Users|\n|-|-|\n|Basic|3|\n|Team|12|", "How many users can Team have?", "12"),
+        ("Anna was born in Oslo. She married Tom. Paul was born in Lyon.", "Who did he marry?", ""),
+        (LEAVE, "Сколько дней отпуска получают совместители?", LEAVE),
+    ],
+    ids=["steps", "a fact", "a cell", "another person", "Russian"],
+)
+def test_an_answer_has_the_size_that_its_question_wants(
+    bundled, tmp_path, text, question, expected
+):
+    (tmp_path / "a.md").write_text(text, "utf-8")
+    answer = bundled.conversation(Documents.load(tmp_path)).ask(question)
+    assert re.fullmatch(expected, answer.text, re.DOTALL)
 
 
 def test_an_adapter_of_version_1_opens_as_it_was(tmp_path):

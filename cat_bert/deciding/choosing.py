@@ -86,6 +86,7 @@ def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Re
         features["reading_if_wordy"] = own * wordiness
     if reply.long:
         features["short_if_a_fact"] = reply.signals["short"] * reply.signals["fact"]
+        features["missing_if_yes_or_no"] = features["words_not_in_the_part"] * features["yes_or_no"]
     return Regression(f"reply/{search}/{reading}", features)
 
 

@@ -3,9 +3,8 @@
 import re
 
 from cat_bert.deciding.quoting import blocks_in
-from cat_bert.deciding.subjects import content_terms
+from cat_bert.deciding.tables import cell_for
 from cat_bert.dialogue import Span
-from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
 from cat_bert.sentences import sentences_around
 
@@ -26,14 +25,13 @@ _NEW_CLAUSE = re.compile(
     re.IGNORECASE,
 )
 _END_OF_PHRASE = re.compile(r"[,;:|—(]|\b(?:and|but|if|when|which|who|that|because)\b")
-_LONGEST_CELL = 60  # In a longer one, the reader's own span stands.
 
 
 def short_answer(document: Document, span: Span, question: str) -> Span:
     """The span, widened as far as it has to be. It is empty for a table's empty cell."""
     for block in blocks_in(document, span):
         if block.rows:
-            cell = _cell(document, block, span, question)
+            cell = cell_for(document, block, span, question)
             if cell != span:
                 return cell
     span = _with_brackets(document.text, span)
@@ -70,29 +68,3 @@ def _with_negation(document: Document, span: Span, question: str) -> Span:
             if clause.endswith(":") and (_NEGATION.search(clause) or _EXCEPTION.search(clause)):
                 return Span(lead_in.start, sentence.end)
     return span
-
-
-def _cell(document: Document, table: Block, span: Span, question: str) -> Span:
-    """In the reader's row: under the header that the question names, or else the reader's cell."""
-    row = next((row for row in table.rows if span.start < row[-1].end), table.rows[-1])
-    shared = [min(cell.end, span.end) - max(cell.start, span.start) for cell in row]
-    column = read = shared.index(max(shared))
-    if table.header_rows and row not in table.rows[: table.header_rows]:
-        asked = content_terms(question)
-        headers = zip(*table.rows[: table.header_rows], strict=True)
-        named = [
-            content_terms(" ".join(document.text[a:b] for a, b in cells)) & asked
-            for cells in headers
-        ]
-        # A cell that the question quotes is how it picks the row, and not what it asks for.
-        given = [bool(content_terms(document.text[a:b]) & asked) for a, b in row]
-        counts = [
-            0 if is_given else len(terms) for terms, is_given in zip(named, given, strict=True)
-        ]
-        counts[0] = 0 if read else counts[0]  # "Plan" in "What does the plan cost?" names the row.
-        if counts.count(max(counts)) == 1 and max(counts) > len(named[read]) and any(given):
-            column = counts.index(max(counts))
-    cell = row[column]
-    if column == read and cell.end - cell.start > _LONGEST_CELL:
-        return Span(max(cell.start, span.start), min(cell.end, span.end))
-    return cell

@@ -46,6 +46,20 @@ def sentences(document: Document, span: Span) -> Span:
     return Span(start, end)
 
 
+def within_sections(document: Document, span: Span, core: Span) -> Span:
+    """`span`, without the sections that `core` does not reach."""
+    edges = [b.start for b in blocks_in(document, span) if b.kind == "heading" and b.level]
+    start = max([span.start, *(edge for edge in edges if edge <= core.start)])
+    end = min([span.end, *(edge for edge in edges if edge >= core.end)])
+    start, end = min(start, core.start), max(end, core.end)
+    return Span(start, max(start + len(document.text[start:end].rstrip()), core.end))
+
+
+def to_the_paragraphs_end(document: Document, span: Span, limit: int) -> Span:
+    ends = [block.end for block in blocks_in(document, span) if block.kind != "list"]
+    return Span(span.start, max(span.end, min(max(ends, default=span.end), limit)))
+
+
 def in_full(document: Document, span: Span, core: Span) -> Quotation:
     """For a how, a why or a which-are: with the rest of its steps, its list or its command."""
     span = start, end = _without_headings(document, sentences(document, span))

@@ -16,13 +16,17 @@ from cat_bert.deciding.confidence import clipped, log_odds_of
 from cat_bert.deciding.long_answers import LongAnswer
 from cat_bert.deciding.narrowing import short_answer
 from cat_bert.deciding.subjects import is_of_another_person
+from cat_bert.deciding.tables import looked_up
 from cat_bert.dialogue import Span
-from cat_bert.retrieval.parts import Hit, Part
+from cat_bert.retrieval.parts import LONGEST_LIST, Hit, Part
 
 LEAST_LOG_ODDS_TO_NARROW = 0.0  # That the part holds an answer. Below it, the part is quoted whole.
-LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
-LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
-_WHY_OR_HOW_TO = re.compile(r"(?i)\W*(?:why|how (?:to|(?:do|can|should) (?:i|we|you)))\b")
+LEAST_LOG_ODDS_TO_TRIM = 2.0  # From here on, only the likeliest paragraphs are kept.
+_LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
+_LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
+_AS_SURE_AS_A_LOOKUP = 4.0  # The log odds given to a cell whose row and column are both named.
+_WHY_OR_HOW = re.compile(r"(?i)\W*(?:why|how (?:to|(?:do|can|should) (?:i|we|you)))\b")
+_MOST_PLACES = 5  # In a text that is read whole.
 _SURE_OF_A_SPAN = 0.5  # For a head that is not asked whether a few words will do.
 
 
@@ -60,7 +64,7 @@ def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]
     found = _of_the_person_asked_about(question, found)
     finding = finding._replace(candidates=found)
     places: list[LongAnswer | None] = []
-    for long in sorted(found.long_answers, key=lambda long: -long.log_odds):
+    for long in sorted(found.long_answers, key=lambda long: -long.log_odds)[:_MOST_PLACES]:
         if not any(place and overlap(place.span, long.span) for place in places):
             places.append(long)
     for place in places or [None]:
@@ -96,37 +100,55 @@ def _reply(
     chances = found.probabilities(judge.calibration)
     spans = [(choice, chance) for choice, chance in chances if isinstance(choice, Span)]
     in_a_word = sum(chance for choice, chance in chances if isinstance(choice, str))
+    in_a_span = sum(chance for _, chance in spans)
     best, chance = spans[0] if spans else (None, 0.0)
-    share = chance / max(sum(chance for _, chance in spans), 1e-30)
-    is_sure = chance >= _SURE_OF_A_SPAN
+    share, is_sure = chance / max(in_a_span, 1e-30), chance >= _SURE_OF_A_SPAN
     if long:
-        agrees = bool(best and overlap(best, long.span))
+        best = best if best and overlap(best, long.span) else None
         inside = sum(chance for span, chance in spans if overlap(span, long.span))
         signals = {"long": clipped(long.log_odds), "fact": long.kinds["span"]}
-        signals["short"] = log_odds_of(inside + in_a_word * agrees)
-        is_a_fact = long.kinds["span"] >= LEAST_CHANCE_OF_A_FACT and share >= LEAST_SHARE_OF_A_SPAN
-        is_a_fact &= not _WHY_OR_HOW_TO.match(question)
+        signals["short"] = log_odds_of(inside + in_a_word * bool(best))
+        signals["yes_or_no"] = long.kinds["yes"] + long.kinds["no"]
+        is_a_fact = long.kinds["span"] >= _LEAST_CHANCE_OF_A_FACT and not _WHY_OR_HOW.match(
+            question
+        )
         is_narrowed = long.log_odds >= LEAST_LOG_ODDS_TO_NARROW
-        is_short = agrees and (is_sure if judge.is_own else is_a_fact and (is_narrowed or is_sure))
-        span, core = part.in_document(long.span), part.in_document(long.core)
+        is_short = is_a_fact and share >= _LEAST_SHARE_OF_A_SPAN and (is_narrowed or is_sure)
+        is_short = bool(best) and (is_sure if judge.is_own else is_short)
+        span, core = _extent(question, part, long, best)
     else:
-        answered = sum(chance for _, chance in spans) + in_a_word
-        signals, is_short = {"short": log_odds_of(answered)}, is_sure
-        is_narrowed = bool(best) and answered >= _SURE_OF_A_SPAN
+        signals, is_short = {"short": log_odds_of(in_a_span + in_a_word)}, is_sure
+        is_a_fact, is_narrowed = False, bool(best) and in_a_span + in_a_word >= _SURE_OF_A_SPAN
         span = core = part.in_document(best) if best else Span(part.start, part.start + 1)
+    short = short_answer(document, part.in_document(best), question) if is_short and best else None
+    if is_a_fact and (cell := looked_up(part, question)):
+        short, share = cell, 1.0
+        signals |= {name: max(signals[name], _AS_SURE_AS_A_LOOKUP) for name in ("long", "short")}
     # A text that was not searched has no part to fall back on.
-    is_whole = not (is_narrowed or is_short) and bool(finding.hit.signals)
-    signals |= {"is_whole": is_whole, "is_short": is_short}
-    signals["share_of_the_span"] = math.log(share) if is_short else 0.0
-    if is_short and best:
-        short = short_answer(document, part.in_document(best), question)
-        held = short if short.start < short.end else part.in_document(best)
-        around = quoting.sentences(document, Span(min(held[0], core[0]), max(held[1], core[1])))
-        if around.end - around.start > quoting.LONGEST_ANSWER:
-            around = quoting.sentences(document, held)
+    is_whole = not (is_narrowed or short) and bool(finding.hit.signals)
+    signals |= {"is_whole": is_whole, "is_short": bool(short)}
+    signals["share_of_the_span"] = math.log(share) if short else 0.0
+    if short:
+        around = quoting.sentences(document, Span(min(short.start, short.end - 1), short.end))
         return Reply(finding, quoting.Quotation(around), signals, short, long)
     quotation = _whole(part, core) if is_whole else quoting.in_full(document, span, core)
     return Reply(finding, quotation, signals, None, long)
+
+
+def _extent(question: str, part: Part, long: LongAnswer, best: Span | None) -> tuple[Span, Span]:
+    """The long answer, and its core. The head knows where one starts better than where it ends."""
+    document, span = part.document, part.in_document(long.span)
+    start = part.in_document(long.core).start
+    core = Span(start, start + 1)
+    if best:
+        core = Span(
+            min(start, part.in_document(best).start), max(start + 1, part.in_document(best).end)
+        )
+    if long.log_odds < LEAST_LOG_ODDS_TO_TRIM and part.end - part.start <= LONGEST_LIST:
+        return quoting.within_sections(document, span, core), core
+    if long.kinds["none"] < 0.5 or question.lower().startswith("why"):
+        return core, core
+    return quoting.to_the_paragraphs_end(document, core, span.end), core
 
 
 def _whole(part: Part, core: Span) -> quoting.Quotation:

@@ -8,7 +8,9 @@ from cat_bert.deciding import quoting
 from cat_bert.deciding.long_answers import long_answer
 from cat_bert.deciding.narrowing import short_answer
 from cat_bert.deciding.subjects import is_of_another_person
+from cat_bert.deciding.tables import looked_up
 from cat_bert.dialogue import Span
+from cat_bert.retrieval.parts import Part
 from cat_bert.runtimes.base import Logits
 
 STEPS = "To renew it:\n\n1. Fill in the form.\n2. Add two photos.\n3. Pay the fee.\n4. Post it all."
@@ -54,6 +56,7 @@ def test_a_span_keeps_its_negation_and_its_brackets(marked, text, words, questio
     ("words", "question", "expected"),
     [
         ("5 euros", "What is the yearly price of Basic?", "50 euros"),
+        ("300", "What is the yearly price of Basic?", "50 euros"),
         ("50", "What does Basic cost a year?", "50 euros"),
         ("300 euros", "What is the monthly price of Team?", ""),
         ("Team", "Which plan has a yearly price of 300 euros?", "Team"),
@@ -82,6 +85,27 @@ def test_a_command_comes_with_what_introduces_it(marked, words):
     document, span = marked("Hello. Run this command:\n\n```\ncd src\nmake all\n```\n\nBye.", words)
     quoted = document.text[slice(*quoting.in_full(document, span, span).span)]
     assert quoted.startswith("Run this") and quoted.endswith("cd src\nmake all")
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What is the yearly price of the Basic plan?", "50 euros"),
+        ("Who approved the yearly price of Basic?", None),
+        ("What is the price of Basic?", None),
+        ("What is the yearly price of Basic or Team?", None),
+    ],
+)
+def test_a_cell_is_looked_up_only_if_nothing_else_is_asked(marked, question, expected):
+    document, _ = marked(TABLE, "Plan")
+    cell = looked_up(Part(document, 0, len(document.text)), question)
+    assert (cell and document.text[slice(*cell)]) == expected
+
+
+def test_a_quotation_does_not_run_into_other_sections(marked):
+    document, core = marked("# A\n\nOne.\n\n# B\n\nTwo.\n\nThree.\n\n# C\n\nFour.", "Two")
+    span = quoting.within_sections(document, Span(0, len(document.text)), core)
+    assert document.text[slice(*span)] == "B\n\nTwo.\n\nThree."
 
 
 def test_a_long_list_is_cut_between_items_and_says_so(marked):
