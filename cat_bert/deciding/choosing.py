@@ -37,7 +37,7 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    abstains = none.score > weights()["abstaining"]["ratio"] * replies[0].score
+    abstains = none.score >= weights()["abstaining"]["least_chance"]
     if judge.obeys_threshold and best.finding.candidates:
         abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
     others = [*replies[1:], *_other_spans(best, replies[0], judge, question)]
@@ -86,6 +86,7 @@ def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Re
         features["reading_if_wordy"] = own * wordiness
     if reply.long:
         features["short_if_a_fact"] = reply.signals["short"] * reply.signals["fact"]
+        features["missing_if_yes_or_no"] = features["words_not_in_the_part"] * features["yes_or_no"]
     return Regression(f"reply/{search}/{reading}", features)
 
 
