@@ -126,7 +126,7 @@ def _unfolded(text: str, span: Span) -> Span:
 def _nearest(documents: Documents, quotation: str) -> list[Place]:
     """The stretch that is fewest edits away, in or beside the parts that the search finds."""
     best, places = float(_LEAST_SIMILARITY), []
-    for part, _ in documents.ranked(quotation):
+    for part in (hit.part for hit in documents.ranked(quotation)):
         start, text = max(part.start - len(quotation), 0), part.document.text
         # Character for character, so that its offsets hold.
         nearby = "".join(

@@ -171,7 +171,8 @@ def _connected(writes: bool = False) -> Iterator[sqlite3.Connection]:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         path.touch(0o600)
     address = f"{path.absolute().as_uri()}?mode=rw"
-    with contextlib.closing(sqlite3.connect(address, _PATIENCE, uri=True)) as database, database:
+    connection = sqlite3.connect(address, timeout=_PATIENCE, uri=True)
+    with contextlib.closing(connection) as database, database:
         if writes:
             database.executescript(f"{_SETTINGS} BEGIN IMMEDIATE; {_SCHEMA}")
         elif not database.execute("SELECT 1 FROM sqlite_master").fetchone():
