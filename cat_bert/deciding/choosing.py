@@ -10,7 +10,7 @@ import numpy as np
 from cat_bert.deciding import quoting
 from cat_bert.deciding.candidates import SURE, Candidates
 from cat_bert.deciding.confidence import Regression, clipped, log_odds_of, weights
-from cat_bert.deciding.narrowing import short_answer
+from cat_bert.deciding.narrowing import is_negative, short_answer
 from cat_bert.deciding.replies import Finding, Judge, Reply, overlap, replies_to
 from cat_bert.deciding.subjects import likeness
 from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
@@ -102,6 +102,8 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     features |= {
         name: regression.features[name] for name in ("words_not_nearby", "names_not_nearby")
     }
+    evidence = best.finding.hit.part.document.text[slice(*best.quotation.span)]
+    features["is_a_stated_no"] = is_negative(evidence) and word == "no"
     return word, Regression("yes_or_no", features)
 
 

@@ -27,6 +27,10 @@ _NEW_CLAUSE = re.compile(
 _END_OF_PHRASE = re.compile(r"[,;:|—(]|\b(?:and|but|if|when|which|who|that|because)\b")
 
 
+def is_negative(text: str) -> bool:
+    return bool(_NEGATION.search(text))
+
+
 def short_answer(document: Document, span: Span, question: str) -> Span:
     """The span, widened as far as it has to be. It is empty for a table's empty cell."""
     for block in blocks_in(document, span):
