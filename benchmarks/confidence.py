@@ -28,8 +28,10 @@ from cat_bert.reporting.replies import area_under_the_curve
 
 # A few dozen weights need only a sample of the larger sets: one conversation in so many.
 _EVERY = {"tv_manual": 2, "techqa": 2, "contracts": 2, "mtrag": 3}
-_RIDGE = 3.0  # On standardised features.
-_DECLINED = 0.75  # Of the unanswerable questions about searched documents.
+_RIDGE = 15.0  # On standardised features.
+# Of the unanswerable questions. Most here are near misses, and to decline more of those would cost
+# as many right answers.
+_DECLINED = {"searched": 0.62, "whole": 0.58}
 
 
 class Case(NamedTuple):
@@ -109,12 +111,13 @@ def fit(cases: Sequence[Case], judge: Judge) -> None:
         for row in rows_of(kind, every, judge):
             by_name[row.regression.name].append(row)
         weights |= {name: fitted(rows) for name, rows in sorted(by_name.items())}
-    chances = [
-        choices_for(question.text, findings, judge).no_answer.chance()
-        for _, question, findings in cases
-        if not question.is_answerable and "reranker" in findings[0].hit.signals
-    ]
-    weights["abstaining"] = {"least_chance": round(float(np.quantile(chances, 1 - _DECLINED)), 2)}
+    for kind, share in _DECLINED.items():
+        chances = [
+            choices_for(question.text, findings, judge).no_answer.chance()
+            for _, question, findings in cases
+            if not question.is_answerable and bool(findings[0].hit.signals) == (kind == "searched")
+        ]
+        weights["least_chance_to_abstain"][kind] = round(float(np.quantile(chances, 1 - share)), 2)
 
 
 def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:

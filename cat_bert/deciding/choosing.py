@@ -37,7 +37,8 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    abstains = none.score >= weights()["abstaining"]["least_chance"]
+    least_chance = weights()["least_chance_to_abstain"]["searched" if hit.signals else "whole"]
+    abstains = none.score >= least_chance
     if judge.obeys_threshold and best.finding.candidates:
         abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
     others = [*replies[1:], *_other_spans(best, replies[0], judge, question)]
