@@ -3,6 +3,7 @@
 The conversations go on from the answers that the present weights give.
 """
 
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,16 +23,13 @@ from cat_bert.datasets.questions import Question
 from cat_bert.deciding import confidence
 from cat_bert.deciding.choosing import answer_of, choices_for
 from cat_bert.deciding.confidence import Regression
-from cat_bert.deciding.replies import Finding, Judge
+from cat_bert.deciding.replies import Finding, Judge, replies_to
 from cat_bert.dialogue import Exchange
 from cat_bert.reporting.replies import area_under_the_curve
 
 # A few dozen weights need only a sample of the larger sets: one conversation in so many.
 _EVERY = {"tv_manual": 2, "techqa": 2, "contracts": 2, "mtrag": 3}
 _RIDGE = 15.0  # On standardised features.
-# Of the unanswerable questions. Most here are near misses, and to decline more of those would cost
-# as many right answers.
-_DECLINED = {"searched": 0.62, "whole": 0.58}
 
 
 class Case(NamedTuple):
@@ -100,24 +98,37 @@ def fitted(rows: Sequence[Row]) -> dict[str, float]:
     return {name: round(float(v), 4) for name, v in zip([*names, "bias"], values, strict=True)}
 
 
+def readers_weights(cases: Sequence[Case], judge: Judge) -> Iterator[tuple[str, float]]:
+    """Of its log odds, added to the search's score: those that make a right reply likeliest."""
+    lists = defaultdict(list)
+    for _, question, findings in cases:
+        replies = [r for each in findings for r in replies_to(question.text, each, judge)]
+        right = [verdict_on(question, answer_of(reply, 0)) == "right" for reply in replies]
+        if findings[0].hit.signals and any(right) and len({r.reading for r in replies}) == 1:
+            scores = [(r.finding.hit.score, r.signals.get(r.reading, 0)) for r in replies]
+            lists[replies[0].reading].append((np.array(scores), np.array(right)))
+    grid = np.array(list(itertools.product(np.arange(0.1, 2, 0.05), np.arange(0, 1.5, 0.025))))
+    for reading in ("long", "short"):
+        likelihood = sum(
+            np.logaddexp.reduce(scores[right] @ grid.T) - np.logaddexp.reduce(scores @ grid.T)
+            for scores, right in lists[reading]
+        )
+        search, reader = grid[np.argmax(likelihood)]
+        yield reading, round(float(reader / search), 2)
+
+
 def fit(cases: Sequence[Case], judge: Judge) -> None:
     """Into the loaded weights, since each kind of regression is fitted on the choices before it."""
     every, weights = (
         [seen for case in cases for seen in as_other_models_see(case)],
         confidence.weights(),
     )
+    weights["reader_beside_search"] = dict(readers_weights(every, judge))
     for kind in ("reply", "no_answer", "yes_or_no"):
         by_name = defaultdict(list)
         for row in rows_of(kind, every, judge):
             by_name[row.regression.name].append(row)
         weights |= {name: fitted(rows) for name, rows in sorted(by_name.items())}
-    for kind, share in _DECLINED.items():
-        chances = [
-            choices_for(question.text, findings, judge).no_answer.chance()
-            for _, question, findings in cases
-            if not question.is_answerable and bool(findings[0].hit.signals) == (kind == "searched")
-        ]
-        weights["least_chance_to_abstain"][kind] = round(float(np.quantile(chances, 1 - share)), 2)
 
 
 def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:

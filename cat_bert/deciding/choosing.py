@@ -17,6 +17,9 @@ from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
 from cat_bert.retrieval.parts import Part
 
 _USUAL_QUESTION = 12  # Words. The reader is less use on a pasted message, and the search more.
+# It abstains if "no answer" has this chance, and this share of the best reply's. A wrong answer
+# costs a person more than the closest passages do.
+_LEAST_CHANCE_OF_NONE, _CAUTION = 0.25, 0.7
 
 
 class Choices(NamedTuple):
@@ -37,11 +40,11 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    least_chance = weights()["least_chance_to_abstain"]["searched" if hit.signals else "whole"]
-    abstains = none.score >= least_chance
+    abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, _CAUTION * replies[0].score)
     if judge.obeys_threshold and best.finding.candidates:
         abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
-    others = [*replies[1:], *_other_spans(best, replies[0], judge, question)]
+    others = [replace(other, score=min(other.score, replies[0].score)) for other in replies[1:]]
+    others += [*_other_spans(best, replies[0], judge, question)]
     if said := _yes_or_no(choices, replies[0], judge):
         replies[0] = said
     if abstains:
@@ -51,8 +54,8 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
 
 def choices_for(question: str, findings: Sequence[Finding], judge: Judge) -> Choices:
     replies = [reply for each in findings for reply in replies_to(question, each, judge)]
+    replies.sort(key=_strength, reverse=True)
     rated = [(reply, _regression_for(question, reply, replies)) for reply in replies]
-    rated.sort(key=lambda pair: -pair[1].log_odds())
     best, regression = rated[0]
     alike = [other.features for _, other in rated if other.name == regression.name]
     features = dict(regression.features)
@@ -70,11 +73,17 @@ def answer_of(reply: Reply, score: float) -> Answer:
     return replace(_quoted(part, span, around, score), continues=continues)
 
 
+def _strength(reply: Reply) -> float:
+    """For the order. On unseen kinds of text, these two scores do better than all the features."""
+    weight = weights()["reader_beside_search"].get(reply.reading, 0.0)
+    return reply.finding.hit.score + weight * reply.signals.get(reply.reading, 0.0)
+
+
 def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Regression:
     wordiness = max(math.log(len(question.split()) / _USUAL_QUESTION), 0.0)
     hit = reply.finding.hit
     search = "reranked" if "reranker" in hit.signals else "searched" if hit.signals else "whole"
-    reading = "long" if reply.long else "short" if reply.signals else "unread"
+    reading = reply.reading
     features = {**hit.signals, **reply.signals, "wordiness": wordiness}
     if hit.signals:
         scores = [other.finding.hit.score for other in replies]

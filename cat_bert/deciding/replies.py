@@ -44,6 +44,11 @@ class Reply(NamedTuple):
     short: Span | None = None  # Inside the quotation. It is empty for a table's empty cell.
     long: LongAnswer | None = None
 
+    @property
+    def reading(self) -> str:
+        """Which of the signals is the reader's main one."""
+        return "long" if self.long else "short" if self.signals else "unread"
+
 
 class Judge(NamedTuple):
     """How a model's candidates are to be taken."""
