@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import sys
+import weakref
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -82,7 +83,25 @@ def core_count() -> int:
     return joblib.cpu_count()
 
 
+class ThreadPool(ThreadPoolExecutor):
+    """One that still works after a fork, which copies a pool but none of its threads."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, thread_name_prefix="cat-bert")
+        _POOL_SIZES[self] = size
+
+
+def _restart_pools() -> None:
+    for pool, size in _POOL_SIZES.items():
+        ThreadPoolExecutor.__init__(pool, size, thread_name_prefix="cat-bert")
+
+
+_POOL_SIZES: weakref.WeakKeyDictionary[ThreadPool, int] = weakref.WeakKeyDictionary()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_restart_pools)
+
+
 @functools.cache
-def core_pool() -> ThreadPoolExecutor:
+def core_pool() -> ThreadPool:
     """A thread for each core. They last, because oneDNN caches its kernels by thread."""
-    return ThreadPoolExecutor(core_count(), thread_name_prefix="cat-bert")
+    return ThreadPool(core_count())

@@ -62,7 +62,7 @@ FLAGS = {
     "heatmap": "model passage_file question output_file",
     "score": "task gold_file predictions_file",
     "export": "model output_dir int8 text_signature",
-    "download": "data_dir",
+    "download": "data_dir models",
     "quickstart": "output_dir",
 }
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cat_bert.backbones.conversion import HEAD
 from cat_bert.backbones.loading import load_pretrained
 from cat_bert.config import BUNDLED, ModelSpec
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
 from cat_bert.storage import adapters
 from cat_bert.storage.bundle import Bundle, Weights
@@ -29,7 +30,7 @@ def load_model(model: str | os.PathLike[str]) -> Bundle | Int8Export:
         manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
         base = load_pretrained(manifest.base, manifest.base_revision)
         return adapters.read_adapter(adapters.BUNDLED_FOLDER, base)
-    path = Path(model).expanduser()
+    path = expanded(model)
     if export := _export_in(path):
         return read_export(export)
     if RunFolder(path).holds_a_run():
@@ -44,7 +45,7 @@ def trained_spec(model: str) -> ModelSpec | None:
     """The settings of a model that CAT-BERT trained, without its weights. None for any other."""
     if model == BUNDLED:
         return adapters.read_manifest(adapters.BUNDLED_FOLDER).model
-    folder = RunFolder(Path(model).expanduser())
+    folder = RunFolder(expanded(model))
     if export := _export_in(folder.path):
         spec = read_manifest(export).model
         return None if spec.tasks == (HEAD,) else spec

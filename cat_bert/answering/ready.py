@@ -24,29 +24,30 @@ def load_ready(model: str | os.PathLike[str], precision: str) -> Bundle | Int8Ex
     manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
     if precision_for(manifest.model, precision) != "int8":
         return load_model(model)
-    folder = cache.folder("ready") / _key(manifest)
-    with contextlib.suppress(InputError, OSError):  # Missing or damaged, so it is made again.
-        return exports.read_export(folder)
-    logger.info("Preparing the bundled model. Later starts will find it ready in %s", folder.parent)
+    with contextlib.suppress(InputError, RunError, OSError):  # Missing or damaged: made again.
+        return exports.read_export(_folder(manifest))
+    logger.info("Preparing the bundled model. Later starts will find it ready")
     bundle = merging.merged(load_bundle(BUNDLED))
     try:
-        _write(bundle, folder)
-        return exports.read_export(folder)
+        _write(bundle, _folder(manifest))
+        return exports.read_export(_folder(manifest))
     except (InputError, RunError, OSError) as error:
         logger.warning("%s; answering without the cache", error)
         return bundle
 
 
-def _key(manifest: adapters.Manifest) -> str:
+def _folder(manifest: adapters.Manifest) -> Path:
     """Changes with the weights, whose hashes the manifest holds, and with the code that writes."""
     sources = [*sorted(Path(litert.__file__).parent.glob("*.py")), Path(merging.__file__)]
-    return cache.key(repr(manifest), sources)
+    return cache.folder("ready") / cache.key(repr(manifest), sources)
 
 
 def _write(bundle: Bundle, folder: Path) -> None:
     """A file at a time, each whole, so that a start beside this one never finds its file gone."""
     from cat_bert.runtimes.litert.network import litert_file
 
-    with writing.staged(folder / exports.LITERT) as partial:
-        partial.write_bytes(litert_file(bundle, as_int8=True))
-    exports.describe(folder, bundle, "int8")
+    content = litert_file(bundle, as_int8=True)
+    with cache.writing_in(folder.parent):
+        with writing.staged(folder / exports.LITERT) as partial:
+            partial.write_bytes(content)
+        exports.describe(folder, bundle, "int8")

@@ -1,11 +1,13 @@
 """A Hugging Face checkpoint's files, from a folder, the hub or the hub's cache."""
 
+import contextlib
 import re
 from pathlib import Path
 
 import huggingface_hub
 import numpy as np
 import safetensors.numpy
+from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 
 from cat_bert import files
@@ -90,8 +92,10 @@ class Checkpoint:
         return next(filter(None, map(self._download, unknown)), None)
 
     def _download(self, file: str) -> Path | None:
+        if (cache := constants.HF_HUB_CACHE).startswith("~"):  # The client could not expand it.
+            raise _unusable(cache, "there is no home folder")
         try:
-            return Path(huggingface_hub.hf_hub_download(self.name, file, revision=self._revision))
+            path = Path(huggingface_hub.hf_hub_download(self.name, file, revision=self._revision))
         except RemoteEntryNotFoundError:
             return None
         except LocalEntryNotFoundError as error:
@@ -99,19 +103,48 @@ class Checkpoint:
             # A mirror's 404 lacks the header by which the client tells it from a failed connection.
             if isinstance(failure, HfHubHTTPError) and failure.response.status_code == 404:
                 return None
-            if huggingface_hub.constants.HF_HUB_OFFLINE:
-                cause = "HF_HUB_OFFLINE forbids downloading it"
-            else:
-                cause = f"asking the hub failed ({first_line(failure)})"
-            raise _NotCachedError(
-                f"{self.name}: not a folder, its {file} is not in Hugging Face's cache, and "
-                f"{cause}; load it once while online, or give a folder that holds it"
-            ) from None
+            raise self._not_cached(file, failure) from None
         except Exception as error:  # The hub's client raises its HTTP library's errors as is.
+            if isinstance(error, OSError) and error.strerror:
+                raise _unusable(cache, error.strerror) from None
             raise InputError(
-                f"{self.name}: not a folder, and Hugging Face does not serve its {file} "
-                f"({first_line(error)})"
+                f"{self._not_a_folder}Hugging Face does not serve its {file} ({first_line(error)})"
             ) from None
+        _remove_killed_downloads(path.resolve())
+        return path
+
+    @property
+    def _not_a_folder(self) -> str:
+        """A pinned model is one that we named, so the user meant no folder."""
+        return f"{self.name}: " + "not a folder, and " * (not self._revision)
+
+    def _not_cached(self, file: str, failure: BaseException) -> InputError:
+        cause = f"asking the hub failed: {first_line(failure)}"
+        if constants.HF_HUB_OFFLINE:
+            cause = "HF_HUB_OFFLINE forbids downloading it"
+        advice = "load it once while online, or give a folder that holds it"
+        if self._revision:
+            advice = (
+                "run `cat-bert download --models` where there is a network, copy the folder "
+                "that it names here, and set HF_HUB_CACHE to the copy"
+            )
+        return _NotCachedError(
+            f"{self._not_a_folder}its {file} is not in Hugging Face's cache ({cause}); {advice}"
+        )
+
+
+def _unusable(cache: str, cause: str) -> InputError:
+    return InputError(
+        f"cannot download models to {cache}: {cause}; set HF_HUB_CACHE to a folder that can "
+        "hold them"
+    )
+
+
+def _remove_killed_downloads(blob: Path) -> None:
+    """The hub's client gives each attempt at a file a new name, and never returns to one."""
+    with contextlib.suppress(OSError):
+        for attempt in blob.parent.glob(f"{blob.name}.*.incomplete"):
+            attempt.unlink()
 
 
 class _NotCachedError(InputError):

@@ -1,19 +1,45 @@
-"""Fetches the official QuAC, CoQA and SQuAD 2.0 files (182 MB) and checks them."""
+"""Fetches the official QuAC, CoQA and SQuAD 2.0 files (182 MB), or the models (680 MB)."""
 
 from pathlib import Path
 from types import SimpleNamespace
 
 from cat_bert.cli.parsing import Flags
+from cat_bert.config import BUNDLED
 from cat_bert.datasets import official
+from cat_bert.errors import InputError
 from cat_bert.storage import writing
 
 
 def define(flags: Flags) -> None:
-    flags.add("data_dir", Path, "Receives TASK/train.json and TASK/dev.json.", required=True)
+    flags.add("data_dir", Path, "Receives TASK/train.json and TASK/dev.json.")
+    flags.add(
+        "models",
+        bool,
+        "Fetch every default model, to work offline.",
+        False,
+    )
 
 
 def run(args: SimpleNamespace) -> None:
-    from cat_bert.datasets.download import download
+    if not (args.data_dir or args.models):
+        raise InputError("--data_dir or --models is required")
+    if args.data_dir:
+        from cat_bert.datasets.download import download
 
-    writing.check_writable(args.data_dir / "quac", "--data_dir")
-    download(args.data_dir, official.OFFICIAL_FILES)
+        writing.check_writable(args.data_dir / "quac", "--data_dir")
+        download(args.data_dir, official.OFFICIAL_FILES)
+    if args.models:
+        _download_models()
+
+
+def _download_models() -> None:
+    """Loading each one fetches just the files that it needs, and checks them."""
+    from huggingface_hub import constants
+
+    from cat_bert.answering.loading import load_model
+    from cat_bert.retrieval.model_files import fetch_bundled
+
+    load_model(BUNDLED)
+    fetch_bundled("embedder")
+    fetch_bundled("reranker")
+    print(f"The models are in {constants.HF_HUB_CACHE}")

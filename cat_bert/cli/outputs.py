@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
 from cat_bert.storage import writing
 
@@ -46,7 +47,7 @@ def check_records(records_dir: Path, inputs: Iterable[Path]) -> None:
 
 def model_files(model: str | Path) -> Iterator[Path]:
     """The files of a run, an export, or a Hugging Face checkpoint in a folder or in the cache."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     if folder.is_dir():
         parts = _parts(folder, f"{_RUN_PARTS} records {_EXPORT_PARTS} {_CHECKPOINT_PARTS}")
     else:

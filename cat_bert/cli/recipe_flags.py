@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import BUNDLED, PRECISIONS, RunConfig
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.continuing import continuing
@@ -114,7 +115,7 @@ def recipe_name(recipe: str, size: str | None) -> str:
 
 def model_name(name: str) -> str:
     """A folder in one spelling, so that a resumed run finds its settings unchanged."""
-    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    path = expanded(name) if name.startswith("~/") else Path(name)
     if str(path) == BUNDLED:  # Alone it names the package's model, and "./" makes it a folder.
         return name
     return str(path) if name.startswith("~/") or (name and path.exists()) else name

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from cat_bert.cli import outputs
 from cat_bert.cli.parsing import Flags
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
 from cat_bert.storage import writing
 
@@ -34,7 +35,7 @@ def check_page(path: Path, inputs: Iterable[Path]) -> Path:
 def run(args: SimpleNamespace) -> None:
     from cat_bert.reporting.runs import find_runs, read_runs
 
-    folders = find_runs([Path(name).expanduser() for name in args.runs])
+    folders = find_runs([expanded(name) for name in args.runs])
     inputs = [*args.data_dir.glob("*/train.*"), *args.data_dir.glob("*/dev.*")]
     inputs += [file for folder in folders for file in outputs.model_files(folder)]
     output = check_page(args.output_file, inputs)

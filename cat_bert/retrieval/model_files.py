@@ -52,21 +52,32 @@ class ModelFiles(NamedTuple):
 
 
 def bundled(role: Role) -> ModelFiles:
-    """Downloaded on first use, at a pinned commit, and checked by its hash."""
-    pin = json.loads(_PINS.read_text("utf-8"))[role]
+    """Downloaded and converted on first use."""
+    pin = _pin(role)
     version = _version(pin["sha256"])
-    with contextlib.suppress(InputError, OSError, RuntimeError):  # Missing or damaged.
+    with contextlib.suppress(InputError, RunError, OSError):  # Missing or damaged.
         return _read_ready(_ready_path(role, version))
     logger.info("Preparing the search's %s, %s", role, pin["model"])
+    model = fetch_bundled(role)
+    with contextlib.suppress(RunError):  # Then it is made at each start.
+        _write_ready(model, _ready_path(role, version))
+    return model
+
+
+def fetch_bundled(role: Role) -> ModelFiles:
+    """From Hugging Face's cache or its hub, at a pinned commit, and checked by its hash."""
+    pin = _pin(role)
     model = convert(pin["model"], role, pin["revision"])
-    if model.settings.version != version:
+    if model.settings.version != _version(pin["sha256"]):
         raise InputError(
             f"{pin['model']}: not the weights that were pinned; delete that model from the "
             "Hugging Face cache, and it will be fetched again"
         )
-    with contextlib.suppress(RunError, OSError, RuntimeError):  # Then it is made at each start.
-        _write_ready(model, _ready_path(role, version))
     return model
+
+
+def _pin(role: Role) -> dict[str, str]:
+    return json.loads(_PINS.read_text("utf-8"))[role]
 
 
 def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = True) -> ModelFiles:
@@ -138,7 +149,7 @@ def _write_ready(model: ModelFiles, path: Path) -> None:
     blobs = {name: text.encode() for name, text in texts.items()} | {"graph": model.graph}
     arrays = {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()}
     content = safetensors.numpy.save(arrays | model.head)
-    with writing.staged(path) as partial:
+    with cache.writing_in(path.parent), writing.staged(path) as partial:
         partial.write_bytes(hashlib.sha256(content).digest() + content)
 
 

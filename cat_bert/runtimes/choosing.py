@@ -1,15 +1,19 @@
 """Picks the number type and the runtime that suit a model and this machine."""
 
 import importlib.util
+import logging
 
 from cat_bert import machine
 from cat_bert.config import ANSWERING_PRECISIONS, ModelSpec
-from cat_bert.errors import InputError
+from cat_bert.errors import InputError, RunError
 from cat_bert.runtimes.base import Runtime
+from cat_bert.runtimes.forking import ForkSafeRuntime
 from cat_bert.runtimes.litert.runtime import LiteRtRuntime
 from cat_bert.storage.bundle import Bundle
 from cat_bert.storage.exports import Int8Export
 from cat_bert.storage.merging import merged
+
+logger = logging.getLogger(__name__)
 
 
 def precision_for(spec: ModelSpec, precision: str) -> str:
@@ -36,21 +40,38 @@ def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: st
         return LiteRtRuntime(model.path.read_bytes(), task, *more)
 
     precision, is_ours = precision_for(model.spec, precision), model.spec.architecture == "cat_bert"
+    tasks = [task, *more]
     if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
-        from cat_bert.runtimes.litert.network import litert_file
-
-        return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), task, *more)
+        return _on_litert(model, tasks, precision)
     if precision == "int8":
         raise InputError(f"a {model.spec.architecture} model runs in int8 only as an int8 export")
+    return ForkSafeRuntime(
+        lambda: _on_tensorflow(merged(model), tasks, precision), lambda: _after_a_fork(model, tasks)
+    )
 
+
+def _on_litert(model: Bundle, tasks: list[str], precision: str) -> Runtime:
+    from cat_bert.runtimes.litert.network import litert_file
+
+    return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), *tasks)
+
+
+def _on_tensorflow(model: Bundle, tasks: list[str], precision: str) -> Runtime:
     from cat_bert.modeling.architectures import build_network
     from cat_bert.runtimes.cpu import CpuRuntime
     from cat_bert.runtimes.reference import ReferenceRuntime
 
-    model = merged(model)
     if _has_gpu() or precision == "fp16":
-        return ReferenceRuntime(build_network(model.spec, model.weights, precision), task, *more)
-    return CpuRuntime(build_network(model.spec, model.weights), [task, *more], precision)
+        return ReferenceRuntime(build_network(model.spec, model.weights, precision), *tasks)
+    return CpuRuntime(build_network(model.spec, model.weights), tasks, precision)
+
+
+def _after_a_fork(model: Bundle, tasks: list[str]) -> Runtime:
+    cause = "TensorFlow cannot run in a process that was forked after a model was loaded"
+    if model.spec.architecture != "cat_bert":
+        raise RunError(f"{cause}; load this model only after the fork, or use its int8 export")
+    logger.warning("%s; answering in fp32 on the CPU", cause)
+    return _on_litert(model, tasks, "fp32")
 
 
 def _has_tensorflow() -> bool:

@@ -39,6 +39,23 @@ def test_it_answers_alike_where_no_cache_can_be_written(tmp_path, monkeypatch):
     assert answers() == expected
 
 
+def test_it_answers_with_no_home_folder(monkeypatch):
+    def homeless(_):
+        raise RuntimeError("could not determine the home directory")
+
+    expected = answers()
+    monkeypatch.setattr("platformdirs.user_cache_path", homeless)
+    assert answers() == expected
+
+
+def test_what_a_killed_start_left_in_the_cache_is_removed(tmp_path):
+    for folder in ("", "another version"):
+        (tmp_path / "cache/cat-bert/ready" / folder).mkdir(parents=True)
+        (tmp_path / "cache/cat-bert/ready" / folder / ".partial-0123").touch()
+    answers()
+    assert not list(tmp_path.rglob(".partial-*"))
+
+
 def test_new_weights_are_never_answered_for_by_the_old(miniature_bundled, pretrained, backbone):
     old, weights = answers(), dict(miniature_bundled.weights)
     weights["heads/quac/output/kernel"] = -weights["heads/quac/output/kernel"]

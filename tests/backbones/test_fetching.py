@@ -91,6 +91,31 @@ def test_what_is_not_cached_while_offline_is_named_as_that(hub, monkeypatch):
         load_pretrained("someone/else")
 
 
+def test_a_pinned_model_that_is_missing_offline_leads_to_the_download_command(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="cat-bert download --models") as refusal:
+        load_pretrained(NAME, OLD)
+    assert "give a folder" not in str(refusal.value)
+
+
+def test_a_cache_that_cannot_be_made_is_not_blamed_on_the_hub(hub, monkeypatch):
+    miniature.write_checkpoint(hub / NEW)
+    (hub / "file").touch()
+    for cache, cause in [(f"{hub}/file/hub", "Not a directory"), ("~/hub", "no home folder")]:
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", cache)
+        with pytest.raises(InputError, match=f"to {cache}: .*{cause}; set HF_HUB_CACHE"):
+            load_pretrained(NAME)
+
+
+def test_what_a_killed_download_left_goes_once_the_file_is_whole(hub):
+    weights = miniature.write_checkpoint(hub / NEW) / "model.safetensors"
+    blobs = hub / "cache/models--someone--reader/blobs"
+    blobs.mkdir(parents=True)
+    (blobs / f"{hashlib.sha256(weights.read_bytes()).hexdigest()}.0123abcd.incomplete").touch()
+    load_pretrained(NAME)
+    assert not list(blobs.glob("*.incomplete"))
+
+
 def test_a_revision_that_does_not_exist_is_named(hub):
     with pytest.raises(InputError, match=f"not a model that Hugging Face serves at revision {OLD}"):
         load_pretrained(NAME, OLD)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +39,7 @@ class Interpreters:
         self._content = content
         groups = min(-(-machine.core_count() // most_cores_each), _MOST_INTERPRETERS)
         self._cores = machine.core_count() // groups
-        self._pool = ThreadPoolExecutor(groups, thread_name_prefix="cat-bert")
+        self._pool = machine.ThreadPool(groups)
         self._local = threading.local()
         with muted():  # Only a process's first interpreter announces itself.
             self._pool.submit(self._runner).result()
@@ -65,5 +64,7 @@ class LiteRtRuntime(Runtime):
 
     def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].
-        found = (map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows))
+        found = (
+            map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows)
+        )
         return [[Logits(x[:, 0], x[:, 1], x[0, 2:]) for x in heads] for heads in found]
