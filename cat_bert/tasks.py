@@ -53,13 +53,23 @@ class Task:
 
     def read_questions(self, path: Path) -> list[Dialogue]:
         """Dialogues to write predictions for."""
+        dialogues = self._read_with_unique_ids(path)
+        if self.is_public or any(t.references for d in dialogues for t in d.turns):
+            return dialogues
+        # Answers that are all empty are waiting to be filled in, and do not say "no answer".
+        return [
+            replace(d, turns=tuple(replace(t, label=NoSpan.UNLABELLED) for t in d.turns))
+            for d in dialogues
+        ]
+
+    def _read_with_unique_ids(self, path: Path) -> list[Dialogue]:
         dialogues = self.read(path)
         reading.check_unique_ids(path, dialogues)
         return dialogues
 
     def read_gold(self, path: Path) -> list[Dialogue]:
         """Dialogues to score against."""
-        dialogues = self.read_questions(path)
+        dialogues = self._read_with_unique_ids(path)
         for dialogue in dialogues:
             if any(turn.label is NoSpan.UNLABELLED for turn in dialogue.turns):
                 raise InputError(f"{path}: id {dialogue.id} has no answers to score against")
@@ -78,7 +88,7 @@ class Task:
         suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json", *SUFFIXES)
         names = [f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes]
         # Reading one of these says why it cannot be read.
-        names += [f"{split}*.parquet", *(f"{split}.{end}" for end in ("xlsx", "ods", "numbers"))]
+        names += [f"{split}*.parquet", *(f"{split}.{end}" for end in ("xls", "ods", "numbers"))]
         present = sorted(folder.glob("*"), reverse=True)  # Lower case first.
         found = (path for name in names for path in present if fnmatch(path.name.lower(), name))
         return next(found, folder / names[0])

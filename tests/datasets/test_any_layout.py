@@ -2,6 +2,7 @@ import csv
 import io
 from dataclasses import replace
 
+import openpyxl
 import pytest
 
 from cat_bert import InputError
@@ -50,6 +51,9 @@ def test_an_empty_or_repeated_passage_continues_the_dialogue(tmp_path):
         ([["Our\nshop"], [], [" Passage", "QUESTION ", "Answer:"], ["", "", ""], *ROWS[1:]], {}),
         ([["", *row[::-1], "notes", ""] for row in ROWS], {}),
         ([*ROWS[:3], [SHOP, "Does it shut?", "TRUE"], ROWS[0], ROWS[4]], {}),
+        ([*ROWS[:3], [SHOP, "Does it shut?", "WAHR"], ROWS[4]], {"delimiter": ";"}),
+        ([[*ROWS[0], "", ""], [*ROWS[1], "", "check this"], *ROWS[2:]], {}),
+        ([ROWS[0], [*ROWS[1], "", "check this"], *ROWS[2:]], {"delimiter": "\t"}),
         ([ROWS[0], [SHOP], ["", *ROWS[1][1:]], ROWS[2][:2], *ROWS[3:]], {}),
     ],
 )
@@ -74,6 +78,59 @@ def test_a_broken_sheet_is_refused_with_its_row(tmp_path, text, message):
     (tmp_path / "train.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         MINE.read(tmp_path / "train.csv")
+
+
+def test_a_tab_separated_cell_may_open_with_a_quotation_mark(tmp_path):
+    passage = '"Tenant" means the person who rents.'
+    rows = f'passage\tquestion\tanswer\n{passage}\tWho?\tthe person\n\t"Who\tTenant\n'
+    (tmp_path / "train.tsv").write_text(rows)
+    [dialogue] = MINE.read(tmp_path / "train.tsv")
+    assert dialogue.texts() == (passage, "Who?", '"Who')
+
+
+def save_workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        sheet["C7"].number_format = "0%"
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_as_its_sheet_of_questions_is_displayed(tmp_path):
+    rows = [["Title"], *ROWS[:3], [None, "Does it shut?", True], ROWS[4]]
+    rows.append(["Tax is 15%.", "How much?", 0.15, None, "a note"])
+    (tmp_path / "mine").mkdir()
+    save_workbook(tmp_path / "mine/Train.xlsx", Notes=[["Ask Ann"]], Questions=rows)
+    found = MINE.read(MINE.find_file(tmp_path, "train"))
+    expected = read(tmp_path, [["Title"], *ROWS, ["Tax is 15%.", "How much?", "15%"]])
+    assert found == expected and found[-1].turns[0].label == Span(7, 10)
+
+
+@pytest.mark.parametrize(
+    ("sheets", "message"),
+    [
+        ({"Train": ROWS, "Dev": ROWS}, "the sheets Train and Dev have questions"),
+        ({"Train": [*ROWS, ["", "How many?", "=1+1"]]}, "no saved result for 1 of its formulas"),
+        ({"Train": ROWS[1:]}, "no row names the columns"),
+        (None, "a damaged XLSX file"),
+    ],
+)
+def test_a_workbook_that_cannot_be_trusted_is_refused(tmp_path, sheets, message):
+    path = tmp_path / "train.xlsx"
+    save_workbook(path, **sheets) if sheets else path.write_text("passage,question")
+    with pytest.raises(InputError, match=f"train.xlsx: {message}"):
+        MINE.read(path)
+
+
+def test_an_empty_answer_column_is_no_history_to_predict_with(tmp_path):
+    without = read(tmp_path, [row[:2] for row in ROWS])
+    read(tmp_path, [ROWS[0], *([*row[:2], ""] for row in ROWS[1:])])
+    assert MINE.read_questions(tmp_path / "train.csv") == without
+    assert MINE.read_gold(tmp_path / "train.csv")[0].turns[0].label is NoSpan.UNANSWERABLE
+    assert read(tmp_path, ROWS) == MINE.read_questions(tmp_path / "train.csv")
 
 
 def test_answers_not_found_are_named_by_the_rows_that_a_spreadsheet_shows(tmp_path, monkeypatch):

@@ -1,0 +1,108 @@
+"""The rows under a header, from a CSV or TSV file or an XLSX workbook."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cat_bert import files
+from cat_bert.errors import InputError, inside
+
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_ROWS = 50
+
+Row = tuple[int, list[str]]  # With the number that a spreadsheet shows beside it.
+
+
+class Sheet(NamedTuple):
+    header: list[str]  # The columns' names in lower case, with _ between words.
+    header_row: int
+    rows: Iterable[Row]
+
+
+def read_sheet(path: Path, required: tuple[str, ...]) -> Sheet:
+    """The header is the first row that names all the `required` columns."""
+    is_workbook = path.suffix.lower() == ".xlsx"
+    if sheet := (_of_workbook if is_workbook else _of_text)(path, required):
+        return sheet
+    names = " and ".join(required)
+    raise InputError(f"{path}: no row names the column{'s' * (len(required) > 1)} {names}")
+
+
+def column_names(row: list[str]) -> list[str]:
+    names = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in row]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def _header(rows: Iterator[Row], required: tuple[str, ...]) -> Row | None:
+    titles = itertools.islice(rows, _MOST_TITLE_ROWS)
+    return next((row for row in titles if set(required) <= set(column_names(row[1]))), None)
+
+
+def _of_workbook(path: Path, required: tuple[str, ...]) -> Sheet | None:
+    from cat_bert.documents.isolation import read_bytes
+    from cat_bert.documents.readers.workbook import rows_by_sheet  # openpyxl is slow to import.
+
+    data, found = read_bytes(path, str(path)), {}
+    with inside(str(path)):
+        for name, all_rows in rows_by_sheet(data).items():
+            if header := _header(rows := iter(all_rows), required):
+                found[name] = Sheet(column_names(header[1]), header[0], rows)
+        if len(found) > 1:  # One may be to train on and another to score on.
+            raise InputError(f"the sheets {' and '.join(found)} have questions; keep one in a file")
+    return next(iter(found.values()), None)
+
+
+def _of_text(path: Path, required: tuple[str, ...]) -> Sheet | None:
+    """The separator is the one that gives a header."""
+    text = files.read_text(path, is_csv=True)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for separator in _SEPARATORS:
+        stream = io.StringIO(text)
+        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+        if header := _header(enumerate(reader, start=1), required):
+            is_tabbed = separator == "\t"
+            rows = (
+                _tabbed(stream, header) if is_tabbed else _quoted(path, stream, separator, header)
+            )
+            return Sheet(column_names(header[1]), header[0], rows)
+    return None
+
+
+def _strictly(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Otherwise a quotation mark left open would swallow the rows after it."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _tabbed(stream: io.StringIO, header: Row) -> list[Row]:
+    """Excel quotes a TSV's cells as it does a CSV's. Google Sheets leaves every cell as it is."""
+    text = stream.read()
+    try:
+        rows = list(_strictly(io.StringIO(text), "\t"))
+    except csv.Error:
+        rows = [line.split("\t") for line in text.split("\n")]
+    return list(enumerate(rows, start=header[0] + 1))
+
+
+def _quoted(path: Path, lines: Iterable[str], separator: str, header: Row) -> Iterator[Row]:
+    number, names = header
+    try:
+        for row in _strictly(lines, separator):
+            number += 1
+            # A spreadsheet makes the header as wide as its widest row, so this was typed by hand.
+            if "".join(row[len(names) :]).strip():
+                raise InputError(
+                    f"{path}, row {number}: it has more cells than the header; a cell that holds "
+                    "the separator needs quotation marks around it"
+                )
+            yield number, row
+    except csv.Error:
+        raise InputError(
+            f"{path}, row {number + 1}: a cell begins with a quotation mark and does not end with "
+            "one; save the sheet as CSV, which doubles the marks inside a cell"
+        ) from None
