@@ -242,6 +242,8 @@ class RunConfig(_Stored):
     adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
     calibrates_on_articles: bool = False  # Holds out whole SQuAD articles, not single passages.
     output_rate_multiplier: float = 1.0  # For the layers on top of the encoder.
+    min_calibration_questions: int = 0  # If fewer would be held out, they are trained on instead.
+    scores_before_training: bool = False  # A user's own task with `init_from` always is.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)
@@ -252,6 +254,7 @@ class RunConfig(_Stored):
         check_range(self, "seed", 0, 2**31 - 1)
         check_range(self, "adapter_rank", 0, 256)
         check_range(self, "output_rate_multiplier", 0)
+        check_range(self, "min_calibration_questions", 0)
         if self.adapter_rank and self.architecture == "bidaf":
             raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
         if self.features.full_labels and self.architecture != "cat_bert":

@@ -1,7 +1,6 @@
 """The flags that choose a recipe and override it."""
 
 import contextlib
-import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import fields
@@ -90,9 +89,9 @@ def config_of_run(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunCo
     stored, name = record.config, recipe_name(args.recipe, args.size)
     if tasks not in (None, stored.tasks):
         return config_from(args, tasks)
-    if (began := record.recipe or _recipe_of(stored, overrides, name)) != name:
+    if record.recipe not in (None, name):
         raise InputError(
-            f"--output_dir={folder.path} holds another run: recipe was {began}, now "
+            f"--output_dir={folder.path} holds another run: recipe was {record.recipe}, now "
             f"{name}. Repeat its command, or choose a new folder"
         )
     if (asked := overrides.apply(stored)) != stored:
@@ -129,16 +128,6 @@ def _known(recipe: str) -> str:
     if recipe.lower() not in RECIPES:
         raise InputError(f"--recipe={recipe}: not a .json file, or one of {', '.join(RECIPES)}")
     return recipe.lower()
-
-
-def _recipe_of(stored: RunConfig, overrides: Overrides, asked: str) -> str:
-    """For a run that did not record its recipe: `asked`, unless it is plainly another's."""
-    matches = []
-    for recipe, size in [*((r, None) for r in RECIPES), *itertools.product(PUBLISHED, SIZES)]:
-        with contextlib.suppress(InputError):
-            if _new_config(recipe, size, stored.tasks, overrides) == stored:
-                matches.append(recipe_name(recipe, size))
-    return matches[0] if matches and asked not in matches else asked
 
 
 def _new_config(

@@ -17,9 +17,9 @@ from cat_bert.tasks import get_task
 from cat_bert.training.data_files import DataFiles
 from cat_bert.training.options import DISTRIBUTION_STRATEGIES, Options
 
-DATA_DIR_HELP = "Holds TASK/train.json and TASK/dev.json, or .jsonl, or .csv for your own task."
-# A threshold that is fitted to fewer questions does more harm than good.
-_FEWEST_TO_CALIBRATE = 20
+DATA_DIR_HELP = (
+    "Holds TASK/train.json and TASK/dev.json, or .jsonl, or .csv or .xlsx for your own task."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -102,8 +102,6 @@ def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> No
     options = replace(options_from(args), recipe=recipe_flags.recipe_name(args.recipe, args.size))
     check_inputs_are_safe(config, data, args.output_dir, options)
     folder = RunFolder(args.output_dir)
-    if options.recipe == "few_shot" and args.calibration_share is None and not folder.holds_a_run():
-        config = _calibrating_if_it_can(config, data)
 
     from cat_bert.reporting.gain import before_and_after
     from cat_bert.training.run import train
@@ -112,12 +110,3 @@ def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> No
         print(json.dumps(metrics, indent=2), flush=True)
         for line in before_and_after(folder, data[0]):  # Not on stdout, which stays one JSON value.
             logger.info("%s", line)
-
-
-def _calibrating_if_it_can(config: RunConfig, data: list[DataFiles]) -> RunConfig:
-    for source in data if config.calibration_share else ():
-        held_out = source.read_held_out(config.calibration_share)
-        if sum(t.is_labelled for d in held_out for t in d.turns) < _FEWEST_TO_CALIBRATE:
-            logger.info("%s has too few questions to spare some to calibrate on", source.train)
-            return replace(config, calibration_share=0.0)
-    return config

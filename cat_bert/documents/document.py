@@ -82,7 +82,9 @@ class Document:
         before = bisect.bisect_right(self.sections, offset, key=lambda section: section.start)
         headings = self.sections[before - 1].headings if before else ()
         sure = [heading for heading in headings if heading.level != GUESSED_LEVEL]
-        return " > ".join(map(self.heading_text, sure)) or None
+        # A page's title is often repeated as its first heading.
+        alike = itertools.groupby(map(self.heading_text, sure), key=str.casefold)
+        return " > ".join(next(texts) for _, texts in alike) or None
 
     @cached_property
     def _line_ends(self) -> list[int]:

@@ -43,6 +43,8 @@ def few_shot(tasks: Tasks = ALL_TASKS) -> RunConfig:
         history_rate_multiplier=2.0,
         calibration_share=0.2,
         adapter_rank=16,
+        min_calibration_questions=20,  # A threshold that is fitted to fewer does harm.
+        scores_before_training=True,
     )
 
 

@@ -51,6 +51,8 @@ class Overrides:
         config = self._over(recipe)
         if self.backbone is not None:
             config = replace(config, init_from=None)
+        if self.calibration_share is not None:
+            config = replace(config, min_calibration_questions=0)
         if self.dropout is not None:
             config = replace(config, hidden_dropout=self.dropout, attention_dropout=self.dropout)
         if self.num_train_steps is not None:

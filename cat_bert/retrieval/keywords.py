@@ -1,6 +1,7 @@
 """BM25 over all the parts, with typos mended."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -55,7 +56,7 @@ class Keywords:
         ]
         for word in unknown[:_MOST_MENDED]:
             if near := self._near(word.lower()):
-                question = question.replace(word, max(near, key=self._frequency))
+                question = re.sub(rf"\b{word}\b", max(near, key=self._frequency), question)
         return question
 
     def matches(self, question: str) -> Matches:

@@ -133,6 +133,23 @@ def _describe(path: Path, dialogues: list[Dialogue]) -> None:
     warn_of_misaligned(path, dialogues)
 
 
+def calibrating_if_possible(
+    config: RunConfig, data: Sequence[DataFiles], folder: RunFolder
+) -> RunConfig:
+    """Holds nothing out if a task would have under `min_calibration_questions` to calibrate on."""
+    if not (config.min_calibration_questions and config.calibration_share):
+        return config
+    uncalibrated = replace(config, calibration_share=0.0)
+    if folder.holds_a_run():  # Its training files need not be there any more.
+        return config if folder.read_record().config.calibration_share else uncalibrated
+    for source in data:
+        held_out = source.read_held_out(config.calibration_share)
+        if sum(t.is_labelled for d in held_out for t in d.turns) < config.min_calibration_questions:
+            logger.info("%s has too few questions to spare some to calibrate on", source.train)
+            return uncalibrated
+    return config
+
+
 def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:
     """Turns epochs into steps as Google's BERT does, by counting questions."""
     if config.epochs is None:

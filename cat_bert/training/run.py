@@ -27,7 +27,7 @@ from cat_bert.tokenizers.choosing import tokenizer_for
 from cat_bert.training import devices
 from cat_bert.training.checkpoints import remove_orphans
 from cat_bert.training.cluster import Cluster
-from cat_bert.training.data_files import DataFiles, count_epochs
+from cat_bert.training.data_files import DataFiles, calibrating_if_possible, count_epochs
 from cat_bert.training.loop import Loop
 from cat_bert.training.options import Options
 from cat_bert.training.results import Results
@@ -43,6 +43,7 @@ def train(
     """Returns the official scores by task; None on a worker that is not the chief."""
     folder = RunFolder(output_dir)
     folder.check_usable()
+    config = calibrating_if_possible(config, [d.split_for(config) for d in data], folder)
     data = [source.split_for(config) for source in data]
     config = count_epochs(config, data, folder)
     hashes = {source.task.name: source.hashes() for source in data}
@@ -70,7 +71,7 @@ def train(
         records = _prepare(data, folder, options.records_dir or folder.records)
         if cluster.is_chief:
             # Adapting a model may do no good, which only its score beforehand can show.
-            adapts = options.recipe == "few_shot" or (
+            adapts = config.scores_before_training or (
                 config.init_from and not data[0].task.is_public
             )
             if adapts and config.total_steps and not start.step:

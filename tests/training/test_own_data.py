@@ -124,12 +124,16 @@ def test_few_shot_from_a_spreadsheet_to_a_report(cli, export, tmp_path):
 
 
 @pytest.mark.slow
-def test_few_shot_takes_a_backbone_and_too_little_data_to_calibrate_on(cli, backbone, tmp_path):
+def test_few_shot_as_a_file_takes_a_backbone_and_too_little_data_to_calibrate_on(
+    cli, backbone, tmp_path
+):
     write_sheet(tmp_path / "data", 3)
-    flags = ["--recipe=few_shot", f"--backbone={backbone}", "--tasks=mine", "--num_train_steps=1"]
+    (recipe := tmp_path / "mine.json").write_text(json.dumps(asdict(RECIPES["few_shot"]())))
+    flags = [f"--recipe={recipe}", f"--backbone={backbone}", "--tasks=mine", "--num_train_steps=1"]
     flags += ["--max_seq_length=128", f"--data_dir={tmp_path / 'data'}"]
     done = cli("train", *flags, f"--output_dir={tmp_path / 'run'}")
     assert done.json()["mine"]["total"] == 2 and "too few questions" in done.err
+    assert "before training" in done.err
     assert cli("train", *flags, f"--output_dir={tmp_path / 'run'}").out == done.out
 
 
