@@ -40,6 +40,26 @@ class _Stored:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
 
+class _OfAnArchitecture(_Stored):
+    """What the rest of the package may ask of an architecture, in place of its name."""
+
+    architecture: Architecture
+
+    @property
+    def is_cat_bert(self) -> bool:
+        """Only the paper's model has full labels, a LiteRT graph of ours and a text signature."""
+        return self.architecture == "cat_bert"
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        """It reads whole words through a table of vectors, and has no pretrained encoder."""
+        return self.architecture == "bidaf"
+
+    @property
+    def has_two_encoders(self) -> bool:
+        return self.architecture == "ensemble"
+
+
 @dataclass(frozen=True)
 class FeatureConfig(_Stored):
     """How a turn becomes windows of ids (Eq. 2). The defaults are the paper's."""
@@ -133,7 +153,7 @@ class OwnTask(_Stored):
 
 
 @dataclass(frozen=True)
-class ModelSpec(_Stored):
+class ModelSpec(_OfAnArchitecture):
     """All that a model is, apart from its vocabulary and weights."""
 
     encoder: EncoderConfig
@@ -217,7 +237,7 @@ class Stage(_Stored):
 
 
 @dataclass(frozen=True)
-class RunConfig(_Stored):
+class RunConfig(_OfAnArchitecture):
     """An experiment. The defaults are the paper's."""
 
     backbone: str
@@ -255,11 +275,11 @@ class RunConfig(_Stored):
         check_range(self, "adapter_rank", 0, 256)
         check_range(self, "output_rate_multiplier", 0)
         check_range(self, "min_calibration_questions", 0)
-        if self.adapter_rank and self.architecture == "bidaf":
+        if self.adapter_rank and self.uses_word_vectors:
             raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
-        if self.features.full_labels and self.architecture != "cat_bert":
+        if self.features.full_labels and not self.is_cat_bert:
             raise InputError("`full_labels` is not for BiDAF or the poster's extensions")
-        if self.features.word_matches and self.architecture != "bidaf":
+        if self.features.word_matches and not self.uses_word_vectors:
             raise InputError("`word_matches` is only for BiDAF")
 
     @property

@@ -92,7 +92,7 @@ def _seeds(seeds: list[str]) -> list[int]:
 
 def _config(table: Table, row: Row, seed: int, args: SimpleNamespace) -> RunConfig:
     given = vars(args) | {"recipe": row.recipe, "seed": seed}
-    if row.recipe != "bidaf":
+    if not RECIPES[row.recipe]().uses_word_vectors:
         given["glove_file"] = None
     if args.steps_per_task is not None:
         if args.steps_per_task < 1:

@@ -94,5 +94,5 @@ def _first_stage(config: RunConfig) -> RunConfig:
         tasks=config.tasks[:1] if is_seq else config.tasks,
         stages=(stage,),
         attention_layers=0,
-        architecture="cat_bert" if config.architecture == "ensemble" else config.architecture,
+        architecture="cat_bert" if config.has_two_encoders else config.architecture,
     )

@@ -24,7 +24,7 @@ def write_export(
     with writing.staged(path, tf.errors.OpError) as folder:
         folder.mkdir()
         if as_int8:
-            is_ours = bundle.spec.architecture == "cat_bert"
+            is_ours = bundle.spec.is_cat_bert
             content = litert_file(bundle, as_int8=True) if is_ours else int8.convert(bundle)
             (folder / exports.LITERT).write_bytes(content)
         else:

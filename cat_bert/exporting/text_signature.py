@@ -49,7 +49,7 @@ def check_supported(spec: ModelSpec) -> None:
         )
     missing = [name for name, on in vars(spec.features).items() if on and name not in _IMPLEMENTED]
     missing += ["expected_f1"] * spec.expected_f1
-    missing += [f"the {spec.architecture} architecture"] * (spec.architecture != "cat_bert")
+    missing += [f"the {spec.architecture} architecture"] * (not spec.is_cat_bert)
     if missing:
         raise InputError(f"`text_signature` does not implement this model's {', '.join(missing)}")
     if NAME in spec.tasks:

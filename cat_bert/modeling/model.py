@@ -54,3 +54,7 @@ class CatBert(Network):
 
     def named_weights(self) -> NamedWeights:
         return self.encoder.named_weights() | head_weights(self.heads)
+
+
+def heads_of_kind(spec: ModelSpec, kind: type[Head]) -> dict[str, Head]:
+    return {task: kind(spec.attention_layers, spec.encoder.hidden_size) for task in spec.heads}

@@ -1,4 +1,4 @@
-"""The contract that every model keeps, so that one trainer, decoder and exporter serve them all."""
+"""The contract that every model keeps, so that one training loop and one SavedModel serve all."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -64,6 +64,14 @@ class Network(tf_keras.layers.Layer):
     def member(self, name: str) -> "Network":
         """The network that a stage trains, which in all but an ensemble is the whole."""
         return self
+
+    def members(self) -> Sequence["Network"]:
+        """The networks that this one is made of, if it is made of several."""
+        return ()
+
+    def join(self, logits: Sequence[LogitTensors]) -> LogitTensors:
+        """Its own logits, from those of its `members`."""
+        raise NotImplementedError
 
     def window_signature(self) -> dict[str, tf.TensorSpec]:
         return {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}

@@ -10,20 +10,17 @@ def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> Run
 
     If the run `trains` at all, the recipe may add to the source, but never takes away.
     """
-    if (recipe.architecture == "bidaf") != (source.architecture == "bidaf"):
+    if recipe.uses_word_vectors != source.uses_word_vectors:
         return recipe  # They share no weights, which loading the source will say.
-    architecture = source.architecture
-    if (
-        trains and recipe.architecture != "cat_bert"
-    ):  # The poster's extension is what was asked for.
-        architecture = recipe.architecture
+    # A recipe names another architecture than the default only in order to train it.
+    built_like = recipe if trains and not recipe.is_cat_bert else source
     wanted, features = recipe.features, source.features
     features = replace(features, one_window_per_question=wanted.one_window_per_question)
     if trains:
         features = replace(
             features,
             history_distances=features.history_distances or wanted.history_distances,
-            full_labels=(features.full_labels or wanted.full_labels) and architecture == "cat_bert",
+            full_labels=(features.full_labels or wanted.full_labels) and built_like.is_cat_bert,
         )
     stages = recipe.stages
     if source.attention_layers:  # Its heads read through their attention, so it stays on.
@@ -33,7 +30,7 @@ def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> Run
         )
     return replace(
         recipe,
-        architecture=architecture,
+        architecture=built_like.architecture,
         features=features,
         stages=stages,
         attention_layers=source.attention_layers or recipe.attention_layers * trains,

@@ -34,7 +34,7 @@ def _check(config: RunConfig) -> None:
         raise InputError("epochs: must be null or at least 1")
     if config.history_rate_multiplier < 0:
         raise InputError("history_rate_multiplier: must be at least 0")
-    if config.glove_file and (config.architecture != "bidaf" or config.init_from):
+    if config.glove_file and (not config.uses_word_vectors or config.init_from):
         raise InputError("glove_file: is for the bidaf architecture, without init_from")
     if not config.stages:
         raise InputError("stages: there must be at least one")
@@ -43,7 +43,7 @@ def _check(config: RunConfig) -> None:
             raise InputError(f"stages.{number}.trains: names nothing to train")
         if stage.attends and not config.attention_layers:
             raise InputError(f"stages.{number}.trains: has attention, but attention_layers is 0")
-        if stage.member == "classifier" and config.architecture != "ensemble":
+        if stage.member != "reader" and not config.has_two_encoders:
             raise InputError(f"stages.{number}.member: only an ensemble has a classifier")
         if unknown := sorted(set(stage.policy.task_weights or ()) - set(config.tasks)):
             raise InputError(

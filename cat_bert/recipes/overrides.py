@@ -46,7 +46,7 @@ class Overrides:
 
     def apply(self, recipe: RunConfig) -> RunConfig:
         """Applying them to their own result changes nothing, which is how a resume checks them."""
-        if self.glove_file and (recipe.architecture != "bidaf" or self.init_from):
+        if self.glove_file and (not recipe.uses_word_vectors or self.init_from):
             raise InputError("`glove_file` is for `recipe`=bidaf, without `init_from`")
         config = self._over(recipe)
         if self.backbone is not None:

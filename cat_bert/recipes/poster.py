@@ -61,6 +61,15 @@ def poster_ensemble(tasks: Tasks = ("squad2",)) -> RunConfig:
     return replace(config, architecture="ensemble", stages=stages)
 
 
+def for_less_data(config: RunConfig) -> RunConfig:
+    """Help for the systems whose layers start from random numbers, at the CPU's sizes."""
+    if config.architecture == "bidaf":
+        return replace(config, features=replace(config.features, word_matches=True))
+    if config.architecture == "highway_lstm":
+        return replace(config, output_rate_multiplier=10.0)
+    return config
+
+
 RECIPES: tuple[Callable[..., RunConfig], ...] = (
     bidaf,
     poster_bert,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cat_bert.config import RunConfig
-from cat_bert.recipes import cpu
+from cat_bert.recipes import cpu, poster
 
 SIZES = ("paper", "small", "tiny")
 
@@ -19,10 +19,9 @@ def at_size(config: RunConfig, size: str) -> RunConfig:
     config = replace(config, backbone=like.backbone, epochs=None)
     if config.calibration_share:  # These sizes go with less data, and a fit needs several articles.
         config = replace(config, calibration_share=0.1)
-    if config.architecture == "bidaf":  # Nothing in it is pretrained but the word vectors.
-        return replace(config, features=replace(config.features, word_matches=True))
-    if config.architecture == "highway_lstm":  # Its layers start from random numbers.
-        config = replace(config, output_rate_multiplier=10.0)
+    config = poster.for_less_data(config)
+    if config.uses_word_vectors:  # The rest is for a pretrained encoder.
+        return config
     no_answer = "cls" if config.features.no_answer == "cls" else like.features.no_answer
     return replace(
         config,

@@ -23,7 +23,7 @@ def precision_for(spec: ModelSpec, precision: str) -> str:
         raise InputError(f"precision must be one of {choices}, not {precision!r}")
     if precision != "auto":
         return precision
-    if spec.survives_int8 and spec.architecture == "cat_bert" and not _has_gpu():
+    if spec.survives_int8 and spec.is_cat_bert and not _has_gpu():
         return "int8"
     if not (_has_gpu() or (machine.has_native_bf16() and _has_tensorflow())):
         return "fp32"
@@ -39,7 +39,7 @@ def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: st
             raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
         return LiteRtRuntime(model.path.read_bytes(), task, *more)
 
-    precision, is_ours = precision_for(model.spec, precision), model.spec.architecture == "cat_bert"
+    precision, is_ours = precision_for(model.spec, precision), model.spec.is_cat_bert
     tasks = [task, *more]
     if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
         return _on_litert(model, tasks, precision)
@@ -68,7 +68,7 @@ def _on_tensorflow(model: Bundle, tasks: list[str], precision: str) -> Runtime:
 
 def _after_a_fork(model: Bundle, tasks: list[str]) -> Runtime:
     cause = "TensorFlow cannot run in a process that was forked after a model was loaded"
-    if model.spec.architecture != "cat_bert":
+    if not model.spec.is_cat_bert:
         raise RunError(f"{cause}; load this model only after the fork, or use its int8 export")
     logger.warning("%s; answering in fp32 on the CPU", cause)
     return _on_litert(model, tasks, "fp32")

@@ -29,7 +29,7 @@ class Bundle:
 
 def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:
     """What the stored names start with, for each encoder that the model has."""
-    return ("", f"{CLASSIFIER}/") if spec.architecture == "ensemble" else ("",)
+    return ("", f"{CLASSIFIER}/") if spec.has_two_encoders else ("",)
 
 
 def read_vocabulary(path: Path, tokenizer: TokenizerKind = "wordpieces") -> list[str]:

@@ -15,7 +15,7 @@ def tokenizer_for(
     """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
     if spec.tokenizer == "byte_pairs":
         return BytePairs(vocabulary)
-    if spec.architecture == "bidaf":
+    if spec.uses_word_vectors:
         return Words(vocabulary, spec.lower_case)
     if for_records:
         from cat_bert.tokenizers.tf_word_pieces import TfWordPieces  # It needs TensorFlow.

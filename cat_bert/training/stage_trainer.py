@@ -13,7 +13,6 @@ from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.encoder import Dropout
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Network, Tensors
-from cat_bert.modeling.poster.bidaf import Bidaf
 from cat_bert.modeling.precision import has_gpu
 from cat_bert.modeling.weights import Weight
 from cat_bert.storage.bundle import Weights
@@ -73,7 +72,7 @@ class StageTrainer:
         self._loss_scale = LossScale() if model.precision == "fp16" else None
         self._gradients: CpuGradients | RecurrentGradients | ReferenceGradients
         on_cpu = _suits_cpu_path(model.precision, options, strategy)
-        if on_cpu and isinstance(model, Bidaf):
+        if on_cpu and model.spec.uses_word_vectors:
             self._gradients = RecurrentGradients(model, trained, config.seed)
         elif on_cpu and isinstance(model, CatBert):
             dropout = Dropout(config.hidden_dropout, config.attention_dropout)

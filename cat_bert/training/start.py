@@ -31,18 +31,17 @@ logger = logging.getLogger(__name__)
 
 def load_source(config: RunConfig) -> Bundle:
     """The pretrained or trained weights that `config` names."""
-    is_bidaf = config.architecture == "bidaf"
     if config.init_from:
         source = load_bundle(config.init_from)
-        if is_bidaf != (source.spec.architecture == "bidaf"):
+        if config.uses_word_vectors != source.spec.uses_word_vectors:
             raise InputError(f"`init_from`={config.init_from}: BiDAF and BERT share no weights")
         return source
     if config.glove_file:
         return glove.read_glove(Path(config.glove_file))
     bert = load_backbone(config.backbone)
-    if is_bidaf and bert.spec.tokenizer == "byte_pairs":
+    if config.uses_word_vectors and bert.spec.tokenizer == "byte_pairs":
         raise InputError(f"`backbone`={config.backbone}: BiDAF needs a BERT's words, not RoBERTa's")
-    return glove.from_bert(bert) if is_bidaf else bert
+    return glove.from_bert(bert) if config.uses_word_vectors else bert
 
 
 def starting_spec(
@@ -61,7 +60,7 @@ def starting_spec(
         if not get_task(task).is_public
     }
     features = config.features
-    if any(task.says_yes_or_no for task in own.values()) and config.architecture == "cat_bert":
+    if any(task.says_yes_or_no for task in own.values()) and config.is_cat_bert:
         features = replace(features, full_labels=True)
     donors = {
         task: donor_of(task, own, source.spec)

@@ -87,3 +87,8 @@ TERMS = "<dl><dt>rent<dd>Monthly.</dl>"
 )
 def test_a_section_is_the_headings_still_in_force(before, section):
     assert source_of(read("a.html", f"{before}<p>Here."), "Here").section == section
+
+
+def test_a_heading_under_one_with_the_same_words_is_named_once():
+    document = read("a.md", "# Leave\n\n## leave\n\n### Carrying over\n\nFive days.")
+    assert source_of(document, "Five").section == "Leave > Carrying over"

@@ -117,6 +117,11 @@ def test_names_symbols_and_typos_find_their_word(find, search, others, right, qu
     assert find(files, search)(question)[0] == "z.txt"
 
 
+def test_a_typo_is_not_mended_inside_another_word(find):
+    keywords = find({"z.txt": "Parking permits."}, "keywords").documents.search.index.keywords
+    assert keywords.mended("Is parkin the same as parking?") == "Is parking the same as parking?"
+
+
 @BOTH
 def test_a_file_is_found_by_its_name_and_folder_and_is_read_under_them(find, search):
     files = {f"{year}/bill.txt": f"The total is {year % 7}0 euros." for year in range(2027, 2032)}

@@ -7,7 +7,6 @@ import tensorflow as tf
 from cat_bert.modeling.cpu import fused
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import LogitTensors, Network, Tensors
-from cat_bert.modeling.poster.extensions import Ensemble
 
 Forward = Callable[[Tensors], dict[str, LogitTensors]]
 
@@ -16,9 +15,14 @@ def window_function(
     model: Network, tasks: Sequence[str], precision: str, aligned: bool = True
 ) -> Forward:
     """The function gives the window's logits for each of `tasks`."""
-    if isinstance(model, Ensemble):
-        members = (model.reader, model.classifier)
-        return _joined(*(_fused(member, tasks, precision, aligned) for member in members))
+    if members := model.members():
+        forwards = [window_function(member, tasks, precision, aligned) for member in members]
+
+        def joined(window: Tensors) -> dict[str, LogitTensors]:
+            found = [forward(window) for forward in forwards]
+            return {task: model.join([logits[task] for logits in found]) for task in tasks}
+
+        return joined
     if isinstance(model, CatBert):
         return _fused(model, tasks, precision, aligned)
 
@@ -28,14 +32,6 @@ def window_function(
         return {task: model(batch, task).of_first_window() for task in tasks}
 
     return as_a_batch
-
-
-def _joined(reader: Forward, classifier: Forward) -> Forward:
-    def forward(window: Tensors) -> dict[str, LogitTensors]:
-        spans, votes = reader(window), classifier(window)
-        return {task: spans[task]._replace(classes=votes[task].classes) for task in spans}
-
-    return forward
 
 
 def _fused(model: CatBert, tasks: Sequence[str], precision: str, aligned: bool) -> Forward:

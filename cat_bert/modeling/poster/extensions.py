@@ -1,5 +1,7 @@
 """The three extensions of Li and Zhang's SQuAD 2.0 poster. No answer is a span on [CLS]."""
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 from cat_bert.modeling.heads import Head, SpanAndClassHead, SpanHead, span_loss
@@ -69,8 +71,13 @@ class Ensemble(Network):
     def call(
         self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
     ) -> LogitTensors:
-        span = self.reader(inputs, task, attend, training=training)
-        vote = self.classifier(inputs, task, attend, training=training)
+        return self.join([each(inputs, task, attend, training=training) for each in self.members()])
+
+    def members(self) -> Sequence[Network]:
+        return self.reader, self.classifier
+
+    def join(self, logits: Sequence[LogitTensors]) -> LogitTensors:
+        span, vote = logits
         return span._replace(classes=vote.classes)
 
     def member(self, name: str) -> Network:

@@ -1,4 +1,4 @@
-"""BiDAF's gradient on a CPU: a few windows of similar length to each core, summed in order.
+"""A recurrent network's gradient on a CPU: a few windows of similar length to each core.
 
 An LSTM's step is a matrix product, and so fast, only when it reads several windows at once.
 """
@@ -11,8 +11,7 @@ import tensorflow as tf
 from cat_bert import machine
 from cat_bert.features.examples import Example
 from cat_bert.modeling.cpu import fused
-from cat_bert.modeling.network import Tensors, pad_batch
-from cat_bert.modeling.poster.bidaf import Bidaf
+from cat_bert.modeling.network import Network, Tensors, pad_batch
 from cat_bert.training.gradients.cpu import Gradients
 
 _WINDOWS_TOGETHER = 10
@@ -21,7 +20,7 @@ _WINDOWS_TOGETHER = 10
 class RecurrentGradients:
     """The result depends on the seed, step and batch, and not on the number of cores."""
 
-    def __init__(self, model: Bidaf, trained: Mapping[str, Sequence[str]], seed: int) -> None:
+    def __init__(self, model: Network, trained: Mapping[str, Sequence[str]], seed: int) -> None:
         self._model, self._trained, self._seed = model, trained, seed
         self._functions = cache(self._trace)
 
