@@ -121,11 +121,11 @@ class Calibration(_Stored):
     # fitted, the model cannot tell how sure it is, and always gives its best guess.
     yes_no_scale: float | None = None
     yes_no_shift: float = 0.0
-    # For a file of the task's questions, where fewer may lack an answer than of a person's.
+    # For benchmarks, which have fewer unanswerable questions than people ask.
     file_threshold: float | None = None
     # For the margin of no answer over the best answer. With none, that has `temperature` too.
     null_temperature: float | None = None
-    # Raises the logit of a yes or no on a file. There a quotation scores nothing in its place.
+    # Raises the logit of a yes or no. Benchmarks give no credit for quoting instead of saying yes.
     file_bonus: float = 0.0
 
     def __post_init__(self) -> None:
@@ -149,7 +149,7 @@ class OwnTask(_Stored):
     no_answer_word: str
     says_yes_or_no: bool
     max_answer_length: int
-    donor: str | None = None  # Whose head its own began as, where the run chose one.
+    donor: str | None = None  # The source model's task whose head initialised this one's.
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def saved_model_of(handle: str) -> str:
 def _resolve(handle: str) -> str:
     try:
         return tensorflow_hub.resolve(handle)
-    except Exception as error:  # The network and the archive each fail their way.
+    except Exception as error:  # Downloading and unpacking raise many kinds of error.
         advice = "a backbone can also be a SavedModel folder or a Hugging Face model"
         for name, same in _ON_HUGGING_FACE.items():
             if f"/tensorflow/{name}/" in f"{handle}/":

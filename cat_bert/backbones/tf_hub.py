@@ -45,7 +45,7 @@ def _open(handle: str) -> Any:
     folder = saved_model_of(handle)
     try:
         return tf.saved_model.load(folder)
-    except Exception as error:  # The graph and the variables each fail their way.
+    except Exception as error:  # Loading raises many kinds of error.
         where = "" if folder == handle else f"; delete {folder} to fetch it again"
         raise InputError(f"{handle}: cannot load it ({first_line(error)}){where}") from None
 
@@ -65,7 +65,7 @@ def _encoder_config(weights: Weights) -> EncoderConfig:
 
 
 def _matching_spec(model: Any, spec: ModelSpec, weights: Weights) -> ModelSpec:
-    """Proves the copy on a probe. Variables do not say which GELU they go with, so try both."""
+    """Checks the copy on a test input. Variables do not say which GELU they use, so try both."""
     ids = tf.range(16)[None] % spec.encoder.vocab_size
     probe = {"input_word_ids": ids, "input_type_ids": ids % 2, "input_mask": tf.ones_like(ids)}
     expected = model(probe, training=False)["sequence_output"]

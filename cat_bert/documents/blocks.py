@@ -44,7 +44,7 @@ class Block:
     header_rows: int = 0
 
     def offsets(self) -> list[int]:
-        """All that it holds, but for its lead-in's."""
+        """Every offset in it, apart from its lead-in's."""
         spans = [*self.items, *(cell for row in self.rows for cell in row)]
         inner = [offset for span in spans for offset in span[:2]]
         return [self.start, self.end, self.section_end or self.end, *inner]

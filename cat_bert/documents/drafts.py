@@ -42,7 +42,7 @@ class Job(NamedTuple):
 
     data: bytes
     limit: int  # Characters of text, past which it may stop at once.
-    # Tells the process's watchdog that a long file is still getting somewhere.
+    # Tells the process's watchdog that a long file is still making progress.
     report_progress: Callable[[], None] = lambda: None
     cores: int = 1  # More only in a process of our own, which is safe to fork.
 

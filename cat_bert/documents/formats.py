@@ -21,7 +21,7 @@ class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     reader: str = ""  # A module of `readers`, imported when a file needs it. Plain text has none.
-    member: str = ""  # How the name of a member begins that tells it from other zip archives.
+    member: str = ""  # The prefix of a member's name that identifies its zip archives.
 
 
 TEXT = Format("text", (".txt", ".text", ".rst", ".adoc"))

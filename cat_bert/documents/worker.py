@@ -43,7 +43,7 @@ def _reply(
     name: str, data: bytes, limit: int, seconds: float, most_bytes: int
 ) -> Document | Exception:
     def restart_watchdog() -> None:
-        # Its thread needs no lock of Python's, so it can end a library that is stuck in C.
+        # Its thread does not need the GIL, so it can end a library that is stuck in C.
         faulthandler.dump_traceback_later(seconds, exit=True)
 
     restart_watchdog()

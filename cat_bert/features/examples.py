@@ -7,7 +7,7 @@ import numpy as np
 
 from cat_bert.dialogue import Dialogue, NoSpan, Query, Span, Turn, stable_hash
 from cat_bert.errors import InputError
-from cat_bert.features.excerpts import excerpts_of, usual_length
+from cat_bert.features.excerpts import excerpts_of, mean_answer_length
 from cat_bert.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
 from cat_bert.features.spelling import lost_letters
 from cat_bert.features.targets import Target
@@ -39,7 +39,7 @@ class ExampleBuilder:
         featurizer, passage = self._featurizer, dialogue.passage
         self.letters += lost_letters(passage, tokens[passage], featurizer.tokenizer.unknown)
         targets = [featurizer.target(passage, turn) for turn in dialogue.turns]
-        history, usual = [target.exchange for target in targets], usual_length(targets)
+        history, mean_length = [target.exchange for target in targets], mean_answer_length(targets)
         for index, (turn, target) in enumerate(zip(dialogue.turns, targets, strict=True)):
             query = Query(passage, turn.question, history[:index])
             windows, key = featurizer.windows(query, tokens), stable_hash(f"{dialogue.id} {index}")
@@ -50,15 +50,15 @@ class ExampleBuilder:
             if featurizer.config.excerpts:
                 random = np.random.default_rng(key)
                 cut = excerpts_of(
-                    featurizer, tokens, query, target, _rationale(turn), usual, random
+                    featurizer, tokens, query, target, _rationale(turn), mean_length, random
                 )
-                made = [self._example(whole, whole.over(pieces), t) for whole, pieces, t in cut]
+                examples = [self._example(whole, whole.over(pieces), t) for whole, pieces, t in cut]
             else:
                 kept = self._kept(windows, target, key)
-                made = [self._example(windows, windows[i], target) for i in kept]
-            if not any(made):
+                examples = [self._example(windows, windows[i], target) for i in kept]
+            if not any(examples):
                 self.dropped_questions["answer fits in no window"] += 1
-            yield from filter(None, made)
+            yield from filter(None, examples)
 
     def _reason_to_drop(self, windows: TurnWindows, target: Target) -> str | None:
         teaches_a_class = target.exchange.yes_no and self._featurizer.says_yes_or_no

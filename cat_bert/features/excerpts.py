@@ -1,4 +1,4 @@
-"""Beyond the paper: training windows cut down to what teaches, and made as hard as real use.
+"""Beyond the paper: short training windows, with hard negatives and noisy histories.
 
 A step costs as much as its windows are long, so a long passage is cut to the sentences around a
 short answer. To those are added what the datasets lack: windows that do not hold the answer, and
@@ -20,7 +20,7 @@ from cat_bert.tokenizers.base import Tokens
 _KEPT_WHOLE = 256  # A passage of up to this many pieces is not cut.
 _CONTEXT = (20, 220)  # The least and most pieces around a short answer.
 _LONG_ANSWER = 8  # Pieces. Where a dialogue's answers are usually longer, windows are not cut.
-_ELSEWHERE_SHARE = _REMOVED_SHARE = _MISTAKE_SHARE = 0.1
+_RANDOM_NEGATIVE_SHARE = _REMOVED_SHARE = _MISTAKE_SHARE = 0.1
 _NO_CLASSES = (-1, -1, -1)
 
 
@@ -30,8 +30,8 @@ class Excerpt(NamedTuple):
     target: Target
 
 
-def usual_length(targets: Sequence[Target]) -> float:
-    """Of a dialogue's answers, in pieces of about five characters."""
+def mean_answer_length(targets: Sequence[Target]) -> float:
+    """A dialogue's mean answer length, in pieces of about five characters."""
     lengths = [t.span.end - t.span.start for t in targets if isinstance(t.span, Span)]
     return float(np.mean(lengths or [0])) / 5
 
@@ -42,21 +42,21 @@ def excerpts_of(
     query: Query,
     target: Target,
     rationale: Span | None,
-    usual: float,
+    mean_length: float,
     random: np.random.Generator,
 ) -> Iterator[Excerpt]:
     """One turn's excerpts. Longer answers get more text around them, so that there is a choice."""
     mistaken = replace(query, history=with_a_mistake(query.history, random))
-    size = int(np.exp(random.uniform(*np.log(_CONTEXT))) * (1 + usual / 40) + usual)
+    size = int(np.exp(random.uniform(*np.log(_CONTEXT))) * (1 + mean_length / 40) + mean_length)
     windows, span = featurizer.windows(mistaken, tokens), target.span
-    if span is NoSpan.UNANSWERABLE:  # The span layer says so, as it learnt on SQuAD 2.0.
+    if span is NoSpan.UNANSWERABLE:  # Left to the span layer, which learnt it on SQuAD 2.0.
         target = target._replace(classes=(-1, *target.classes[1:]))
-    is_open = usual > _LONG_ANSWER and not target.exchange.yes_no
-    if is_open and len(windows.passage.ids) > _KEPT_WHOLE:
-        yield from _as_when_answering(windows, target, random)
+    has_long_answers = mean_length > _LONG_ANSWER and not target.exchange.yes_no
+    if has_long_answers and len(windows.passage.ids) > _KEPT_WHOLE:
+        yield from _whole_windows(windows, target, random)
         return
     if not (isinstance(span, Span) and rationale):
-        yield Excerpt(windows, _most_like(windows, size), target)
+        yield Excerpt(windows, _hard_negative(windows, size), target)
         return
     yield Excerpt(windows, _around(span, windows, size, random), target)
     if target.exchange.yes_no:  # Yes or no is learnt from the evidence alone.
@@ -66,27 +66,27 @@ def excerpts_of(
         yield Excerpt(brief, pieces_of(brief.passage, rationale), target)
     unanswered = target._replace(span=NoSpan.UNANSWERABLE, classes=_NO_CLASSES)
     draw = random.random()
-    if draw < _ELSEWHERE_SHARE:
-        if pieces := _elsewhere(rationale, span, windows, size, random):
+    if draw < _RANDOM_NEGATIVE_SHARE:
+        if pieces := _random_negative(rationale, span, windows, size, random):
             yield Excerpt(windows, pieces, unanswered)
     elif draw > 1 - _REMOVED_SHARE and (other := without_answer(mistaken, rationale, span)):
         gap = featurizer.windows(other, tokens)
-        yield Excerpt(gap, _most_like(gap, size), unanswered)
+        yield Excerpt(gap, _hard_negative(gap, size), unanswered)
 
 
-def _as_when_answering(
+def _whole_windows(
     windows: TurnWindows, target: Target, random: np.random.Generator
 ) -> Iterator[Excerpt]:
     """A whole window that holds the answer, and now and then one that holds none of it.
 
-    An open question fits many sentences, and much of what decides is where they stand. An excerpt
-    cannot teach that: it is cut around the answer, so all of its sentences stand in a good place.
+    An open question fits many sentences, and their position relative to the last answer often
+    decides. An excerpt is cut around the answer, so it cannot teach the model to use position.
     """
     slices = windows.slices
     if not isinstance(target.span, Span):
         last = _last_answer(windows)
-        tempting = windows.holding(last) or [0]
-        yield Excerpt(windows, slices[random.choice(tempting)], target)
+        hard_negatives = windows.holding(last) or [0]
+        yield Excerpt(windows, slices[random.choice(hard_negatives)], target)
         return
     answer = pieces_of(windows.passage, target.span)
     if holding := windows.holding(answer):
@@ -94,7 +94,7 @@ def _as_when_answering(
     else:
         yield Excerpt(windows, _around(target.span, windows, _KEPT_WHOLE, random), target)
     apart = [s for s in slices if s.stop <= answer.start or s.start >= answer.stop]
-    if apart and random.random() < _ELSEWHERE_SHARE + _REMOVED_SHARE:
+    if apart and random.random() < _RANDOM_NEGATIVE_SHARE + _REMOVED_SHARE:
         unanswered = target._replace(span=NoSpan.UNANSWERABLE, classes=_NO_CLASSES)
         yield Excerpt(windows, apart[random.integers(len(apart))], unanswered)
 
@@ -149,7 +149,7 @@ def _sentences(first: int, size: int, windows: TurnWindows) -> range:
 
 
 def _around(span: Span, windows: TurnWindows, size: int, random: np.random.Generator) -> range:
-    """With the last answer too if that is near, since a follow-up leans on it."""
+    """With the last answer too if that is near, since a follow-up refers to it."""
     answer, last = pieces_of(windows.passage, span), _last_answer(windows)
     both = range(min(answer.start, last.start), max(answer.stop, last.stop))
     held = both if last and len(both) <= size * 1.5 else answer
@@ -163,7 +163,7 @@ def _around(span: Span, windows: TurnWindows, size: int, random: np.random.Gener
     return pieces
 
 
-def _elsewhere(
+def _random_negative(
     rationale: Span, span: Span, windows: TurnWindows, size: int, random: np.random.Generator
 ) -> range | None:
     tokens, passage = windows.passage, windows.query.passage
@@ -176,14 +176,14 @@ def _elsewhere(
     return None
 
 
-def _most_like(windows: TurnWindows, size: int) -> range:
-    """Where a wrong answer tempts most: by the question's rarer words, and by the last answer."""
+def _hard_negative(windows: TurnWindows, size: int) -> range:
+    """Picks a hard negative: the stretch with the question's rarer words and the last answer."""
     ids, last = windows.passage.ids, _last_answer(windows)
     if len(ids) <= _KEPT_WHOLE:
         return range(len(ids))
     _, which, counts = np.unique(ids, return_inverse=True, return_counts=True)
-    pull = np.isin(ids, windows.question.ids) / counts[which]
-    pull[last.stop - 1 : last.stop] += 1
-    # The tapered weights put the likest words in the middle.
-    end = int(np.convolve(pull, np.hanning(size + 2)[1:-1]).argmax())
+    overlap = np.isin(ids, windows.question.ids) / counts[which]
+    overlap[last.stop - 1 : last.stop] += 1
+    # The tapered weights centre the excerpt on the matching words.
+    end = int(np.convolve(overlap, np.hanning(size + 2)[1:-1]).argmax())
     return _sentences(end - size + 1, size, windows)

@@ -31,7 +31,7 @@ def target_of(passage: str, turn: Turn, task: Task, config: FeatureConfig) -> Ta
             if said in ("yes", "no"):
                 kind = said
             elif isinstance(span, Span):
-                typed = as_typed(passage, span, turn.references[0]) if config.excerpts else None
+                typed = exact_match(passage, span, turn.references[0]) if config.excerpts else None
                 span = typed or best_match(passage, span, turn.references[0])
     labels = zip((kind, turn.yesno, turn.followup), CLASSES, strict=True)
     classes = tuple(c.index(x) if x in c else -1 for x, c in labels)
@@ -48,7 +48,7 @@ def _as_history(passage: str, question: str, span: Label, kind: str | None) -> E
     return Exchange(question) if span is NoSpan.UNANSWERABLE else Exchange(question, 0, 0)
 
 
-def as_typed(passage: str, rationale: Span, answer: str) -> Span | None:
+def exact_match(passage: str, rationale: Span, answer: str) -> Span | None:
     """The answer with the signs that belong to it, as in "$5" or "50%", if it stands nearby."""
     typed = r"\s+".join(map(re.escape, answer.strip(" .").split()))
     pattern = re.compile(rf"(?<!\w){typed}(?!\w)", re.IGNORECASE)

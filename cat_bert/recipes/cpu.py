@@ -35,7 +35,7 @@ def tiny(tasks: Tasks = ALL_TASKS) -> RunConfig:
 def few_shot(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """The bundled model's adapter, on 480 windows a task, calibrated. For a few dozen dialogues."""
     return replace(
-        small(tasks),  # Its input is for a backbone; a trained model brings its own.
+        small(tasks),  # Its features apply only with a backbone; `init_from` brings its own.
         backbone="deepset/roberta-base-squad2",
         init_from=BUNDLED,
         stages=(Stage(60 * len(tasks), 3e-4, ("encoder", "attention", "output")),),

@@ -36,7 +36,7 @@ def with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
 
 
 class Resampler:
-    """Questions on one passage rise and fall together, so they are drawn together."""
+    """A cluster bootstrap: questions on one passage are correlated, so are drawn together."""
 
     def __init__(self, dialogues: Sequence[Dialogue]) -> None:
         numbers: dict[str, int] = {}

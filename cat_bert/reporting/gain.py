@@ -9,7 +9,7 @@ _FEWEST_PASSAGES = 5  # Resampling fewer gives an interval that is far too narro
 
 
 def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
-    """Lines for a person. None if the run did not score the model that it started from."""
+    """Lines for a person. Empty if the run did not score the model that it started from."""
     task = target.task
     paths = [folder.predictions_file(n) for n in (task.predictions_before, task.predictions_name)]
     if not all(path.is_file() for path in (*paths, target.dev)):

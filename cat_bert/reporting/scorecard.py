@@ -11,7 +11,7 @@ from cat_bert.scoring import overlap
 from cat_bert.scoring.predictions import Grade, Grades, by_key
 from cat_bert.tasks import Task
 
-_LAST_TURN = 10  # Later turns are few, and count with this one.
+_LAST_TURN = 10  # Later turns are few, so they are pooled with this one.
 _OFFICIAL = {"f1": "F1", "exact": "EM", "em": "EM", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"}
 _KINDS = {"answerable": "Answerable", "unanswerable": "Unanswerable", "yes": "Yes", "no": "No"}
 _TURNS = {f"turn_{n}": f"{n}{'+' * (n == _LAST_TURN)}" for n in range(1, _LAST_TURN + 1)}

@@ -1,4 +1,4 @@
-"""Signs in a question's wording that it leans on the turns before it."""
+"""Signs in a question's wording that it depends on the turns before it."""
 
 import re
 from collections.abc import Sequence

@@ -47,7 +47,7 @@ def words_of(text: str) -> list[str]:
 
 @functools.lru_cache(2**17)
 def terms_of(word: str, language: str) -> tuple[int, ...]:
-    """None for a stop word, and for a compound one for the whole and one for each piece."""
+    """A stop word has no term. A compound has one for the whole, and one for each piece."""
     folded = word.casefold()
     if folded in _STOP_WORDS and language == ENGLISH:
         # In capitals it is a name, such as IT or WHO, or one of SQL's words.

@@ -32,21 +32,21 @@ class Vectors:
         )
         width = embedder.of_questions([""]).shape[1]
         self._matrix = np.zeros((len(self._keys), width), np.float32)
-        self._is_made = np.zeros(len(self._keys), bool)
+        self._is_embedded = np.zeros(len(self._keys), bool)
         self._unsaved: dict[int, bytes] = {}
         self._saved_at = time.monotonic()
         self._making = threading.Lock()
         if earlier:
-            made = np.flatnonzero(earlier._is_made)
+            made = np.flatnonzero(earlier._is_embedded)
             _, ours, theirs = np.intersect1d(self._keys, earlier._keys[made], True, True)
-            self._matrix[ours], self._is_made[ours] = earlier._matrix[made[theirs]], True
+            self._matrix[ours], self._is_embedded[ours] = earlier._matrix[made[theirs]], True
         if store and (
-            saved := store.vectors(embedder.version, self._keys[~self._is_made].tolist())
+            saved := store.vectors(embedder.version, self._keys[~self._is_embedded].tolist())
         ):
             rows = self._keys.searchsorted(list(saved))
             self._matrix[rows] = np.frombuffer(b"".join(saved.values()), _STORED).reshape(-1, width)
-            self._is_made[rows] = True
-        missing = np.flatnonzero(~self._is_made)
+            self._is_embedded[rows] = True
+        missing = np.flatnonzero(~self._is_embedded)
         # In the documents' order, last first, so that each is unpacked once.
         self._missing: list[int] = missing[np.argsort(-self._first_parts[missing])].tolist()
 
@@ -63,7 +63,7 @@ class Vectors:
             passages = [self._passage_at(at) for at in self._first_parts[rows].tolist()]
             # Rounded as they are saved, so that a second start gives the same answers.
             made = self.embedder.of_passages(passages).astype(_STORED)
-            self._matrix[rows], self._is_made[rows] = made, True
+            self._matrix[rows], self._is_embedded[rows] = made, True
             self._unsaved |= zip(self._keys[rows].tolist(), map(bytes, made), strict=True)
             if (
                 len(rows) == len(self._missing)
@@ -75,10 +75,10 @@ class Vectors:
 
     def cosines(self, vector: np.ndarray) -> np.ndarray:
         """With each part. NaN for one whose vector is not yet made."""
-        is_made = self._is_made.copy()
+        is_embedded = self._is_embedded.copy()
         # Not `@`, whose threads would go on spinning while the models need the cores.
         cosines = np.einsum("ph,h->p", self._matrix, vector)
-        return np.where(is_made, cosines, np.nan)[self._rows]
+        return np.where(is_embedded, cosines, np.nan)[self._rows]
 
     def _save(self) -> None:
         if self._store:

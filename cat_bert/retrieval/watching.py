@@ -16,7 +16,7 @@ from cat_bert.retrieval.library import Library
 # An answer from a file that has just changed is thrown away, and the question is asked again.
 ATTEMPTS = 3
 STILL_CHANGING = "the file that holds the answer is being written; ask again in a moment"
-# It looks at the files, since a system's notices of changes miss network drives and run out.
+# It polls, since file system events miss network drives, and inotify's watches run out.
 _SECONDS_BETWEEN_LOOKS = 1.0
 _IDLE_SHARE = 10  # A huge folder is looked at less often, so that it takes a tenth of a core.
 _SECONDS_BETWEEN_REPORTS = 30
@@ -66,7 +66,7 @@ class Watcher:
                         logger.warning("Changed files were not read: %s", problem)
                 took = min(time.monotonic() - began, 1)
                 look_at = time.monotonic() + max(_SECONDS_BETWEEN_LOOKS, _IDLE_SHARE * took)
-            with self._changed:  # Under a steady load the vectors still get somewhere.
+            with self._changed:  # Under a steady load indexing still makes progress.
                 self._changed.wait_for(lambda: not self._questions, timeout=1)
             documents = self.library.documents
             if not documents.make_some_vectors():

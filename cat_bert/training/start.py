@@ -94,7 +94,7 @@ def _continues(config: RunConfig, source: Bundle) -> bool:
 
 
 def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:
-    """Like the task whose head it starts from, and able to give every one of its own answers."""
+    """The settings of the head that it starts from, widened to fit its training answers."""
     spec, like, longest = source.spec, get_task(name), source.spec.max_answer_length
     donor = _choose_donor(name, spec, data) if _continues(config, source) else None
     if donor:
