@@ -51,11 +51,10 @@ def trainers(config: RunConfig, bundle: Bundle, precision: str) -> dict[str, Wor
         return lambda batch: stage.step(next(steps), "quac", [arrays(w, list(w)) for w in batch])
 
     reference = tf.distribute.OneDeviceStrategy("CPU")  # Any strategy leaves the fused path.
-    return {
-        "fused": trainer(tf.distribute.get_strategy(), 1),
-        "reference, a padded batch": trainer(reference, 1),
-        "reference, a window at a time": trainer(reference, BATCH),
-    }
+    sides = {"fused": trainer(tf.distribute.get_strategy(), 1)}
+    if not config.adapter_rank:  # A padded batch through the adapter's base needs over 10 GB.
+        sides["reference, a padded batch"] = trainer(reference, 1)
+    return sides | {"reference, a window at a time": trainer(reference, BATCH)}
 
 
 def inferrers(config: RunConfig, bundle: Bundle, precision: str) -> dict[str, Work]:
