@@ -196,3 +196,14 @@ def test_an_email_gives_its_headers_and_one_body_and_names_its_attachments():
     document = read("a.eml", bytes(message))
     assert document.text == opening + "It is £9."
     assert document.warnings == ("attachments not read: terms.txt",)
+
+
+def test_a_heading_that_links_back_to_the_contents_is_kept():
+    page = (
+        '<nav><a id=id2 href="#why">Why?</a></nav>'
+        '<h2><a class=toc-backref href="#id2" role=doc-backlink>Why?</a></h2>'
+        '<p>Because.<a href="#id2" role=doc-backlink>↩</a>'
+    )
+    document = read("a.html", page)
+    assert document.text == "Why?\n\nBecause."
+    assert source_of(document, "Because").section == "Why?"

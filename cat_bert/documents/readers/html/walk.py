@@ -26,10 +26,11 @@ from cat_bert.documents.readers.typography import (
 
 Attributes = dict[str, str | None]
 
+# Sphinx wraps a heading's own text in a .toc-backref, which links back to the table of contents.
 _NEVER_READ = """script, style, template, noscript, svg, iframe, datalist, video, audio, canvas,
     title, rp, del, s, strike, nav:not([role=doc-toc]), [role=navigation], [role=search],
-    .navheader, .navfooter, .headerlink, [role=doc-backlink], [role=doc-pagebreak],
-    .katex-html"""
+    .navheader, .navfooter, .headerlink, [role=doc-backlink]:not(.toc-backref),
+    [role=doc-pagebreak], .katex-html"""
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog"),
