@@ -28,7 +28,7 @@ FOLLOW_UPS = ("same_subject", "dependent")
 RERANKED = 10
 PARTS_READ, PARTS_READ_IF_RERANKED = 5, 3
 _MOST_COPIES_SEEN = 2_000
-_MOST_COMPARED = 40
+_COMPARED_FOR_EACH_HIT = 4
 
 
 class Ranking(NamedTuple):
@@ -59,34 +59,44 @@ class Search:
             if not any(
                 hit.part.document is part.document and hit.part.start == part.start for hit in hits
             ):
-                hits[-1] = Hit(part, hits[-1].score)
+                hits[-1] = hits[-1]._replace(part=part)
         return hits
 
-    def rank(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
-        """The best few parts, best first, and no two of them copies."""
-        ranking = self.first_stage(question, history)
+    def rank(self, question: str, history: Sequence[Exchange], count: int = RERANKED) -> list[Hit]:
+        """The best `count` parts, best first, and no two of them copies."""
+        ranking = self.first_stage(question, history, count)
         return self.reranked(ranking) or ranking.hits
 
-    def first_stage(self, question: str, history: Sequence[Exchange]) -> Ranking:
+    def first_stage(
+        self, question: str, history: Sequence[Exchange], count: int = RERANKED
+    ) -> Ranking:
         made, total = self.vectors.progress if self.vectors else (0, 1)
         vectors = self.vectors if made >= total / 2 else None
         features = features_of(self.index, vectors, question, history)
         scores, dependence = log_chances(features, weights()["hybrid" if vectors else "keywords"])
         asked = features.with_subject if dependence > 0.5 else features.question
-        best = list(itertools.islice(self._distinct(scores, asked), RERANKED))
-        hits = [Hit(part, float(scores[at])) for at, part in best]
+        best = list(itertools.islice(self._distinct(scores, asked, count), count))
+        hits = [
+            Hit(part, float(scores[at]), _signals(features, at, scores[at], dependence))
+            for at, part in best
+        ]
         return Ranking(hits, [at for at, _ in best], features, dependence)
 
     def reranked(self, ranking: Ranking) -> list[Hit]:
         """Empty where the reranker cannot help, as it knows only English."""
         if (logits := self.reranker_logits(ranking)) is None:
             return []
-        weight = weights()["reranked"]
-        scores = [
-            weight["first_stage"] * hit.score + weight["reranker"] * logit
-            for hit, logit in zip(ranking.hits, logits.tolist(), strict=True)
+        weight, meaning = weights()["reranked"], ranking.features.of_question["meaning"]
+        hits = [
+            Hit(
+                part,
+                weight["first_stage"] * score + weight["reranker"] * logit,
+                {**signals, "reranker": logit, "meaning": float(meaning[at])},
+            )
+            for (part, score, signals), at, logit in zip(
+                ranking.hits, ranking.numbers, logits.tolist(), strict=True
+            )
         ]
-        hits = [hit._replace(score=score) for hit, score in zip(ranking.hits, scores, strict=True)]
         return sorted(hits, key=lambda hit: -hit.score)
 
     def reranker_logits(self, ranking: Ranking) -> np.ndarray | None:
@@ -102,13 +112,15 @@ class Search:
         question = features.with_subject if ranking.dependence > 0.5 else features.question
         return self.reranker.logits(question, [hit.part.passage for hit in ranking.hits])
 
-    def _distinct(self, scores: np.ndarray, question: str) -> Iterator[tuple[int, Part]]:
+    def _distinct(
+        self, scores: np.ndarray, question: str, count: int
+    ) -> Iterator[tuple[int, Part]]:
         """Best first. A copy of a passage, as in a manual's HTML and PDF, takes no second place."""
         best = np.argpartition(-scores, min(_MOST_COPIES_SEEN, len(scores) - 1))[:_MOST_COPIES_SEEN]
         best = best[np.lexsort((best, -scores[best]))]
         _, firsts = np.unique(self.index.parts["text_key"][best], return_index=True)
         kept: list[_Fingerprint] = []
-        for at in best[np.sort(firsts)][:_MOST_COMPARED].tolist():
+        for at in best[np.sort(firsts)][: _COMPARED_FOR_EACH_HIT * count].tolist():
             part = self.index.part(at, question)
             fingerprint = _Fingerprint.of(part.text)
             if not any(map(fingerprint.is_in, kept)):
@@ -127,6 +139,11 @@ def log_chances(features: Features, fitted: Mapping[str, Any]) -> tuple[np.ndarr
     priors = np.array([0, *odds]) - np.logaddexp.reduce([0, *odds])
     chances = np.exp(priors[:, None] + by_kind).sum(axis=0)
     return np.log(chances + 1e-300), float(np.exp(priors[-1]))
+
+
+def _signals(features: Features, at: int, score: float, dependence: float) -> dict[str, float]:
+    coverage = float(features.coverage[at])
+    return {"first_stage": max(float(score), -10.0), "coverage": coverage, "dependence": dependence}
 
 
 def _log_softmax(features: Mapping[str, np.ndarray], fitted: Mapping[str, float]) -> np.ndarray:
