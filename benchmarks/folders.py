@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from cat_bert.dialogue import Dialogue, Exchange, Span, Turn, stable_hash
+from cat_bert.dialogue import Dialogue, Exchange, Span, Turn
 from cat_bert.documents.document import Document
+from cat_bert.holding_out import stable_hash
 from cat_bert.tasks import get_task
 
 

@@ -10,8 +10,9 @@ from absl import flags
 from benchmarks import folders
 from benchmarks.question_sets import MANUALS, WORK, QuestionSet
 from cat_bert.datasets.questions import Question
-from cat_bert.dialogue import Dialogue, NoSpan, Span, is_held_out
+from cat_bert.dialogue import Dialogue, NoSpan, Span
 from cat_bert.documents.document import Document
+from cat_bert.holding_out import is_held_out
 from cat_bert.retrieval.collection import Documents
 from cat_bert.sentences import sentences_around
 from cat_bert.tasks import get_task

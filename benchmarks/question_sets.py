@@ -11,7 +11,7 @@ from typing import NamedTuple
 from absl import flags
 
 from cat_bert.datasets.questions import Question, conversation_of
-from cat_bert.dialogue import stable_hash
+from cat_bert.holding_out import stable_hash
 from data_prep.bundled import manuals
 from data_prep.bundled.public import is_for_training
 

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from cat_bert.answering.loading import load_bundle
 from cat_bert.backbones import bert
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.config import BUNDLED, FeatureConfig
 from cat_bert.features.examples import ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
@@ -47,7 +47,7 @@ def real_questions(data_dir: Path, words: int) -> Iterator[dict[str, str]]:
 def bundled_for_transformers(folder: Path) -> Path:
     """Its encoder and default span layer. The peer is spared history and layer attention."""
     manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
-    base = Checkpoint(manifest.base, manifest.base_revision)
+    base = PretrainedFiles(manifest.base, manifest.base_revision)
     ours, tensors = merging.merged(load_bundle(BUNDLED)), base.tensors()
     head = f"heads/{ours.spec.tasks[0]}/output"
     changed = {"qa_outputs.weight": f"{head}/kernel", "qa_outputs.bias": f"{head}/bias"}

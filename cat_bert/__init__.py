@@ -6,7 +6,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cat_bert.dialogue import Answer, Exchange, Query
+from cat_bert.answers import Answer
+from cat_bert.dialogue import Exchange, Query
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:

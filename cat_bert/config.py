@@ -133,8 +133,8 @@ class Calibration(_Stored):
         if self.null_temperature is not None:
             check_range(self, "null_temperature", 1e-3)
 
-    def threshold(self, on_a_file: bool) -> float | None:
-        has_its_own = on_a_file and self.file_threshold is not None
+    def threshold(self, for_benchmark: bool) -> float | None:
+        has_its_own = for_benchmark and self.file_threshold is not None
         return self.file_threshold if has_its_own else self.null_threshold
 
     def for_another_task(self) -> Self:

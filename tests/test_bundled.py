@@ -10,7 +10,8 @@ from cat_bert import Documents, Reader
 from cat_bert.answering.trials import trial
 from cat_bert.config import LONG_ANSWERS
 from cat_bert.datasets.questions import Question
-from cat_bert.dialogue import Dialogue, is_held_out
+from cat_bert.dialogue import Dialogue
+from cat_bert.holding_out import is_held_out
 from cat_bert.recipes import RECIPES
 from cat_bert.storage import adapters
 from tests.miniature import ROOT

@@ -67,7 +67,7 @@ def _predict_chunk(
             if gold_history and turn.label is not NoSpan.UNLABELLED:
                 histories[i].append(featurizer.target(passage, turn).exchange)
             else:
-                best = candidates.rank(predictor.calibration, on_a_file=True)[0]
+                best = candidates.rank(predictor.calibration, for_benchmark=True)[0]
                 histories[i].append(featurizer.exchange(turn.question, best))
             results[i].append(candidates)
             answered()

@@ -1,7 +1,7 @@
 """A conversation about files that may change while it goes on."""
 
 from cat_bert.answering.reader import Conversation, Names, Reader
-from cat_bert.dialogue import Answer
+from cat_bert.answers import Answer
 from cat_bert.errors import InputError
 from cat_bert.retrieval.watching import ATTEMPTS, STILL_CHANGING, Watcher, carried_over, is_stale
 

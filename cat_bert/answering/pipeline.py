@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.reading import WINDOWS_AT_ONCE, Reading
+from cat_bert.answers import Answer
 from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.deciding.candidates import Candidates
 from cat_bert.deciding.choosing import decide
 from cat_bert.deciding.replies import Finding
-from cat_bert.dialogue import Answer, Exchange, Query, check_question
+from cat_bert.dialogue import Exchange, Query
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import TurnWindows
 from cat_bert.progress import progress_bar
@@ -18,6 +19,7 @@ from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.parts import Hit, Part, passages_of
 from cat_bert.retrieval.terms import ENGLISH, language_of
 from cat_bert.tokenizers.base import Tokens
+from cat_bert.validation import check_question
 
 _UNSURE = 0.5  # Under this score, an answer comes with the closest passages.
 _CLOSEST = 3

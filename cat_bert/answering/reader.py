@@ -9,14 +9,9 @@ from cat_bert import machine
 from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
 from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.ready import load_ready
+from cat_bert.answers import Answer, Evidence, Passage
 from cat_bert.config import BUNDLED, MAX_HISTORY_TURNS
-from cat_bert.dialogue import (
-    Answer,
-    Evidence,
-    Exchange,
-    Passage,
-    Query,
-)
+from cat_bert.dialogue import Exchange, Query
 from cat_bert.errors import InputError
 from cat_bert.retrieval.collection import Documents
 from cat_bert.tokenizers.base import Tokens

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from cat_bert.answering.reader import Reader
+from cat_bert.answers import Answer
 from cat_bert.datasets.questions import Question, holds
-from cat_bert.dialogue import Answer, Exchange
+from cat_bert.dialogue import Exchange
 from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.collection import Documents

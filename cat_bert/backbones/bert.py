@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cat_bert import files
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.errors import InputError
 from cat_bert.storage import formats
 from cat_bert.storage.bundle import Bundle, read_vocabulary
@@ -35,14 +35,14 @@ SUBLAYERS = {
 }
 
 
-def load(checkpoint: Checkpoint) -> Bundle:
+def load(checkpoint: PretrainedFiles) -> Bundle:
     config = encoder_config(checkpoint, SIZES, "hidden_act")
     vocabulary, lower_case = read_wordpieces(checkpoint, config.vocab_size)
     weights = read_weights(checkpoint, config, TABLES, SUBLAYERS)
     return Bundle(model_spec(config, weights, lower_case=lower_case), vocabulary, weights)
 
 
-def read_wordpieces(checkpoint: Checkpoint, size: int) -> tuple[list[str], bool]:
+def read_wordpieces(checkpoint: PretrainedFiles, size: int) -> tuple[list[str], bool]:
     """The vocabulary, and whether text is put in lower case before it is split."""
     path = checkpoint.require("vocab.txt", "tokenizer.json")
     if path.name == "vocab.txt":

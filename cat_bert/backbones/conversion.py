@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.config import (
     MAX_HISTORY_TURNS,
     Calibration,
@@ -24,7 +24,7 @@ _GELU_IS_APPROXIMATE = {"gelu": False, "gelu_new": True, "gelu_pytorch_tanh": Tr
 
 
 def encoder_config(
-    checkpoint: Checkpoint, sizes: Mapping[str, str], activation_key: str
+    checkpoint: PretrainedFiles, sizes: Mapping[str, str], activation_key: str
 ) -> EncoderConfig:
     """`sizes` maps our name for each size to its key in config.json."""
     name, settings = checkpoint.name, checkpoint.settings
@@ -47,7 +47,7 @@ def encoder_config(
 
 
 def read_weights(
-    checkpoint: Checkpoint,
+    checkpoint: PretrainedFiles,
     config: EncoderConfig,
     tables: Mapping[str, str],
     sublayers: Mapping[str, str],

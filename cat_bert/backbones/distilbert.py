@@ -6,7 +6,7 @@ import numpy as np
 
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.storage.bundle import Bundle
 
 _SIZES = bert.SIZES | {
@@ -28,7 +28,7 @@ _SUBLAYERS = {
 }
 
 
-def load(checkpoint: Checkpoint) -> Bundle:
+def load(checkpoint: PretrainedFiles) -> Bundle:
     config = encoder_config(checkpoint, _SIZES, "activation")
     # transformers never reads a DistilBERT's epsilon, even where its teacher's config left one.
     config = replace(config, norm_epsilon=1e-12)

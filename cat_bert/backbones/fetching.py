@@ -18,7 +18,7 @@ _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
 
 
-class Checkpoint:
+class PretrainedFiles:
     """`name` is a folder or a hub id. `revision` pins an id to a commit, tag or branch."""
 
     def __init__(self, name: str, revision: str | None = None) -> None:

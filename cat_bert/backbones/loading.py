@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cat_bert.backbones import bert, distilbert, roberta
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.errors import InputError
 from cat_bert.storage.bundle import Bundle
 
@@ -20,7 +20,7 @@ def load_backbone(name: str) -> Bundle:
 
 def load_pretrained(name: str, revision: str | None = None) -> Bundle:
     """A Hugging Face folder, or an id at `revision`. It is read without PyTorch."""
-    checkpoint = Checkpoint(name, revision)
+    checkpoint = PretrainedFiles(name, revision)
     kind = str(checkpoint.settings.get("model_type", "bert"))
     if kind not in _FAMILIES:
         raise InputError(f"{name}: a {kind} model; only BERT, DistilBERT and RoBERTa are supported")

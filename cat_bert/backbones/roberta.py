@@ -5,14 +5,14 @@ from dataclasses import replace
 from cat_bert import files
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.errors import InputError
 from cat_bert.storage import formats
 from cat_bert.storage.bundle import Bundle
 from cat_bert.tokenizers.byte_pairs import ALPHABET
 
 
-def load(checkpoint: Checkpoint) -> Bundle:
+def load(checkpoint: PretrainedFiles) -> Bundle:
     config = encoder_config(checkpoint, bert.SIZES, "hidden_act")
     vocabulary = _read_byte_pairs(checkpoint, config.vocab_size)
     weights = read_weights(checkpoint, config, bert.TABLES, bert.SUBLAYERS)
@@ -24,7 +24,7 @@ def load(checkpoint: Checkpoint) -> Bundle:
     return Bundle(spec, vocabulary, weights)
 
 
-def _read_byte_pairs(checkpoint: Checkpoint, size: int) -> list[str]:
+def _read_byte_pairs(checkpoint: PretrainedFiles, size: int) -> list[str]:
     """The pieces, then the merges."""
     path = checkpoint.require("tokenizer.json", "vocab.json")
     stored = files.read_json_object(path)

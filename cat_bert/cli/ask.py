@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import answer_line, closest_lines, plain, support_line
-from cat_bert.dialogue import check_question
 from cat_bert.errors import inside
+from cat_bert.validation import check_question
 
 
 def define(flags: Flags) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
+from cat_bert.answers import Passage
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import closest_lines, in_lines, place_of, plain, support_line
-from cat_bert.dialogue import Passage
 from cat_bert.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 from cat_bert.cli import model_flags, outputs, report
 from cat_bert.cli.parsing import Flags
-from cat_bert.dialogue import Query, check_question
+from cat_bert.dialogue import Query
 from cat_bert.errors import inside
 from cat_bert.storage import writing
+from cat_bert.validation import check_question
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import ANSWERING_PRECISIONS, BUNDLED, SEARCHES
-from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS
 from cat_bert.documents.document import Document
 from cat_bert.documents.formats import FORMAT_NAMES
 from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
+from cat_bert.validation import MAX_PASSAGE_CHARACTERS
 
 if TYPE_CHECKING:
     from cat_bert.answering.reader import Reader

@@ -9,9 +9,9 @@ from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
 from cat_bert.cli.terminal import plain
 from cat_bert.config import check_range
-from cat_bert.dialogue import check_question
 from cat_bert.documents.names import place_in
 from cat_bert.errors import InputError, inside
+from cat_bert.validation import check_question
 
 
 def define(flags: Flags) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TextIO
 
-from cat_bert.dialogue import Answer, Passage, Source
+from cat_bert.answers import Answer, Passage, Source
 
 # Escape sequences in a passage would otherwise drive the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -8,8 +8,8 @@ from typing import Any
 
 from cat_bert import files
 from cat_bert.datasets import spreadsheet
-from cat_bert.dialogue import check_question
 from cat_bert.errors import InputError, inside
+from cat_bert.validation import check_question
 
 _YES_OR_NO = {"yes": "yes", "no": "no", "true": "yes", "false": "no"}
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")

@@ -10,8 +10,9 @@ from cat_bert import files
 from cat_bert.datasets import adopting, coqa, own, quac, spreadsheet, squad
 from cat_bert.datasets.fields import required
 from cat_bert.datasets.official import OFFICIAL_FILES
-from cat_bert.dialogue import Dialogue, NoSpan, check_passage, check_question
+from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError, inside
+from cat_bert.validation import check_passage, check_question
 
 _MOST_ROWS_NAMED = 30
 

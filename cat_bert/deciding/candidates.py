@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cat_bert.answers import Answer, Evidence
 from cat_bert.config import Calibration
 from cat_bert.deciding.long_answers import LongAnswer
-from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
+from cat_bert.dialogue import Span, YesOrNo
 from cat_bert.scoring.predictions import Prediction
 from cat_bert.sentences import sentences_around
 
@@ -28,8 +29,11 @@ class YesOrNoVote(NamedTuple):
             return self.lead
         return calibration.yes_no_scale * self.lead + calibration.yes_no_shift
 
-    def split(self, calibration: Calibration, on_a_file: bool) -> list[tuple[Choice, float]]:
-        odds, logit = self.log_odds(calibration), self.logit + on_a_file * calibration.file_bonus
+    def split(self, calibration: Calibration, for_benchmark: bool) -> list[tuple[Choice, float]]:
+        odds, logit = (
+            self.log_odds(calibration),
+            self.logit + for_benchmark * calibration.file_bonus,
+        )
         yes, no = (logit - np.logaddexp(0, [-odds, odds])).tolist()
         return [("yes", yes), ("no", no)]
 
@@ -55,15 +59,15 @@ class Candidates:
         return sentences_around(self.passage, self.answers[0][0])
 
     def probabilities(
-        self, calibration: Calibration, on_a_file: bool = False
+        self, calibration: Calibration, for_benchmark: bool = False
     ) -> list[tuple[Choice, float]]:
         """Best first. There is always at least one."""
         scored: list[tuple[Choice, float]] = list(self.answers)
         if self.yes_or_no:
-            scored += self.yes_or_no.split(calibration, on_a_file)
+            scored += self.yes_or_no.split(calibration, for_benchmark)
         best = max((logit for _, logit in scored), default=0.0)
         scored = [(choice, (logit - best) / calibration.temperature) for choice, logit in scored]
-        threshold = calibration.threshold(on_a_file)
+        threshold = calibration.threshold(for_benchmark)
         if self.no_answer is not None and threshold is not None:
             margin = self.no_answer - threshold - best
             scored.append(
@@ -74,9 +78,9 @@ class Candidates:
         total = math.fsum(weights)
         return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
 
-    def rank(self, calibration: Calibration, on_a_file: bool = False) -> list[Answer]:
+    def rank(self, calibration: Calibration, for_benchmark: bool = False) -> list[Answer]:
         """With the best guess between yes and no, as the benchmarks expect."""
-        return [self._answer(*choice) for choice in self.probabilities(calibration, on_a_file)]
+        return [self._answer(*choice) for choice in self.probabilities(calibration, for_benchmark)]
 
     def for_a_person(self, calibration: Calibration) -> list[Answer]:
         """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
@@ -96,7 +100,7 @@ class Candidates:
         return self.for_a_person(calibration)[0].kind == "none"
 
     def prediction(self, calibration: Calibration) -> Prediction:
-        best = self.probabilities(calibration, on_a_file=True)[0]
+        best = self.probabilities(calibration, for_benchmark=True)[0]
         return Prediction(self._answer(*best).text, *self.acts)
 
     def _answer(self, choice: Choice, score: float) -> Answer:

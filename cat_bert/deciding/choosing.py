@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cat_bert.answers import Answer, Evidence
 from cat_bert.deciding import quoting
 from cat_bert.deciding.candidates import SURE, Candidates
 from cat_bert.deciding.confidence import Regression, clipped, log_odds_of, weights
 from cat_bert.deciding.narrowing import short_answer
 from cat_bert.deciding.replies import Finding, Judge, Reply, overlap, replies_to
 from cat_bert.deciding.subjects import likeness
-from cat_bert.dialogue import Answer, Evidence, Span, YesOrNo
+from cat_bert.dialogue import Span, YesOrNo
 from cat_bert.retrieval.parts import Part
 
 _USUAL_QUESTION = 12  # Words. The reader is less use on a pasted message, and the search more.

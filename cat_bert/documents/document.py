@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from cat_bert.dialogue import Source
+from cat_bert.answers import Source
 from cat_bert.documents.blocks import GUESSED_LEVEL, Block
 from cat_bert.documents.plain_text import guess_blocks
 

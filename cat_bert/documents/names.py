@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from cat_bert.dialogue import Source
+from cat_bert.answers import Source
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:

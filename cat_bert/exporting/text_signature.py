@@ -10,7 +10,6 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration, ModelSpec
-from cat_bert.dialogue import MAX_PASSAGE_CHARACTERS, MAX_QUESTION_CHARACTERS
 from cat_bert.errors import InputError
 from cat_bert.exporting.text_ops import Text, TextOps, places, require
 from cat_bert.features import spelling
@@ -18,6 +17,7 @@ from cat_bert.features.featurizer import Featurizer
 from cat_bert.modeling.network import Network
 from cat_bert.tasks import task_in
 from cat_bert.tokenizers.tf_word_pieces import TfWordPieces
+from cat_bert.validation import MAX_PASSAGE_CHARACTERS, MAX_QUESTION_CHARACTERS
 
 NAME = "answer"
 _INPUTS = [

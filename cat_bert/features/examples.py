@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cat_bert.dialogue import Dialogue, NoSpan, Query, Span, Turn, stable_hash
+from cat_bert.dialogue import Dialogue, NoSpan, Query, Span, Turn
 from cat_bert.errors import InputError
 from cat_bert.features.excerpts import excerpts_of, mean_answer_length
 from cat_bert.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
 from cat_bert.features.spelling import lost_letters
 from cat_bert.features.targets import Target
+from cat_bert.holding_out import stable_hash
 from cat_bert.tokenizers.base import Tokens
 
 Example = dict[str, np.ndarray]

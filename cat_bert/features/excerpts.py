@@ -46,7 +46,7 @@ def excerpts_of(
     random: np.random.Generator,
 ) -> Iterator[Excerpt]:
     """One turn's excerpts. Longer answers get more text around them, so that there is a choice."""
-    mistaken = replace(query, history=with_a_mistake(query.history, random))
+    mistaken = replace(query, history=with_history_noise(query.history, random))
     size = int(np.exp(random.uniform(*np.log(_CONTEXT))) * (1 + mean_length / 40) + mean_length)
     windows, span = featurizer.windows(mistaken, tokens), target.span
     if span is NoSpan.UNANSWERABLE:  # Left to the span layer, which learnt it on SQuAD 2.0.
@@ -122,7 +122,7 @@ def without_answer(query: Query, rationale: Span, answer: Span) -> Query | None:
     return Query(passage, query.question, history[::-1])
 
 
-def with_a_mistake(history: Sequence[Exchange], random: np.random.Generator) -> list[Exchange]:
+def with_history_noise(history: Sequence[Exchange], random: np.random.Generator) -> list[Exchange]:
     """In use the history is the model's own, so now and then a recent answer is lost or wrong."""
     history = list(history)
     if history and random.random() < _MISTAKE_SHARE:

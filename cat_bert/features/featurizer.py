@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cat_bert.answers import Answer
 from cat_bert.config import DISTANCE_BANDS, MAX_HISTORY_TURNS, FeatureConfig
-from cat_bert.dialogue import Answer, Exchange, Label, NoSpan, Query, Span, Turn, label_of
+from cat_bert.dialogue import Exchange, Label, NoSpan, Query, Span, Turn, label_of
 from cat_bert.errors import InputError
 from cat_bert.features import spelling
 from cat_bert.features.targets import Target, target_of

@@ -14,11 +14,12 @@ import tensorflow as tf
 
 from cat_bert import files
 from cat_bert.config import FeatureConfig
-from cat_bert.dialogue import Dialogue, is_held_out
+from cat_bert.dialogue import Dialogue
 from cat_bert.errors import InputError
 from cat_bert.features import spelling
 from cat_bert.features.examples import Example, ExampleBuilder
 from cat_bert.features.featurizer import Featurizer
+from cat_bert.holding_out import is_held_out
 from cat_bert.progress import progress_bar
 from cat_bert.storage import formats, writing
 

@@ -8,7 +8,8 @@ import numpy as np
 from cat_bert.answering.loading import load_bundle
 from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.reader import Reader
-from cat_bert.dialogue import Answer, Query, Span, label_of
+from cat_bert.answers import Answer
+from cat_bert.dialogue import Query, Span, label_of
 from cat_bert.errors import InputError
 from cat_bert.features.featurizer import Window, pieces_of
 from cat_bert.modeling.architectures import heads_for

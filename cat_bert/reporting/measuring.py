@@ -23,7 +23,7 @@ def measure(
     fitted = predictor.calibration
     answers = [[turn.prediction(fitted) for turn in turns] for turns in found]
     cases = calibration.cases_of(gold, found)
-    error = calibration.calibration_error(cases, fitted, on_a_file=True) if cases else None
+    error = calibration.calibration_error(cases, fitted, for_benchmark=True) if cases else None
     with rendered(task, gold, answers) as path:
         official = task.score(gold, path)
     return System(name, grade_answers(task, gold, answers), official, error, seconds)

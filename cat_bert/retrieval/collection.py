@@ -9,14 +9,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from cat_bert.answers import Passage
 from cat_bert.config import MAX_HISTORY_TURNS, SEARCHES
-from cat_bert.dialogue import Exchange, Passage, check_exchange, check_passage, check_question
+from cat_bert.dialogue import Exchange
 from cat_bert.documents.document import Document
 from cat_bert.documents.names import printable
 from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.entries import Entry
 from cat_bert.retrieval.parts import Hit, Part, passages_of
+from cat_bert.validation import check_exchange, check_passage, check_question
 
 if TYPE_CHECKING:
     from cat_bert.retrieval.search import Search

@@ -93,11 +93,11 @@ def _standardised(cosines: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
     A part that has no vector yet is taken to match as well as its keywords do.
     """
-    is_made = ~np.isnan(cosines)
-    usual, best = cosines[is_made].mean(), cosines[is_made].max()
+    is_embedded = ~np.isnan(cosines)
+    usual, best = cosines[is_embedded].mean(), cosines[is_embedded].max()
     # E5's cosines all lie between 0.7 and 0.9, and MiniLM's between 0 and 0.7.
     scale = max(0.6 * (1 - usual), 1e-6)
-    return np.where(is_made, cosines - usual, shares * (best - usual)) / scale
+    return np.where(is_embedded, cosines - usual, shares * (best - usual)) / scale
 
 
 def _near_answers(index: Index, answered: list[int]) -> dict[str, np.ndarray]:

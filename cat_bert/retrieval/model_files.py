@@ -14,7 +14,7 @@ import safetensors.numpy
 from cat_bert import files
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.errors import InputError, RunError
 from cat_bert.runtimes import litert
 from cat_bert.storage import cache, formats, writing
@@ -83,7 +83,7 @@ def _pin(role: Role) -> dict[str, str]:
 def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = True) -> ModelFiles:
     from cat_bert.runtimes.litert.network import states_file
 
-    checkpoint = Checkpoint(name, revision)
+    checkpoint = PretrainedFiles(name, revision)
     if (kind := checkpoint.settings.get("model_type", "bert")) != "bert":
         raise InputError(f"{name}: a {kind} model; the search takes a BERT")
     tokenizer = checkpoint.require("tokenizer.json")
@@ -99,13 +99,13 @@ def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = 
     return ModelFiles(settings, graph, files.read_text(tokenizer, utf8_only=True), head)
 
 
-def content_hash(checkpoint: Checkpoint) -> str:
+def content_hash(checkpoint: PretrainedFiles) -> str:
     names = ("config.json", "tokenizer.json", "model.safetensors")
     hashes = (files.sha256(checkpoint.require(name)) for name in names)
     return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def _embedder_settings(checkpoint: Checkpoint, version: str, positions: int) -> Settings:
+def _embedder_settings(checkpoint: PretrainedFiles, version: str, positions: int) -> Settings:
     def settings(file: str) -> dict[str, Any]:
         return files.read_json_object(path) if (path := checkpoint.optional(file)) else {}
 

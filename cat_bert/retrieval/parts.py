@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from cat_bert.dialogue import Exchange, Passage, Source, Span
+from cat_bert.answers import Passage, Source
+from cat_bert.dialogue import Exchange, Span
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import LONGEST_HEADING, Document
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
-from cat_bert.dialogue import Answer, Exchange
+from cat_bert.answers import Answer
+from cat_bert.dialogue import Exchange
 from cat_bert.errors import InputError, RunError
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.library import Library

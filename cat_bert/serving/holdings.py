@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from fastapi import HTTPException
 
 from cat_bert.answering.pipeline import DocumentQuery
-from cat_bert.dialogue import Answer
+from cat_bert.answers import Answer
 from cat_bert.errors import InputError, inside
 from cat_bert.retrieval.collection import SECONDS_WORTH_WAITING, Documents, Method
 from cat_bert.retrieval.library import Library

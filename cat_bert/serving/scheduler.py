@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cat_bert import machine
 from cat_bert.answering.pipeline import DocumentQuery, Pipeline
 from cat_bert.answering.reader import Reader
-from cat_bert.dialogue import Answer
+from cat_bert.answers import Answer
 
 # A longer passage takes a noticeable time to index, so that too waits its turn.
 _LONG_PASSAGE_CHARACTERS = 50_000

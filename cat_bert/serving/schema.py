@@ -7,19 +7,14 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_serializer
 
 from cat_bert.answering.pipeline import DocumentQuery
-from cat_bert.dialogue import (
-    MAX_PASSAGE_CHARACTERS,
-    MAX_QUESTION_CHARACTERS,
-    Answer,
-    Exchange,
-    YesOrNo,
-    check_question,
-)
+from cat_bert.answers import Answer
+from cat_bert.dialogue import Exchange, YesOrNo
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError, inside
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.watching import carried_over
+from cat_bert.validation import MAX_PASSAGE_CHARACTERS, MAX_QUESTION_CHARACTERS, check_question
 
 MAX_HISTORY = 1000
 MAX_NAME_CHARACTERS = 4096

@@ -6,7 +6,7 @@ from cat_bert.config import ModelSpec
 from cat_bert.tokenizers.base import Tokenizer
 from cat_bert.tokenizers.byte_pairs import BytePairs
 from cat_bert.tokenizers.word_pieces import WordPieces
-from cat_bert.tokenizers.words import Words
+from cat_bert.tokenizers.words import WholeWords
 
 
 def tokenizer_for(
@@ -16,7 +16,7 @@ def tokenizer_for(
     if spec.tokenizer == "byte_pairs":
         return BytePairs(vocabulary)
     if spec.uses_word_vectors:
-        return Words(vocabulary, spec.lower_case)
+        return WholeWords(vocabulary, spec.lower_case)
     if for_records:
         from cat_bert.tokenizers.tf_word_pieces import TfWordPieces  # It needs TensorFlow.
 

@@ -15,7 +15,7 @@ _WORD = re.compile(r"\w[\w\u0300-\u036f]*|\S")
 _LONGEST_WORD = 1024
 
 
-class Words(Tokenizer):
+class WholeWords(Tokenizer):
     """A token's row is its word's id, then its first UTF-8 bytes, padded with 0."""
 
     def __init__(self, vocabulary: Sequence[str], lower_case: bool) -> None:

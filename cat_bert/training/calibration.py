@@ -12,9 +12,10 @@ from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.reading import read_all
 from cat_bert.config import Calibration
 from cat_bert.deciding.candidates import Candidates, Choice
-from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn, stable_hash
+from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn
 from cat_bert.features.excerpts import without_answer
 from cat_bert.features.featurizer import Featurizer
+from cat_bert.holding_out import stable_hash
 from cat_bert.scoring import overlap, own
 
 _BINS = 10
@@ -33,7 +34,7 @@ class Case(NamedTuple):
     span_f1: float  # If it gives its best span.
     abstain_f1: float
     yes_no: str | None = None  # The right answer, if it is one of those.
-    is_made: bool = False  # By us, and so not a question of the task's own.
+    is_synthetic: bool = False  # By us, and so not a question of the task's own.
 
     def f1_of(self, best: Choice) -> float:
         if isinstance(best, str):
@@ -65,16 +66,22 @@ def _case(turn: Turn, candidates: Candidates) -> Case:
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     """The thresholds by mean F1, then the temperatures with the least squared error."""
-    best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_made]
+    best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_synthetic]
     if len(own) < len(cases):
         bonuses = _nearest_first(_BONUSES, best.file_bonus)
-        best = _least_change(own, [replace(best, file_bonus=b) for b in bonuses], on_a_file=True)
-        cuts = _nearest_first(_THRESHOLDS, best.threshold(on_a_file=True))
-        best = _least_change(own, [replace(best, file_threshold=c) for c in cuts], on_a_file=True)
+        best = _least_change(
+            own, [replace(best, file_bonus=b) for b in bonuses], for_benchmark=True
+        )
+        cuts = _nearest_first(_THRESHOLDS, best.threshold(for_benchmark=True))
+        best = _least_change(
+            own, [replace(best, file_threshold=c) for c in cuts], for_benchmark=True
+        )
     else:
         best = replace(best, file_threshold=None, file_bonus=0.0)
     cuts = _nearest_first(_THRESHOLDS, best.null_threshold)
-    best = _least_change(cases, [replace(best, null_threshold=c) for c in cuts], on_a_file=False)
+    best = _least_change(
+        cases, [replace(best, null_threshold=c) for c in cuts], for_benchmark=False
+    )
     return _fit_temperatures(cases, best)
 
 
@@ -105,13 +112,13 @@ def _nearest_first(values: list[float], now: float | None) -> list[float]:
 
 
 def _least_change(
-    cases: Sequence[Case], choices: Sequence[Calibration], on_a_file: bool
+    cases: Sequence[Case], choices: Sequence[Calibration], for_benchmark: bool
 ) -> Calibration:
     """The first choice whose F1 is within a standard error of the best.
 
     F1 is nearly flat around its best, so the very best is mostly luck.
     """
-    f1 = np.array([_outcomes(cases, one, on_a_file)[1] for one in choices])  # [choices, cases]
+    f1 = np.array([_outcomes(cases, one, for_benchmark)[1] for one in choices])  # [choices, cases]
     lost = f1[f1.mean(axis=1).argmax()] - f1
     is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
     return choices[is_level.argmax()]
@@ -137,7 +144,7 @@ def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
     return replace(before, yes_no_scale=scale, yes_no_shift=shift)
 
 
-def made_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> list[Query]:
+def synthetic_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> list[Query]:
     """Follow-ups that the passage does not answer, enough to make those a quarter of the cases.
 
     People ask what a text does not say far more often than CoQA's crowd did. Each is a turn whose
@@ -161,10 +168,10 @@ def made_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> 
 
 
 def calibration_error(
-    cases: Sequence[Case], calibration: Calibration, on_a_file: bool = False
+    cases: Sequence[Case], calibration: Calibration, for_benchmark: bool = False
 ) -> float:
     """Expected calibration error: the gap between confidence and accuracy, over equal bins."""
-    confidence, f1 = _outcomes(cases, calibration, on_a_file)
+    confidence, f1 = _outcomes(cases, calibration, for_benchmark)
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     return float(
         np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
@@ -176,21 +183,21 @@ def held_out_cases(
 ) -> list[Case]:
     """`written` are dialogues that stand for a person's questions, and not for the task's."""
     cases = cases_of(dialogues, predict(predictor, dialogues))
-    cases += [c._replace(is_made=True) for c in cases_of(written, predict(predictor, written))]
+    cases += [c._replace(is_synthetic=True) for c in cases_of(written, predict(predictor, written))]
     if predictor.spec.features.excerpts:
-        made = made_unanswerable([*dialogues, *written], predictor.featurizer)
+        made = synthetic_unanswerable([*dialogues, *written], predictor.featurizer)
         found = read_all(predictor, [predictor.featurizer.windows(query) for query in made])
-        cases += [Case(candidates, 0.0, 1.0, is_made=True) for candidates in found]
+        cases += [Case(candidates, 0.0, 1.0, is_synthetic=True) for candidates in found]
     return cases
 
 
 def _outcomes(
-    cases: Sequence[Case], calibration: Calibration, on_a_file: bool = False
+    cases: Sequence[Case], calibration: Calibration, for_benchmark: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The confidence and the F1 of each best answer."""
     rows = []
     for case in cases:
-        choice, confidence = case.candidates.probabilities(calibration, on_a_file)[0]
+        choice, confidence = case.candidates.probabilities(calibration, for_benchmark)[0]
         rows.append((confidence, case.f1_of(choice)))
     confidences, f1s = np.array(rows).T
     return confidences, f1s

@@ -10,8 +10,9 @@ from typing import Self
 from cat_bert import files
 from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.dialogue import Dialogue, NoSpan, holding_out_hash, is_held_out
+from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
+from cat_bert.holding_out import holding_out_hash, is_held_out
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import Task
 

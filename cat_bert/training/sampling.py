@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cat_bert.config import Stage, TaskPolicy
-from cat_bert.dialogue import stable_hash
+from cat_bert.holding_out import stable_hash
 
 
 class Sampler:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import CLASSES, Dialogue, Exchange, NoSpan, Query, Span, is_held_out
-from cat_bert.features.excerpts import with_a_mistake
+from cat_bert.dialogue import CLASSES, Dialogue, Exchange, NoSpan, Query, Span
+from cat_bert.features.excerpts import with_history_noise
+from cat_bert.holding_out import is_held_out
 from cat_bert.sentences import sentences_around
 
 HEADS = ("coqa", "quac", "squad2", LONG_ANSWERS)
@@ -57,7 +58,7 @@ def as_in_use(
         else turn
         for turn in history
     ]
-    return with_a_mistake(quoted, random)
+    return with_history_noise(quoted, random)
 
 
 def of_turns(

@@ -9,7 +9,8 @@ from absl import app
 from cat_bert.answering.predictor import Predictor
 from cat_bert.backbones.loading import load_pretrained
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import Dialogue, is_held_out
+from cat_bert.dialogue import Dialogue
+from cat_bert.holding_out import is_held_out
 from cat_bert.storage import adapters
 from cat_bert.storage.bundle import Bundle
 from cat_bert.tasks import get_task

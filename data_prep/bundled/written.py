@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cat_bert.dialogue import Exchange, Query, Span, stable_hash
+from cat_bert.dialogue import Exchange, Query, Span
+from cat_bert.holding_out import stable_hash
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.parts import Part
 from cat_bert.sentences import sentences_around

@@ -12,10 +12,11 @@ from cat_bert import Exchange, InputError, Query, Reader
 from cat_bert.answering.predictor import Predictor
 from cat_bert.answering.reading import read_all
 from cat_bert.config import Calibration
-from cat_bert.dialogue import Span, check_question
+from cat_bert.dialogue import Span
 from cat_bert.exporting.text_signature import answer_signature, check_supported
 from cat_bert.modeling.architectures import build_network
 from cat_bert.tasks import get_task
+from cat_bert.validation import check_question
 from tests.miniature import PASSAGE, write_roberta
 
 pytestmark = pytest.mark.slow

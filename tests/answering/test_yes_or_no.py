@@ -1,8 +1,9 @@
 import pytest
 
+from cat_bert.answers import Evidence
 from cat_bert.config import Calibration
 from cat_bert.deciding.candidates import Candidates, YesOrNoVote
-from cat_bert.dialogue import Evidence, Span
+from cat_bert.dialogue import Span
 
 PASSAGE = "It opens at nine. It shuts on Sundays. Ask us."
 EVIDENCE = Evidence("It shuts on Sundays.", 18, 38)

@@ -6,9 +6,9 @@ import pytest
 
 from cat_bert import Answer, Exchange, Query
 from cat_bert.answering.reading import read_all
+from cat_bert.answers import Evidence
 from cat_bert.cli.terminal import evidence_line
 from cat_bert.config import Calibration
-from cat_bert.dialogue import Evidence
 from cat_bert.exporting.export import write_export
 from tests.miniature import PASSAGE, SAMPLE
 

@@ -4,11 +4,12 @@ import json
 import pytest
 
 from cat_bert import Documents, Exchange, InputError, Query
+from cat_bert.answers import Source
 from cat_bert.config import Calibration
 from cat_bert.deciding.candidates import Candidates, YesOrNoVote
 from cat_bert.deciding.choosing import decide
 from cat_bert.deciding.replies import Finding, Judge
-from cat_bert.dialogue import Source, Span
+from cat_bert.dialogue import Span
 from cat_bert.retrieval.search import PARTS_READ_IF_RERANKED
 from tests.documents import samples
 

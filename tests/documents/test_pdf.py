@@ -3,7 +3,7 @@ import io
 import pypdfium2
 import pytest
 
-from cat_bert.dialogue import Source
+from cat_bert.answers import Source
 from cat_bert.documents import tessdata
 from cat_bert.documents.isolation import Parser
 from tests.documents import samples

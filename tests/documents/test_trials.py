@@ -6,8 +6,8 @@ import pytest
 
 from cat_bert import Answer, InputError
 from cat_bert.answering.trials import verdict_on
+from cat_bert.answers import Evidence, Source
 from cat_bert.datasets.questions import Question, read_conversations
-from cat_bert.dialogue import Evidence, Source
 from cat_bert.reporting.replies import area_under_the_curve
 
 ROW = "Basic | 5 euros | 50 euros"

@@ -68,7 +68,7 @@ def test_a_ready_model_needs_no_hub_and_a_damaged_or_wrong_one_is_not_used(tmp_p
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     made = model_files.bundled("embedder")
     with monkeypatch.context() as offline:
-        offline.setattr(model_files, "Checkpoint", None)
+        offline.setattr(model_files, "PretrainedFiles", None)
         assert model_files.bundled("embedder") == made
     [ready] = tmp_path.rglob("embedder-*")
     ready.write_bytes(ready.read_bytes()[:-1] + b"?")

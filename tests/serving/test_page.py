@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cat_bert import Answer, Exchange, Query
-from cat_bert.dialogue import Evidence
+from cat_bert.answers import Evidence
 
 
 class Quoter:

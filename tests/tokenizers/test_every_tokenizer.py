@@ -9,7 +9,7 @@ import pytest
 from cat_bert.tokenizers.byte_pairs import BytePairs
 from cat_bert.tokenizers.tf_word_pieces import TfWordPieces
 from cat_bert.tokenizers.word_pieces import WordPieces
-from cat_bert.tokenizers.words import Words
+from cat_bert.tokenizers.words import WholeWords
 from tests.miniature import BYTE_PAIRS, MERGES
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "the", "president", *".'"]
@@ -19,7 +19,7 @@ MAKERS = {
     "cased": lambda: WordPieces(VOCABULARY, False),
     "for records": lambda: TfWordPieces(VOCABULARY, True),
     "byte pairs": lambda: BytePairs(BYTE_PAIRS + MERGES),
-    "words": lambda: Words(VOCABULARY, False),
+    "words": lambda: WholeWords(VOCABULARY, False),
 }
 INVISIBLE = [c for c in map(chr, range(sys.maxunicode)) if unicodedata.category(c) == "Cf"]
 TEXT = "The club's president is the café's cook, 東京 2.5."

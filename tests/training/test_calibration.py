@@ -6,13 +6,20 @@ import pytest
 from cat_bert.answering.loading import load_bundle
 from cat_bert.config import Calibration, FeatureConfig
 from cat_bert.deciding.candidates import Candidates, YesOrNoVote
-from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn, is_held_out, stable_hash
+from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.features.featurizer import Featurizer
+from cat_bert.holding_out import is_held_out, stable_hash
 from cat_bert.storage import writing
 from cat_bert.tasks import get_task
 from cat_bert.tokenizers.word_pieces import WordPieces
 from cat_bert.training import results
-from cat_bert.training.calibration import Case, calibration_error, cases_of, fit, made_unanswerable
+from cat_bert.training.calibration import (
+    Case,
+    calibration_error,
+    cases_of,
+    fit,
+    synthetic_unanswerable,
+)
 from tests.miniature import SAMPLE, train_flags, vocabulary, write_checkpoint
 
 
@@ -61,7 +68,7 @@ def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
 def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files():
     unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
     own = [Case(unsure, 1.0, 0.0)] * 20
-    fitted = fit(own + [Case(unsure, 0.0, 1.0, is_made=True)] * 40)
+    fitted = fit(own + [Case(unsure, 0.0, 1.0, is_synthetic=True)] * 40)
     assert (unsure.for_a_person(fitted)[0].kind, unsure.prediction(fitted).text) == ("none", "x")
     assert fit(own, fitted).file_threshold is None
 
@@ -70,7 +77,7 @@ def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files
 def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation(wanted, expected):
     doubtful = Candidates("x", [(Span(0, 1), 3.0)], -9.0, (), YesOrNoVote(1.8, 9.0))
     own = [Case(doubtful, float(not wanted), 0.0, wanted)] * 20
-    fitted = fit([*own, Case(doubtful, 0.0, 1.0, is_made=True)])
+    fitted = fit([*own, Case(doubtful, 0.0, 1.0, is_synthetic=True)])
     assert (doubtful.prediction(fitted).text, doubtful.for_a_person(fitted)[0].text) == (
         expected,
         "x",
@@ -118,7 +125,7 @@ def test_unanswerable_questions_are_made_until_they_are_a_quarter(unanswerable, 
     turns = [Turn("t", f"{n}?", Span(8 * n + 5, 8 * n + 6)) for n in range(9)]
     turns += [Turn("t", "Why?", NoSpan.UNANSWERABLE)] * unanswerable
     featurizer = Featurizer(WordPieces(vocabulary(), True), FeatureConfig(), get_task("quac"))
-    made = made_unanswerable([Dialogue("d", passage, tuple(turns))], featurizer)
+    made = synthetic_unanswerable([Dialogue("d", passage, tuple(turns))], featurizer)
     assert len(made) == count
     for query in made:
         number = int(query.question[0])

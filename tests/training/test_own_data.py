@@ -10,7 +10,7 @@ import pytest
 from cat_bert import InputError
 from cat_bert.cli.recipe_flags import config_from
 from cat_bert.config import Calibration
-from cat_bert.dialogue import is_held_out
+from cat_bert.holding_out import is_held_out
 from cat_bert.recipes import RECIPES
 from cat_bert.reporting.gain import before_and_after
 from cat_bert.scoring.predictions import Prediction
