@@ -11,7 +11,7 @@ from cat_bert.answers import Answer, Evidence
 from cat_bert.deciding import quoting
 from cat_bert.deciding.candidates import SURE, Candidates
 from cat_bert.deciding.confidence import Regression, clipped, log_odds_of, weights
-from cat_bert.deciding.narrowing import short_answer
+from cat_bert.deciding.narrowing import is_negative, short_answer
 from cat_bert.deciding.replies import Finding, Judge, Reply, overlap, replies_to
 from cat_bert.deciding.subjects import likeness
 from cat_bert.dialogue import Span, YesOrNo
@@ -38,7 +38,8 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    abstains = none.score >= weights()["abstaining"]["least_chance"]
+    least_chance = weights()["least_chance_to_abstain"]["searched" if hit.signals else "whole"]
+    abstains = none.score >= least_chance
     if judge.obeys_threshold and best.finding.candidates:
         abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
     others = [*replies[1:], *_other_spans(best, replies[0], judge, question)]
@@ -103,6 +104,8 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     features |= {
         name: regression.features[name] for name in ("words_not_nearby", "names_not_nearby")
     }
+    evidence = best.finding.hit.part.document.text[slice(*best.quotation.span)]
+    features["is_a_stated_no"] = is_negative(evidence) and word == "no"
     return word, Regression("yes_or_no", features)
 
 
