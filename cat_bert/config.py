@@ -40,6 +40,26 @@ class _Stored:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
 
+class _OfAnArchitecture(_Stored):
+    """What the rest of the package may ask of an architecture, in place of its name."""
+
+    architecture: Architecture
+
+    @property
+    def is_cat_bert(self) -> bool:
+        """Only the paper's model has full labels, a LiteRT graph of ours and a text signature."""
+        return self.architecture == "cat_bert"
+
+    @property
+    def uses_word_vectors(self) -> bool:
+        """It reads whole words through a table of vectors, and has no pretrained encoder."""
+        return self.architecture == "bidaf"
+
+    @property
+    def has_two_encoders(self) -> bool:
+        return self.architecture == "ensemble"
+
+
 @dataclass(frozen=True)
 class FeatureConfig(_Stored):
     """How a turn becomes windows of ids (Eq. 2). The defaults are the paper's."""
@@ -101,11 +121,11 @@ class Calibration(_Stored):
     # fitted, the model cannot tell how sure it is, and always gives its best guess.
     yes_no_scale: float | None = None
     yes_no_shift: float = 0.0
-    # For a file of the task's questions, where fewer may lack an answer than of a person's.
+    # For benchmarks, which have fewer unanswerable questions than people ask.
     file_threshold: float | None = None
     # For the margin of no answer over the best answer. With none, that has `temperature` too.
     null_temperature: float | None = None
-    # Raises the logit of a yes or no on a file. There a quotation scores nothing in its place.
+    # Raises the logit of a yes or no. Benchmarks give no credit for quoting instead of saying yes.
     file_bonus: float = 0.0
 
     def __post_init__(self) -> None:
@@ -113,8 +133,8 @@ class Calibration(_Stored):
         if self.null_temperature is not None:
             check_range(self, "null_temperature", 1e-3)
 
-    def threshold(self, on_a_file: bool) -> float | None:
-        has_its_own = on_a_file and self.file_threshold is not None
+    def threshold(self, for_benchmark: bool) -> float | None:
+        has_its_own = for_benchmark and self.file_threshold is not None
         return self.file_threshold if has_its_own else self.null_threshold
 
     def for_another_task(self) -> Self:
@@ -129,11 +149,11 @@ class OwnTask(_Stored):
     no_answer_word: str
     says_yes_or_no: bool
     max_answer_length: int
-    donor: str | None = None  # Whose head its own began as, where the run chose one.
+    donor: str | None = None  # The source model's task whose head initialised this one's.
 
 
 @dataclass(frozen=True)
-class ModelSpec(_Stored):
+class ModelSpec(_OfAnArchitecture):
     """All that a model is, apart from its vocabulary and weights."""
 
     encoder: EncoderConfig
@@ -217,7 +237,7 @@ class Stage(_Stored):
 
 
 @dataclass(frozen=True)
-class RunConfig(_Stored):
+class RunConfig(_OfAnArchitecture):
     """An experiment. The defaults are the paper's."""
 
     backbone: str
@@ -242,6 +262,8 @@ class RunConfig(_Stored):
     adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
     calibrates_on_articles: bool = False  # Holds out whole SQuAD articles, not single passages.
     output_rate_multiplier: float = 1.0  # For the layers on top of the encoder.
+    min_calibration_questions: int = 0  # If fewer would be held out, they are trained on instead.
+    scores_before_training: bool = False  # A user's own task with `init_from` always is.
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)
@@ -252,11 +274,12 @@ class RunConfig(_Stored):
         check_range(self, "seed", 0, 2**31 - 1)
         check_range(self, "adapter_rank", 0, 256)
         check_range(self, "output_rate_multiplier", 0)
-        if self.adapter_rank and self.architecture == "bidaf":
+        check_range(self, "min_calibration_questions", 0)
+        if self.adapter_rank and self.uses_word_vectors:
             raise InputError("`adapter_rank` is for a pretrained encoder, and BiDAF has none")
-        if self.features.full_labels and self.architecture != "cat_bert":
+        if self.features.full_labels and not self.is_cat_bert:
             raise InputError("`full_labels` is not for BiDAF or the poster's extensions")
-        if self.features.word_matches and self.architecture != "bidaf":
+        if self.features.word_matches and not self.uses_word_vectors:
             raise InputError("`word_matches` is only for BiDAF")
 
     @property

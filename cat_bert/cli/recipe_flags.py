@@ -1,7 +1,6 @@
 """The flags that choose a recipe and override it."""
 
 import contextlib
-import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import fields
@@ -10,6 +9,7 @@ from types import SimpleNamespace
 
 from cat_bert.cli.parsing import Flags
 from cat_bert.config import BUNDLED, PRECISIONS, RunConfig
+from cat_bert.documents.names import expanded
 from cat_bert.errors import InputError
 from cat_bert.recipes import PUBLISHED, RECIPES
 from cat_bert.recipes.continuing import continuing
@@ -89,9 +89,9 @@ def config_of_run(args: SimpleNamespace, tasks: tuple[str, ...] | None) -> RunCo
     stored, name = record.config, recipe_name(args.recipe, args.size)
     if tasks not in (None, stored.tasks):
         return config_from(args, tasks)
-    if (began := record.recipe or _recipe_of(stored, overrides, name)) != name:
+    if record.recipe not in (None, name):
         raise InputError(
-            f"--output_dir={folder.path} holds another run: recipe was {began}, now "
+            f"--output_dir={folder.path} holds another run: recipe was {record.recipe}, now "
             f"{name}. Repeat its command, or choose a new folder"
         )
     if (asked := overrides.apply(stored)) != stored:
@@ -114,7 +114,7 @@ def recipe_name(recipe: str, size: str | None) -> str:
 
 def model_name(name: str) -> str:
     """A folder in one spelling, so that a resumed run finds its settings unchanged."""
-    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    path = expanded(name) if name.startswith("~/") else Path(name)
     if str(path) == BUNDLED:  # Alone it names the package's model, and "./" makes it a folder.
         return name
     return str(path) if name.startswith("~/") or (name and path.exists()) else name
@@ -128,16 +128,6 @@ def _known(recipe: str) -> str:
     if recipe.lower() not in RECIPES:
         raise InputError(f"--recipe={recipe}: not a .json file, or one of {', '.join(RECIPES)}")
     return recipe.lower()
-
-
-def _recipe_of(stored: RunConfig, overrides: Overrides, asked: str) -> str:
-    """For a run that did not record its recipe: `asked`, unless it is plainly another's."""
-    matches = []
-    for recipe, size in [*((r, None) for r in RECIPES), *itertools.product(PUBLISHED, SIZES)]:
-        with contextlib.suppress(InputError):
-            if _new_config(recipe, size, stored.tasks, overrides) == stored:
-                matches.append(recipe_name(recipe, size))
-    return matches[0] if matches and asked not in matches else asked
 
 
 def _new_config(

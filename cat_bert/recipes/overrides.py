@@ -46,11 +46,13 @@ class Overrides:
 
     def apply(self, recipe: RunConfig) -> RunConfig:
         """Applying them to their own result changes nothing, which is how a resume checks them."""
-        if self.glove_file and (recipe.architecture != "bidaf" or self.init_from):
+        if self.glove_file and (not recipe.uses_word_vectors or self.init_from):
             raise InputError("`glove_file` is for `recipe`=bidaf, without `init_from`")
         config = self._over(recipe)
         if self.backbone is not None:
             config = replace(config, init_from=None)
+        if self.calibration_share is not None:
+            config = replace(config, min_calibration_questions=0)
         if self.dropout is not None:
             config = replace(config, hidden_dropout=self.dropout, attention_dropout=self.dropout)
         if self.num_train_steps is not None:

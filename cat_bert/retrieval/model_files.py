@@ -14,7 +14,7 @@ import safetensors.numpy
 from cat_bert import files
 from cat_bert.backbones import bert
 from cat_bert.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.backbones.fetching import Checkpoint
+from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.errors import InputError, RunError
 from cat_bert.runtimes import litert
 from cat_bert.storage import cache, formats, writing
@@ -52,27 +52,38 @@ class ModelFiles(NamedTuple):
 
 
 def bundled(role: Role) -> ModelFiles:
-    """Downloaded on first use, at a pinned commit, and checked by its hash."""
-    pin = json.loads(_PINS.read_text("utf-8"))[role]
+    """Downloaded and converted on first use."""
+    pin = _pin(role)
     version = _version(pin["sha256"])
-    with contextlib.suppress(InputError, OSError, RuntimeError):  # Missing or damaged.
+    with contextlib.suppress(InputError, RunError, OSError):  # Missing or damaged.
         return _read_ready(_ready_path(role, version))
     logger.info("Preparing the search's %s, %s", role, pin["model"])
+    model = fetch_bundled(role)
+    with contextlib.suppress(RunError):  # Then it is made at each start.
+        _write_ready(model, _ready_path(role, version))
+    return model
+
+
+def fetch_bundled(role: Role) -> ModelFiles:
+    """From Hugging Face's cache or its hub, at a pinned commit, and checked by its hash."""
+    pin = _pin(role)
     model = convert(pin["model"], role, pin["revision"])
-    if model.settings.version != version:
+    if model.settings.version != _version(pin["sha256"]):
         raise InputError(
             f"{pin['model']}: not the weights that were pinned; delete that model from the "
             "Hugging Face cache, and it will be fetched again"
         )
-    with contextlib.suppress(RunError, OSError, RuntimeError):  # Then it is made at each start.
-        _write_ready(model, _ready_path(role, version))
     return model
+
+
+def _pin(role: Role) -> dict[str, str]:
+    return json.loads(_PINS.read_text("utf-8"))[role]
 
 
 def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = True) -> ModelFiles:
     from cat_bert.runtimes.litert.network import states_file
 
-    checkpoint = Checkpoint(name, revision)
+    checkpoint = PretrainedFiles(name, revision)
     if (kind := checkpoint.settings.get("model_type", "bert")) != "bert":
         raise InputError(f"{name}: a {kind} model; the search takes a BERT")
     tokenizer = checkpoint.require("tokenizer.json")
@@ -88,13 +99,13 @@ def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = 
     return ModelFiles(settings, graph, files.read_text(tokenizer, utf8_only=True), head)
 
 
-def content_hash(checkpoint: Checkpoint) -> str:
+def content_hash(checkpoint: PretrainedFiles) -> str:
     names = ("config.json", "tokenizer.json", "model.safetensors")
     hashes = (files.sha256(checkpoint.require(name)) for name in names)
     return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def _embedder_settings(checkpoint: Checkpoint, version: str, positions: int) -> Settings:
+def _embedder_settings(checkpoint: PretrainedFiles, version: str, positions: int) -> Settings:
     def settings(file: str) -> dict[str, Any]:
         return files.read_json_object(path) if (path := checkpoint.optional(file)) else {}
 
@@ -138,7 +149,7 @@ def _write_ready(model: ModelFiles, path: Path) -> None:
     blobs = {name: text.encode() for name, text in texts.items()} | {"graph": model.graph}
     arrays = {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()}
     content = safetensors.numpy.save(arrays | model.head)
-    with writing.staged(path) as partial:
+    with cache.writing_in(path.parent), writing.staged(path) as partial:
         partial.write_bytes(hashlib.sha256(content).digest() + content)
 
 

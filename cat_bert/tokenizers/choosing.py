@@ -6,7 +6,7 @@ from cat_bert.config import ModelSpec
 from cat_bert.tokenizers.base import Tokenizer
 from cat_bert.tokenizers.byte_pairs import BytePairs
 from cat_bert.tokenizers.word_pieces import WordPieces
-from cat_bert.tokenizers.words import Words
+from cat_bert.tokenizers.words import WholeWords
 
 
 def tokenizer_for(
@@ -15,8 +15,8 @@ def tokenizer_for(
     """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
     if spec.tokenizer == "byte_pairs":
         return BytePairs(vocabulary)
-    if spec.architecture == "bidaf":
-        return Words(vocabulary, spec.lower_case)
+    if spec.uses_word_vectors:
+        return WholeWords(vocabulary, spec.lower_case)
     if for_records:
         from cat_bert.tokenizers.tf_word_pieces import TfWordPieces  # It needs TensorFlow.
 

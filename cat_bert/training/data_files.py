@@ -10,8 +10,9 @@ from typing import Self
 from cat_bert import files
 from cat_bert.config import RunConfig
 from cat_bert.datasets.reading import warn_of_misaligned
-from cat_bert.dialogue import Dialogue, NoSpan, holding_out_hash, is_held_out
+from cat_bert.dialogue import Dialogue, NoSpan
 from cat_bert.errors import InputError
+from cat_bert.holding_out import holding_out_hash, is_held_out
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.tasks import Task
 
@@ -131,6 +132,23 @@ def _describe(path: Path, dialogues: list[Dialogue]) -> None:
         f", {said} with a yes or no" if said else "",
     )
     warn_of_misaligned(path, dialogues)
+
+
+def calibrating_if_possible(
+    config: RunConfig, data: Sequence[DataFiles], folder: RunFolder
+) -> RunConfig:
+    """Holds nothing out if a task would have under `min_calibration_questions` to calibrate on."""
+    if not (config.min_calibration_questions and config.calibration_share):
+        return config
+    uncalibrated = replace(config, calibration_share=0.0)
+    if folder.holds_a_run():  # Its training files need not be there any more.
+        return config if folder.read_record().config.calibration_share else uncalibrated
+    for source in data:
+        held_out = source.read_held_out(config.calibration_share)
+        if sum(t.is_labelled for d in held_out for t in d.turns) < config.min_calibration_questions:
+            logger.info("%s has too few questions to spare some to calibrate on", source.train)
+            return uncalibrated
+    return config
 
 
 def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:

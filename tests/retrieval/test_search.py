@@ -68,7 +68,7 @@ def test_a_ready_model_needs_no_hub_and_a_damaged_or_wrong_one_is_not_used(tmp_p
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     made = model_files.bundled("embedder")
     with monkeypatch.context() as offline:
-        offline.setattr(model_files, "Checkpoint", None)
+        offline.setattr(model_files, "PretrainedFiles", None)
         assert model_files.bundled("embedder") == made
     [ready] = tmp_path.rglob("embedder-*")
     ready.write_bytes(ready.read_bytes()[:-1] + b"?")
@@ -115,6 +115,11 @@ def test_a_question_in_the_askers_own_words_finds_its_passage(find):
 def test_names_symbols_and_typos_find_their_word(find, search, others, right, question):
     files = {f"a{at}.txt": text for at, text in enumerate(others)} | {"z.txt": right}
     assert find(files, search)(question)[0] == "z.txt"
+
+
+def test_a_typo_is_not_mended_inside_another_word(find):
+    keywords = find({"z.txt": "Parking permits."}, "keywords").documents.search.index.keywords
+    assert keywords.mended("Is parkin the same as parking?") == "Is parking the same as parking?"
 
 
 @BOTH
