@@ -20,7 +20,7 @@ from typing import NamedTuple
 from absl import app, flags
 
 from cat_bert import Documents, Reader
-from cat_bert.dialogue import stable_hash
+from cat_bert.holding_out import stable_hash
 from cat_bert.reporting.review.asking import Review
 from cat_bert.reporting.review.cells import Cell
 from cat_bert.reporting.review.journal import Journal

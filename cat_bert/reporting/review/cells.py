@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from cat_bert.dialogue import Answer
+from cat_bert.answers import Answer
 from cat_bert.documents.names import place_in
 from cat_bert.reporting.replies import LIKELY
 

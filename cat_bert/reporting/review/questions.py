@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cat_bert import files
-from cat_bert.dialogue import check_question
 from cat_bert.errors import InputError, first_line, inside
+from cat_bert.validation import check_question
 
 MAX_QUESTIONS = 1_000
 _HEADERS = {"question", "questions"}

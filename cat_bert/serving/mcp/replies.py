@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from cat_bert.dialogue import Exchange, Source, Span
+from cat_bert.answers import Source
+from cat_bert.dialogue import Exchange, Span
 from cat_bert.documents.document import Document
 
 Note = Annotated[str | None, Field(description="Set while the search is not at its best.")]

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from pydantic import Field
 
+from cat_bert.answers import Passage
 from cat_bert.config import MAX_HISTORY_TURNS
-from cat_bert.dialogue import MAX_QUESTION_CHARACTERS, Exchange, Passage, Span
+from cat_bert.dialogue import Exchange, Span
 from cat_bert.errors import InputError, RunError
 from cat_bert.retrieval import quotations
 from cat_bert.retrieval.collection import Documents
@@ -23,6 +24,7 @@ from cat_bert.retrieval.watching import (
 from cat_bert.sentences import sentences_around
 from cat_bert.serving.mcp import excerpts, replies
 from cat_bert.serving.mcp.loading import Loading
+from cat_bert.validation import MAX_QUESTION_CHARACTERS
 
 if TYPE_CHECKING:
     from cat_bert.answering.reader import Reader
