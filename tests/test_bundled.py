@@ -34,13 +34,14 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     questions = [line.removeprefix("> ") for line in lines if line.startswith("> ")]
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(questions)))
-    outcome = cli(*command.removeprefix("$ cat-bert ").split())
+    # In int8, a last bit of difference between processors can round an activation the other way,
+    # and twelve layers carry that on. The README's figures are int8's.
+    outcome = cli(*command.removeprefix("$ cat-bert ").split(), "--precision=fp32")
     said, expected = outcome.out, "".join(f"{line}\n" for line in lines if line[:2] != "> ")
-    # Processors round differently, which can move a confidence by a dozen points.
     percent = re.compile(r"\((\d+)%\)")
     assert percent.sub("", said) == percent.sub("", expected)
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
-    assert ours == pytest.approx(theirs, abs=20)
+    assert ours == pytest.approx(theirs, abs=2)
     assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
 
 

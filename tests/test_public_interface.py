@@ -15,7 +15,7 @@ from cat_bert.recipes import RECIPES
 from tests.miniature import ROOT, SAMPLE
 
 SIGNATURES = {
-    "Answer": "(kind, text, start, end, score, evidence=None, source=None)",
+    "Answer": "(kind, text, start, end, score, evidence=None, source=None, related=(), continues=False)",
     "Exchange": "(question, start=None, end=None, yes_no=None, document=None)",
     "Query": "(passage, question, history=())",
     "Reader.load": (
@@ -28,6 +28,7 @@ SIGNATURES = {
     "Conversation.ask": "(self, question, *, only=None)",
     "Conversation.ask_top": "(self, question, top_k, *, only=None)",
     "Conversation.search": "(self, question, top_k=5, *, only=None)",
+    "Conversation.pick": "(self, passage)",
     "Conversation.undo": "(self)",
     "Conversation.reset": "(self)",
     "Conversation.history": None,
@@ -58,7 +59,7 @@ FLAGS = {
     "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host",
     "index": "documents include exclude search embedder clear",
     "predict": f"{RUNTIME} input_file output_file history",
-    "evaluate": f"{RUNTIME} input_file output_file history head shuffle_questions json",
+    "evaluate": f"{RUNTIME} {FOLDERS} input_file output_file history head shuffle_questions json",
     "train": f"{TRAINING} tasks",
     "train_one": f"{TRAINING} task train_file dev_file",
     "prepare": f"{FEATURES} task input_file records_dir",

@@ -55,9 +55,10 @@ def within_sections(document: Document, span: Span, core: Span) -> Span:
     return Span(start, max(start + len(document.text[start:end].rstrip()), core.end))
 
 
-def to_the_paragraphs_end(document: Document, span: Span, limit: int) -> Span:
-    ends = [block.end for block in blocks_in(document, span) if block.kind != "list"]
-    return Span(span.start, max(span.end, min(max(ends, default=span.end), limit)))
+def paragraphs(document: Document, span: Span) -> Span:
+    """Widened to the whole of the blocks that it touches, but not to their list."""
+    spans = [span, *((b.start, b.end) for b in blocks_in(document, span) if b.kind != "list")]
+    return Span(min(start for start, _ in spans), max(end for _, end in spans))
 
 
 def in_full(document: Document, span: Span, core: Span) -> Quotation:

@@ -20,8 +20,10 @@ from cat_bert.deciding.tables import looked_up
 from cat_bert.dialogue import Span
 from cat_bert.retrieval.parts import LONGEST_LIST, Hit, Part
 
-LEAST_LOG_ODDS_TO_NARROW = 0.0  # That the part holds an answer. Below it, the part is quoted whole.
-LEAST_LOG_ODDS_TO_TRIM = 2.0  # From here on, only the likeliest paragraphs are kept.
+_LEAST_LOG_ODDS_TO_NARROW = (
+    0.0  # That the part holds an answer. Below it, the part is quoted whole.
+)
+_LEAST_LOG_ODDS_TO_TRIM = 2.0  # From here on, only the likeliest paragraphs are kept.
 _LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
 _LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
 _AS_SURE_AS_A_LOOKUP = 4.0  # The log odds given to a cell whose row and column are both named.
@@ -117,7 +119,7 @@ def _reply(
         is_a_fact = long.kinds["span"] >= _LEAST_CHANCE_OF_A_FACT and not _WHY_OR_HOW.match(
             question
         )
-        is_narrowed = long.log_odds >= LEAST_LOG_ODDS_TO_NARROW
+        is_narrowed = long.log_odds >= _LEAST_LOG_ODDS_TO_NARROW
         is_short = is_a_fact and share >= _LEAST_SHARE_OF_A_SPAN and (is_narrowed or is_sure)
         is_short = bool(best) and (is_sure if judge.is_own else is_short)
         span, core = _extent(question, part, long, best)
@@ -149,11 +151,15 @@ def _extent(question: str, part: Part, long: LongAnswer, best: Span | None) -> t
         core = Span(
             min(start, part.in_document(best).start), max(start + 1, part.in_document(best).end)
         )
-    if long.log_odds < LEAST_LOG_ODDS_TO_TRIM and part.end - part.start <= LONGEST_LIST:
+    if long.log_odds < _LEAST_LOG_ODDS_TO_TRIM:
+        if part.end - part.start > LONGEST_LIST:  # It was read whole, and a window is too much.
+            span = quoting.paragraphs(document, core)
         return quoting.within_sections(document, span, core), core
     if long.kinds["none"] < 0.5 or question.lower().startswith("why"):
         return core, core
-    return quoting.to_the_paragraphs_end(document, core, span.end), core
+    return Span(
+        core.start, max(core.end, min(quoting.paragraphs(document, core).end, span.end))
+    ), core
 
 
 def _whole(part: Part, core: Span) -> quoting.Quotation:

@@ -7,6 +7,7 @@ the rest is a linear model.
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from absl import app, flags
@@ -101,7 +102,7 @@ def main(_: list[str]) -> None:
     start = np.hstack([span, classes[:, :_KINDS]])
     kernel = trained(start, states, windows.labels[chosen, -1], windows.is_held_out[chosen])
     span, classes[:, :_KINDS] = kernel[:, :2], kernel[:, 2:]
-    weights = {}
+    weights: dict[str, Any] = {}
     for layer, values in (("output", span), ("classes", classes)):
         weights |= {f"{_HEAD}/{layer}/kernel": values[:-1], f"{_HEAD}/{layer}/bias": values[-1]}
     np.savez(folder / "trained.npz", allow_pickle=False, **weights)
