@@ -44,6 +44,7 @@ def assemble(name: str, content: Content, limit: int) -> Document:
         tuple(assembly.lines),
         tuple(content.ocr_pages),
         tuple(content.warnings),
+        content.page_labels,
     )
 
 

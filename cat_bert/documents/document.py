@@ -36,6 +36,8 @@ class Document:
     ocr_pages: tuple[int, ...] = ()
     # What could not be read, without the document's name.
     warnings: tuple[str, ...] = ()
+    # The number that each page bears, as "iv", if a PDF numbers them otherwise than from 1.
+    page_labels: tuple[str, ...] = ()
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:

@@ -56,6 +56,7 @@ class Content:
     page_count: int = 0
     ocr_pages: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    page_labels: tuple[str, ...] = ()
 
 
 def text_of(drafts: Iterable[Draft]) -> str:

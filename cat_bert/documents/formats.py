@@ -67,9 +67,7 @@ def is_plain_text(name: str, data: bytes) -> bool:
 
 def parse(name: str, job: Job) -> Document:
     """In this process. An error does not name the file."""
-    data, limit = job.data, job.limit
-    if name.lower().endswith(".gz"):
-        data = _unzip(data, _most_bytes(name) + 1)
+    data, limit = unzipped(name, job.data), job.limit
     limits.check_bytes(len(data))
     if not data:
         raise InputError("the file is empty")
@@ -88,6 +86,10 @@ def parse(name: str, job: Job) -> Document:
     if not document.text.strip(" |\n"):
         raise InputError("; ".join(document.warnings) or "holds no text")
     return document
+
+
+def unzipped(name: str, data: bytes) -> bytes:
+    return _unzip(data, _most_bytes(name) + 1) if name.lower().endswith(".gz") else data
 
 
 def _most_bytes(name: str) -> int:

@@ -6,8 +6,9 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from cat_bert.documents import formats, limits
 from cat_bert.documents.document import Document
@@ -20,6 +21,8 @@ MAX_MEMORY_BYTES = 2_000_000_000
 MAX_SECONDS = 60.0
 _BYTES_A_SECOND = 200_000
 _WORKER = "cat_bert.documents.worker"
+
+_Result = TypeVar("_Result")
 
 
 class Parser:
@@ -49,10 +52,17 @@ class Parser:
         with inside(name):
             if formats.is_plain_text(name, data):
                 return formats.parse(name, Job(data, limit))
+        return self.run(formats.parse, name, data, limit)
+
+    def run(
+        self, task: Callable[[str, Job], _Result], name: str, data: bytes, limit: int = 0
+    ) -> _Result:
+        """Does `task` on the file in the other process, so it must be picklable."""
+        with inside(name):
             seconds, process = MAX_SECONDS + len(data) // _BYTES_A_SECOND, self._running_process()
             assert process.stdin and process.stdout
             try:
-                pickle.dump((name, data, limit, seconds), process.stdin)
+                pickle.dump((task, name, data, limit, seconds), process.stdin)
                 process.stdin.flush()
                 reply = pickle.load(process.stdout)
             except (OSError, EOFError, ValueError, pickle.UnpicklingError):

@@ -7,9 +7,8 @@ import os
 import pickle
 import signal
 import sys
+from collections.abc import Callable
 
-from cat_bert.documents import formats
-from cat_bert.documents.document import Document
 from cat_bert.documents.drafts import Job
 from cat_bert.errors import InputError, RunError
 
@@ -34,21 +33,26 @@ def main(most_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the user's document.
     while True:  # Until the parent ends it, or has gone and left stdin at its end.
-        name, data, limit, seconds = pickle.load(sys.stdin.buffer)
-        pickle.dump(_reply(name, data, limit, seconds, most_bytes), replies)
+        task, name, data, limit, seconds = pickle.load(sys.stdin.buffer)
+        pickle.dump(_reply(task, name, data, limit, seconds, most_bytes), replies)
         replies.flush()
 
 
 def _reply(
-    name: str, data: bytes, limit: int, seconds: float, most_bytes: int
-) -> Document | Exception:
+    task: Callable[[str, Job], object],
+    name: str,
+    data: bytes,
+    limit: int,
+    seconds: float,
+    most_bytes: int,
+) -> object:
     def restart_watchdog() -> None:
         # Its thread needs no lock of Python's, so it can end a library that is stuck in C.
         faulthandler.dump_traceback_later(seconds, exit=True)
 
     restart_watchdog()
     try:
-        return formats.parse(name, Job(data, limit, restart_watchdog, _cores()))
+        return task(name, Job(data, limit, restart_watchdog, _cores()))
     except InputError as error:
         return error
     except MemoryError:

@@ -12,13 +12,14 @@ import pydantic
 
 from cat_bert.documents.document import Document
 from cat_bert.retrieval.analysis import Analysis, analyse, extent_of
-from cat_bert.retrieval.parts import Part, labelled
+from cat_bert.retrieval.parts import Part, labelled, title_of
 
 
 class Summary(NamedTuple):
     characters: int
     pages: int
     warnings: tuple[str, ...]
+    title: str
 
 
 class Origin(NamedTuple):
@@ -57,9 +58,9 @@ class Entry:
 
     @classmethod
     def of(cls, document: Document) -> Self:
-        entry = cls(
-            document.name, Summary(len(document.text), len(document.pages), document.warnings)
-        )
+        title = title_of(document) if document.name else ""
+        summary = Summary(len(document.text), len(document.pages), document.warnings, title)
+        entry = cls(document.name, summary)
         entry.document = document
         return entry
 

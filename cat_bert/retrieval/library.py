@@ -25,7 +25,7 @@ class Library:
 
     def __init__(self, wanted: loading.Wanted, method: Method) -> None:
         """Reads the files, but leaves the vectors to be made."""
-        self._wanted, self._method = wanted, method
+        self._wanted, self._method, self.paths = wanted, method, wanted.paths
         self._results: dict[loading.Found, loading.Result] = {}
         self._listing, self._store = loading.list_files(wanted), Store()
         self._refreshing = threading.Lock()

@@ -212,8 +212,8 @@ def _entry(name: str, rows: sqlite3.Cursor) -> Entry | None:
     ):
         return None
     summary, words, parts, postings, packed = blobs
-    characters, pages, warnings, language = json.loads(summary)
-    entry = Entry(name, Summary(characters, pages, tuple(warnings)), packed)
+    characters, pages, warnings, title, language = json.loads(summary)
+    entry = Entry(name, Summary(characters, pages, tuple(warnings), title), packed)
     arrays = np.frombuffer(parts, PARTS), np.frombuffer(postings, POSTINGS)
     entry.analysis = Analysis(*arrays, language, words.decode())
     return entry

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
-from cat_bert.dialogue import Answer, Exchange
+from cat_bert.dialogue import Answer, Exchange, Passage
 from cat_bert.errors import InputError, RunError
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.library import Library
@@ -86,7 +86,7 @@ def progress_line(documents: Documents) -> str:
     )
 
 
-def is_stale(documents: Documents, answers: Sequence[Answer]) -> bool:
+def is_stale(documents: Documents, answers: Sequence[Answer | Passage]) -> bool:
     """Whether a file that they quote has changed since it was read."""
     origins = (documents.entries[each.source.document].origin for each in answers if each.source)
     return any(origin and origin.has_changed() for origin in origins)

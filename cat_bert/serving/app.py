@@ -2,28 +2,23 @@
 
 import asyncio
 from collections.abc import Collection, Coroutine
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from cat_bert.answering.reader import Reader
+from cat_bert.dialogue import Answer
 from cat_bert.documents.names import printable
 from cat_bert.errors import InputError
 from cat_bert.retrieval.collection import HYBRID, Method
 from cat_bert.retrieval.library import Library
-from cat_bert.retrieval.watching import progress_line
-from cat_bert.serving.guards import (
-    DOCUMENTS_ROUTE,
-    LOCAL_HOSTS,
-    UPLOAD_ROUTE,
-    QueueGuard,
-    SiteGuard,
-)
+from cat_bert.serving import page_routes
+from cat_bert.serving.guards import LOCAL_HOSTS, LingeringClose, QueueGuard, SiteGuard
 from cat_bert.serving.holdings import Holdings
 from cat_bert.serving.scheduler import Scheduler
 from cat_bert.serving.schema import (
@@ -32,21 +27,28 @@ from cat_bert.serving.schema import (
     DocumentList,
     DocumentsRequest,
     DocumentText,
+    EarlierTurn,
     Health,
-    Listed,
+    PagePicture,
     Problem,
+    Progress,
+    Scope,
+    SearchReply,
+    SearchRequest,
 )
+from cat_bert.serving.served_files import ServedFiles
 from cat_bert.serving.uploads import Uploads
 
-_PAGE = Path(__file__).parent / "page"
-_EXAMPLE = Path(__file__).parents[1] / "sample" / "passage.txt"
 _CAUSES = {408: "Sent too slowly", 413: "Too large", 422: "Malformed", 503: "Queue full"}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": cause} for status, cause in _CAUSES.items()
 }
-_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+_UNKNOWN: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
+_BYTES = "application/octet-stream"
+_FILE_BODY = {"requestBody": {"required": True, "content": {_BYTES: {}}}}
 
 _Name = Annotated[str, Query(min_length=1, max_length=1000)]
+_Page = Annotated[int, Query(ge=1)]
 _Result = TypeVar("_Result")
 
 
@@ -61,7 +63,7 @@ def create_app(
 
     `method` is for the documents that requests bring.
     """
-    scheduler, uploads = Scheduler(reader), Uploads()
+    scheduler, uploads, served = Scheduler(reader), Uploads(), ServedFiles(library)
     holdings = Holdings(scheduler, library, method)
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(
@@ -69,46 +71,67 @@ def create_app(
     )
     app.add_middleware(QueueGuard, max_queue)
     app.add_middleware(SiteGuard, hosts)
+    app.add_middleware(LingeringClose)
+
+    def reply(question: str, answers: list[Answer]) -> AnswerReply:
+        turn, source = (
+            reader._predictor.featurizer.exchange(question, answers[0]),
+            answers[0].source,
+        )
+        turn = replace(turn, document=source.document if source else None)
+        return AnswerReply(answers=answers, turn=EarlierTurn(**asdict(turn)))
 
     @app.post("/v1/answer", responses=_PROBLEMS)
     async def answer(request: AnswerRequest, connection: Request) -> AnswerReply:
         work = scheduler.answer(len(request.passage), request.to_query, request.top_k)
-        return AnswerReply(answers=await _while_connected(connection, work))
+        return reply(request.question, await _while_connected(connection, work))
 
-    @app.post(DOCUMENTS_ROUTE, responses=_PROBLEMS)
+    @app.post("/v1/documents/answer", responses=_PROBLEMS)
     async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
-        return AnswerReply(answers=await _while_connected(connection, holdings.answer(request)))
+        return reply(request.question, await _while_connected(connection, holdings.answer(request)))
+
+    @app.post("/v1/documents/search", responses=_PROBLEMS)
+    async def search(request: SearchRequest, connection: Request) -> SearchReply:
+        return SearchReply(passages=await _while_connected(connection, holdings.search(request)))
+
+    @app.post("/v1/documents/index", responses=_PROBLEMS)
+    async def make_more_vectors(request: Scope, connection: Request) -> Progress:
+        """Works for a second on the documents that it brings, as each question does."""
+        return await _while_connected(connection, holdings.index(request))
 
     @app.get("/v1/documents")
     def list_documents() -> DocumentList:
-        served = holdings.served
-        listed = [
-            Listed(
-                name=name, characters=entry.summary.characters, pages=entry.summary.pages or None
-            )
-            for name, entry in served.entries.items()
-        ]
-        skipped, warnings, indexing = (
-            list(served.skipped),
-            list(served.warnings),
-            progress_line(served),
-        )
-        return DocumentList(documents=listed, skipped=skipped, warnings=warnings, indexing=indexing)
+        return served.listing()
 
-    @app.get("/v1/documents/text", responses={404: {"model": Problem}})
+    @app.get("/v1/documents/text", responses=_UNKNOWN)
     def document_text(name: str) -> DocumentText:
-        if name not in (served := holdings.served).entries:
-            raise HTTPException(404, "name: not one of the service's documents")
-        return DocumentText.of(served.document(name))
+        return served.text(name)
 
-    @app.post(UPLOAD_ROUTE, responses=_PROBLEMS, openapi_extra=_FILE_BODY)
+    @app.get("/v1/documents/file", responses=_UNKNOWN, response_class=Response)
+    def document_file(name: str) -> Response:
+        """Always as a download, so that no HTML file runs as a part of this site."""
+        saved_as = quote(served.short_name(name).rpartition("/")[2])
+        headers = {"Content-Disposition": f"attachment; filename*=utf-8''{saved_as}"}
+        return Response(served.file(name), headers=headers, media_type=_BYTES)
+
+    @app.get("/v1/documents/page", responses=_UNKNOWN)
+    async def document_page(name: str, page: _Page, connection: Request) -> PagePicture:
+        await _body(connection)
+        work = uploads.as_picture(served.short_name(name), lambda: served.file(name), page)
+        return await _while_connected(connection, work)
+
+    @app.post("/v1/text", responses=_PROBLEMS, openapi_extra=_FILE_BODY)
     async def file_as_text(name: _Name, connection: Request) -> DocumentText:
         """The body is the file. Its name helps to tell the format, and is never opened."""
-        try:
-            data = await connection.body()
-        except ClientDisconnect:
-            raise HTTPException(499, "the client has gone") from None
+        data = await _body(connection)
         return await _while_connected(connection, uploads.as_text(printable(name), data))
+
+    @app.post("/v1/page", responses=_PROBLEMS, openapi_extra=_FILE_BODY)
+    async def file_page(name: _Name, page: _Page, connection: Request) -> PagePicture:
+        """The body is a PDF."""
+        data = await _body(connection)
+        work = uploads.as_picture(printable(name), lambda: data, page)
+        return await _while_connected(connection, work)
 
     @app.get("/health")
     async def health() -> Health:
@@ -119,10 +142,15 @@ def create_app(
         return JSONResponse({"detail": str(error)}, 422)
 
     app.exception_handler(RequestValidationError)(_invalid_request)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(_PAGE / "index.html"))
-    app.get("/page/example.txt", include_in_schema=False)(lambda: FileResponse(_EXAMPLE))
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.include_router(page_routes.router)
     return app
+
+
+async def _body(connection: Request) -> bytes:
+    try:
+        return await connection.body()
+    except ClientDisconnect:
+        raise HTTPException(499, "the client has gone") from None
 
 
 async def _while_connected(connection: Request, work: Coroutine[Any, Any, _Result]) -> _Result:

@@ -1,6 +1,7 @@
 """What a request passes before it reaches a route: its host, the queue and a body's limits."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Collection
 
@@ -9,15 +10,19 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY_BYTES = 8 * 2**20
+# JSON may spend 12 bytes on a character. A text within its limit fits in any script, with room
+# for its history and its blocks.
+MAX_BODY_BYTES = 16 * 2**20
+MAX_DOCUMENTS_BYTES = 64 * 2**20
 MAX_UPLOAD_BYTES = 32 * 2**20
-# The first takes a file, and the second takes files' text with their blocks.
-UPLOAD_ROUTE, DOCUMENTS_ROUTE = "/v1/text", "/v1/documents/answer"
-MAX_BODY_SECONDS = 20
+MAX_BODY_SECONDS = 20  # Four times as long for a file or documents.
+_LINGER_SECONDS, _LINGER_IDLE_SECONDS = 80, 2
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:",
     "X-Content-Type-Options": "nosniff",
+    # Or a browser may mix two releases' scripts, or show a file as it was before it changed.
+    "Cache-Control": "no-cache",
 }
 
 
@@ -67,10 +72,50 @@ class QueueGuard:
             self._free_places += 1
 
 
+class LingeringClose:
+    """After a refusal, takes in what is left of the body, and throws it away.
+
+    A socket that is closed with data unread is reset. A client that sends all of its body before
+    it reads, as urllib does, would get that reset in place of the reply.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_unread = scope.get("method") == "POST"
+
+        async def noting_the_end() -> Message:
+            nonlocal is_unread
+            message = await receive()
+            is_unread = is_unread and bool(message.get("more_body"))
+            return message
+
+        async def lingering(message: Message) -> None:
+            if is_unread and message["type"] == "http.response.body":
+                await send({**message, "more_body": True})
+                with contextlib.suppress(TimeoutError, asyncio.CancelledError):  # As on shutdown.
+                    async with asyncio.timeout(_LINGER_SECONDS):
+                        while is_unread:
+                            await asyncio.wait_for(noting_the_end(), _LINGER_IDLE_SECONDS)
+                message = {**message, "body": b""}
+            await send(message)
+
+        await self._app(scope, noting_the_end, lingering)
+
+
+def _limits(path: str) -> tuple[int, float]:
+    """The bytes and the seconds that a route's body may take."""
+    if path in ("/v1/text", "/v1/page"):
+        return MAX_UPLOAD_BYTES, 4 * MAX_BODY_SECONDS
+    if path.startswith("/v1/documents/"):
+        return MAX_DOCUMENTS_BYTES, 4 * MAX_BODY_SECONDS
+    return MAX_BODY_BYTES, MAX_BODY_SECONDS
+
+
 def _within_limits(scope: Scope, receive: Receive) -> Receive:
     declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
-    most = MAX_UPLOAD_BYTES if scope["path"] in (UPLOAD_ROUTE, DOCUMENTS_ROUTE) else MAX_BODY_BYTES
-    seconds = MAX_BODY_SECONDS * most / MAX_BODY_BYTES
+    most, seconds = _limits(scope["path"])
     deadline: float | None = asyncio.get_running_loop().time() + seconds
 
     async def receive_within_limits() -> Message:

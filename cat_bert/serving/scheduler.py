@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from cat_bert import machine
 from cat_bert.answering.pipeline import DocumentQuery, Pipeline
@@ -12,6 +13,8 @@ from cat_bert.dialogue import Answer
 # A longer passage takes a noticeable time to index, so that too waits its turn.
 _LONG_PASSAGE_CHARACTERS = 50_000
 _SMALL_WINDOWS_PER_CORE = 8
+
+_Result = TypeVar("_Result")
 
 
 class Scheduler:
@@ -28,15 +31,16 @@ class Scheduler:
         self._small = ThreadPoolExecutor(2 * self._cores)
         self._large = ThreadPoolExecutor(1)
 
+    async def run(self, size: int, work: Callable[[], _Result]) -> _Result:
+        """`size` counts the characters that `work` may have to index."""
+        threads = self._large if size > _LONG_PASSAGE_CHARACTERS else None
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
+
     async def answer(
         self, size: int, query: Callable[[], DocumentQuery], top_k: int
     ) -> list[Answer]:
-        """`size` counts the characters that `query` may have to index."""
         predictor = self._reader._predictor
-        pipeline = await asyncio.get_running_loop().run_in_executor(
-            self._large if size > _LONG_PASSAGE_CHARACTERS else None,
-            lambda: Pipeline(predictor, [query()], top_k),
-        )
+        pipeline = await self.run(size, lambda: Pipeline(predictor, [query()], top_k))
         if pipeline.windows_left > _SMALL_WINDOWS_PER_CORE * self._cores:
             threads, batch = self._large, self._cores
         else:  # In one batch, since the end of each leaves a core waiting.

@@ -12,13 +12,14 @@ from cat_bert.dialogue import (
     MAX_QUESTION_CHARACTERS,
     Answer,
     Exchange,
+    Passage,
     YesOrNo,
     check_question,
 )
 from cat_bert.documents.blocks import Block
 from cat_bert.documents.document import Document
 from cat_bert.errors import InputError, inside
-from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.collection import MAX_PASSAGES, Documents
 from cat_bert.retrieval.watching import carried_over
 
 MAX_HISTORY = 1000
@@ -26,10 +27,12 @@ MAX_NAME_CHARACTERS = 4096
 MAX_SENT_DOCUMENTS, MAX_SENT_CHARACTERS = 1000, 4_000_000
 
 _BLOCKS: TypeAdapter[tuple[Block, ...] | None] = TypeAdapter(tuple[Block, ...] | None)
+# Pydantic refuses a lone surrogate, which no tokenizer takes, only in a string that has a limit.
+_CHECKED = ConfigDict(extra="forbid", str_max_length=MAX_SENT_CHARACTERS)
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(**_CHECKED, strict=True)
 
 
 class EarlierTurn(_Strict):
@@ -71,7 +74,7 @@ class AnswerRequest(_Question):
 class DocumentText(BaseModel):
     """A file as text. The name is only a label."""
 
-    model_config = ConfigDict(extra="forbid")  # Not strict, since JSON has no tuples.
+    model_config = _CHECKED  # Not strict, since JSON has no tuples.
 
     name: str = Field(min_length=1, max_length=MAX_NAME_CHARACTERS)
     text: str
@@ -83,6 +86,7 @@ class DocumentText(BaseModel):
     )
     ocr_pages: tuple[StrictInt, ...] = ()
     warnings: tuple[str, ...] = Field((), description="What could not be read.")
+    page_labels: tuple[str, ...] = Field((), description="The pages' printed numbers, if others.")
 
     @classmethod
     def of(cls, document: Document) -> Self:
@@ -112,8 +116,8 @@ class DocumentText(BaseModel):
         return Document(marked_blocks=fields.pop("blocks"), **fields)
 
 
-class DocumentsRequest(_Question):
-    """Offsets count Unicode code points in the text of the document that a turn names."""
+class Scope(_Strict):
+    """Which documents a request is about."""
 
     documents: list[DocumentText] | None = Field(
         None,
@@ -121,24 +125,50 @@ class DocumentsRequest(_Question):
         max_length=MAX_SENT_DOCUMENTS,
         description="By default, those that the service was started with.",
     )
+    with_served: bool = Field(False, description="The service's own as well as `documents`.")
+    only: list[str] | None = Field(
+        None, min_length=1, description="Limits it to these, each by its name or the end of it."
+    )
 
     @property
     def characters(self) -> int:
         return sum(len(document.text) for document in self.documents or ())
 
+    @property
+    def takes_served(self) -> bool:
+        return self.with_served or not self.documents
+
+
+class DocumentsRequest(Scope, _Question):
+    """Offsets count Unicode code points in the text of the document that a turn names."""
+
     def to_query(self, documents: Documents) -> DocumentQuery:
-        """About the service's own documents, a turn may cite a file that has since changed."""
+        """A turn may cite a document that `only` leaves out, or a served one that has changed."""
 
         def checked(turn: Exchange) -> Exchange:
-            return documents.checked(turn if self.documents else carried_over(turn, documents))
+            may_be_gone = self.takes_served or self.only
+            return documents.checked(carried_over(turn, documents) if may_be_gone else turn)
 
         return DocumentQuery(documents, self.question, self._checked_history(checked))
+
+
+class SearchRequest(DocumentsRequest):
+    top_k: int = Field(5, ge=1, le=MAX_PASSAGES)
+
+
+class Progress(BaseModel):
+    made: int = Field(description="How many parts have their vectors.")
+    total: int
 
 
 class Listed(BaseModel):
     name: str
     characters: int
     pages: int | None
+    short_name: str = Field(description="Without the path to the folder that was given.")
+    title: str
+    version: str = Field(description="Changes when the file does.")
+    warnings: list[str] = Field(description="What could not be read of it.")
 
 
 class DocumentList(BaseModel):
@@ -146,10 +176,26 @@ class DocumentList(BaseModel):
     skipped: list[str] = Field(description="What was left out, and the cause.")
     warnings: list[str] = Field(description="A line for each document that was read only in part.")
     indexing: str = Field(description="How far the vectors are, or empty once all are made.")
+    progress: Progress
+    short_skipped: list[str] = Field(description="`skipped`, with short names.")
 
 
 class AnswerReply(BaseModel):
     answers: list[Answer] = Field(description="Distinct answers, best first.")
+    turn: EarlierTurn = Field(description="This question and its best answer, to add to `history`.")
+
+
+class SearchReply(BaseModel):
+    passages: list[Passage] = Field(description="Best first.")
+
+
+class PagePicture(BaseModel):
+    image: str = Field(description="A data: URL.")
+    width: int
+    height: int
+    words: list[tuple[str, int, int, int, int]] = Field(
+        description="Each with its left, top, right and bottom, in the image's pixels."
+    )
 
 
 class Health(BaseModel):

@@ -12,6 +12,7 @@ from cat_bert.runtimes.base import Logits
 
 # A picture that fills the page, as a scan does, with nothing on it.
 PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \xf0 EI Q "
+ROMAN_FIRST_PAGE = "/PageLabels<</Nums[0<</S/r>>1<</S/D>>]>>"
 LEASE = [
     ["The flat is on the third floor."],
     ["The rent is due on the first day."],

@@ -1,11 +1,17 @@
 import contextlib
+import json
 import socket
 import threading
+from dataclasses import asdict
 
 import pytest
 import uvicorn
 
 from cat_bert.serving.app import create_app
+
+
+def as_json(answers):
+    return json.loads(json.dumps(list(map(asdict, answers))))
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 import json
+import mimetypes
 import signal
 import socket
 import subprocess
 import sys
-from dataclasses import asdict
+import urllib.error
+import urllib.request
 
 import httpx
 import pytest
@@ -12,6 +14,7 @@ from cat_bert import Exchange, Query
 from cat_bert.serving import guards
 from cat_bert.serving.guards import MAX_BODY_BYTES
 from tests.miniature import PASSAGE, ROOT
+from tests.serving.conftest import as_json
 
 REQUEST = {"passage": f"😀 {PASSAGE}", "question": "When?"}
 JSON = {"Content-Type": "application/json"}
@@ -41,9 +44,7 @@ def test_the_command_serves_the_readers_answers_on_loopback(export, reader):
                 f"{url}v1/answer", json=REQUEST | {"history": history, "top_k": 3}, timeout=60
             )
             query = Query(**REQUEST, history=[Exchange(**turn) for turn in history])
-            assert reply.json() == {
-                "answers": [asdict(a) for a in reader.answer([query], top_k=3)[0]]
-            }
+            assert reply.json()["answers"] == as_json(reader.answer([query], top_k=3)[0])
             assert httpx.get(f"{url}health").json() == {"status": "ok", "uses_history": True}
             assert set(httpx.get(f"{url}openapi.json").json()["paths"]) >= {"/v1/answer", "/health"}
             for host, status in {"qa.example.org": 200, "other.example.org": 400}.items():
@@ -85,6 +86,27 @@ def test_a_bad_request_gets_a_4xx_that_names_the_field(serve, reader):
         reply = httpx.post(url, content=body, headers=JSON, timeout=60)
         assert (reply.status_code, reply.json()["detail"].partition(":")[0]) == (status, field)
     assert httpx.post(url, content="[" * 100_000, headers=JSON).status_code in (400, 422)
+
+
+def test_a_client_that_sends_all_before_it_reads_gets_the_refusal_and_no_reset(serve, reader):
+    def status(url, **headers):
+        request = urllib.request.Request(url, b" " * (MAX_BODY_BYTES + 1), JSON | headers)
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            urllib.request.urlopen(request, timeout=60)
+        return refusal.value.code
+
+    url = serve(reader, max_queue=1)
+    assert status(f"{url}/v1/answer") == 413
+    assert status(f"{url}/v1/answer", Host="example.org") == 400
+    with start_upload(url):
+        assert status(f"{url}/v1/answer") == 503
+
+
+def test_scripts_have_their_type_whatever_the_system_calls_them(serve, reader, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    reply = httpx.get(f"{serve(reader)}/page/app.js")
+    assert reply.headers["content-type"].startswith("text/javascript")
 
 
 def test_an_upload_holds_a_place_in_the_queue(serve, reader):

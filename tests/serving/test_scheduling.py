@@ -7,7 +7,7 @@ import threading
 import httpx
 import pytest
 
-from cat_bert import Answer, Documents
+from cat_bert import Answer, Documents, Exchange
 from cat_bert.answering.pipeline import DocumentQuery
 from cat_bert.serving import guards, scheduler
 
@@ -18,10 +18,13 @@ class Script:
     """Stands for a reader. The question "large" never ends, and each of its batches is held."""
 
     def __init__(self):
-        self._predictor = self
+        self._predictor = self.featurizer = self
         self.started = queue.Queue()
         self.may_end = threading.Semaphore(0)
         self.small_batches = []
+
+    def exchange(self, question, answer):
+        return Exchange(question)
 
 
 class ScriptedPipeline:

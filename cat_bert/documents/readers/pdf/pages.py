@@ -42,6 +42,8 @@ class Page:
     asides: dict[str, str] = field(default_factory=dict)
     is_ocr: bool = False
     trouble: Trouble | None = None
+    # By which its words were set upright. None after OCR, which sees it as a viewer shows it.
+    turns: int | None = None
 
 
 def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None) -> Page:
@@ -59,7 +61,7 @@ def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessda
             by_direction[None if is_slanted else style.turns].append(word)
     slanted = by_direction.pop(None, [])
     turns = max(by_direction, key=lambda each: len(by_direction[each]), default=0) or 0
-    page = Page(number, Box(*drawn.get_bbox()).upright(turns))
+    page = Page(number, Box(*drawn.get_bbox()).upright(turns), turns=turns)
     page.fragments = fragments_of(by_direction.pop(turns, []))
     page.rules = [rule.upright(turns) for rule in graphics.rules]
     text = "".join(word.text for fragment in page.fragments for word in fragment.words)
@@ -102,6 +104,7 @@ def _read_by_ocr(
     if sum(len(word.text) for word in words) < 1.1 * own_characters + 10:
         return False
     page.fragments, page.box, page.rules, page.is_ocr = fragments_of(words), box, [], True
+    page.turns = None
     return True
 
 

@@ -20,6 +20,7 @@ from cat_bert.documents.readers.pdf.paragraphs import Paragraph
 from cat_bert.documents.readers.pdf.parallel import by_stretches
 from cat_bert.errors import InputError
 
+_LONGEST_LABEL = 30
 _CAUSES: dict[Trouble, str] = {
     "damaged": "{pages} not read: damaged",
     "scanned": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
@@ -37,9 +38,10 @@ class _LaidOut(NamedTuple):
 
 
 def read(job: Job) -> Content:
-    with contextlib.closing(_open(job.data)) as pdf:
+    with contextlib.closing(open_pdf(job.data)) as pdf:
         content, bookmarks = Content([], page_count=len(pdf)), list(_bookmarks(pdf))
         is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
+        content.page_labels = _page_labels(pdf)
     pieces: list[Piece] = []
     troubled: dict[Trouble, list[int]] = defaultdict(list)
     said: set[str] = set()
@@ -64,12 +66,12 @@ def read(job: Job) -> Content:
 
 
 def _lay_out_pages(job: Job, indices: range) -> list[_LaidOut]:
-    with contextlib.closing(_open(job.data)) as pdf:
+    with contextlib.closing(open_pdf(job.data)) as pdf:
         pages = without_running_lines(_pages(pdf, job, indices))
         return [_LaidOut(list(lay_out(p)), p.asides, p.is_ocr, p.trouble) for p in pages]
 
 
-def _open(data: bytes) -> pypdfium2.PdfDocument:
+def open_pdf(data: bytes) -> pypdfium2.PdfDocument:
     try:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -92,6 +94,15 @@ def _pages(pdf: pypdfium2.PdfDocument, job: Job, indices: range) -> Iterator[Pag
             page = Page(index + 1, trouble="damaged")
         job.report_progress()
         yield page
+
+
+def _page_labels(pdf: pypdfium2.PdfDocument) -> tuple[str, ...]:
+    numbers = tuple(str(index + 1) for index in range(len(pdf)))
+    try:
+        labels = tuple(pdf.get_page_label(i)[:_LONGEST_LABEL] or n for i, n in enumerate(numbers))
+    except UnicodeDecodeError:  # Damaged labels should not cost the text.
+        return ()
+    return () if labels == numbers else labels
 
 
 def _bookmarks(pdf: pypdfium2.PdfDocument) -> Iterator[Bookmark]:
