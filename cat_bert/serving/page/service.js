@@ -1,15 +1,14 @@
 // Calls to the service. One that fails throws an Error whose message says why in words.
 const TIMEOUT_MINUTES = 2;
-const MAX_FILE_MEBIBYTES = 32;
-const ANSWERS = 4;
 
-async function call(route, { signal, ...options } = {}) {
+async function call(route, { signal, as = "json", ...options } = {}) {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), TIMEOUT_MINUTES * 60_000);
-  let response, body;
+  let response, reply;
   try {
     response = await fetch(route, { ...options, signal: AbortSignal.any([late.signal, signal ?? late.signal]) });
-    body = await response.text();
+    // A proxy's error page is not JSON.
+    reply = response.ok ? await response[as]() : await response.json().catch(() => null);
   } catch {
     if (signal?.aborted) throw new Error("Cancelled.");
     if (late.signal.aborted) throw new Error(`The service did not reply within ${TIMEOUT_MINUTES} minutes.`);
@@ -17,56 +16,37 @@ async function call(route, { signal, ...options } = {}) {
   } finally {
     clearTimeout(timer);
   }
-  let reply = null; // A proxy's error page is not JSON.
-  try {
-    reply = JSON.parse(body);
-  } catch {}
-  if (response.ok && reply) return reply;
-  if (response.status === 503) throw new Error("The service is busy or stopping.");
-  if (typeof reply?.detail === "string") throw new Error(reply.detail);
-  if (response.status === 413) throw new Error("That is too large for the service.");
-  if ([502, 504].includes(response.status)) throw new Error("The service is down, or took too long to reply.");
-  throw new Error("The service failed to give an answer.");
+  if (response.ok) return reply;
+  throw Object.assign(new Error(causeOf(response.status, reply?.detail)), { status: response.status });
 }
 
-// After a yes or a no, the history marks its evidence.
-function asHistory({ question, answers: [{ kind, start, end, evidence, source }] }) {
-  const turn = { question, start, end, document: source?.document };
-  return kind === "yes" || kind === "no" ? { ...turn, start: evidence.start, end: evidence.end, yes_no: kind } : turn;
+function causeOf(status, detail) {
+  if (status === 404) return "The service no longer has this document.";
+  if (status === 413) return "That is too large for the service.";
+  if (status === 503) return "The service is busy or stopping.";
+  // This one would give the server's own path.
+  if (typeof detail === "string" && detail.startsWith("only:")) return "One of the documents has just been removed.";
+  if (typeof detail === "string") return detail.replace(/^(question|documents): /, "");
+  if ([502, 504].includes(status)) return "The service is down, or took too long to reply.";
+  return "The service failed to give an answer.";
 }
 
-export async function ask({ from, documents, turns }, question, signal) {
-  const about = { passage: { passage: documents[0].text }, files: { documents }, service: {} }[from];
-  const { answers } = await call(from === "passage" ? "v1/answer" : "v1/documents/answer", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...about, question, history: turns.slice(-100).map(asHistory), top_k: ANSWERS }),
-    signal,
-  });
-  return { question, answers };
-}
+const post = (route, request, signal) =>
+  call(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request), signal });
+const query = (fields) => new URLSearchParams(fields);
 
-export async function fileAsText(file, signal) {
-  if (file.size > MAX_FILE_MEBIBYTES * 2 ** 20) {
-    throw new Error(`${file.name}: larger than the limit of ${MAX_FILE_MEBIBYTES} MiB`);
-  }
-  const body = await file.arrayBuffer().catch(() => {
-    throw new Error(`${file.name}: a folder, or a file that cannot be opened`);
-  });
-  return call(`v1/text?${new URLSearchParams({ name: file.name })}`, { method: "POST", body, signal });
-}
-
-const fetched = new Map();
-export async function documentText(name) {
-  if (!fetched.has(name)) fetched.set(name, await call(`v1/documents/text?${new URLSearchParams({ name })}`));
-  return fetched.get(name);
-}
-
-// The service notices changes to its files, so their text is fetched anew after each listing.
-export async function listDocuments() {
-  const listed = await call("v1/documents");
-  fetched.clear();
-  return listed;
-}
-
+export const limits = {};
+export const loadLimits = async () => Object.assign(limits, await call("page/limits.json"));
 export const health = () => call("health");
+export const example = () => call("page/example.txt", { as: "text" });
+
+export const answer = (request, signal) => post("v1/documents/answer", request, signal);
+export const search = (request) => post("v1/documents/search", request);
+export const index = (request, signal) => post("v1/documents/index", request, signal);
+
+export const listDocuments = (signal) => call("v1/documents", { signal });
+export const servedText = (name, signal) => call(`v1/documents/text?${query({ name })}`, { signal });
+export const servedFile = (name) => call(`v1/documents/file?${query({ name })}`, { as: "blob" });
+export const servedPage = (name, page, signal) => call(`v1/documents/page?${query({ name, page })}`, { signal });
+export const fileAsText = (name, body, signal) => call(`v1/text?${query({ name })}`, { method: "POST", body, signal });
+export const filePage = (name, body, page, signal) => call(`v1/page?${query({ name, page })}`, { method: "POST", body, signal });
