@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 # These train or convert models, or start a browser.
 SLOW := experiments modeling reporting stored training \
-	cli/test_outputs.py answering/test_export.py serving/test_page.py
+	cli/test_outputs.py answering/test_export.py
 
 .PHONY: install quickstart check test lint
 

@@ -26,7 +26,9 @@ function evidenceOf({ kind, text, start, evidence }) {
 
 function sourceOf(turn, answer, key) {
   const show = () => viewer.showAnswer(turn, answer, { takesFocus: true });
-  return answer.source && button(`${key} source`, place(answer.source), show, { className: "link source", title: "Show in the document" });
+  if (!answer.source) return null;
+  const innermost = answer.source.section?.split(" > ").at(-1);
+  return button(`${key} source`, place({ ...answer.source, section: innermost }), show, { className: "link source", title: place(answer.source) });
 }
 
 function answerLines(turn, answer, key, badge) {
@@ -46,10 +48,11 @@ function answerLines(turn, answer, key, badge) {
 }
 
 function choice(turn, answer, key, lines) {
-  const use = async () => {
-    const marking = corrections.mark(turn, "wrong", answer);
+  const use = () => {
+    opened.delete(turn.id);
+    corrections.mark(turn, "wrong", answer);
     if (answer.source) viewer.showAnswer(turn, answer);
-    await marking;
+    scrollTo(turn.id);
   };
   return element("li", "", ...lines, " ", button(`${key} use`, "Use this", use, { className: "", title: "Make this the answer" }));
 }
@@ -72,6 +75,7 @@ function verdictButton(turn, verdict, label) {
   const toggle = () => {
     viewer.correcting(turn);
     corrections.mark(turn, isSet ? null : verdict);
+    items.get(turn.id).querySelector(".correcting > p")?.scrollIntoView({ block: "center" });
   };
   return button(verdict, label, toggle, { className: "", "aria-pressed": isSet, title: `Mark this answer ${verdict}` });
 }

@@ -69,7 +69,10 @@ function setNote(...lines) {
 
 export async function draw() {
   const turns = conversations.turnsOf();
-  if (view.answer && !turns.some(({ id }) => id === view.turn)) view.answer = null;
+  const offered = ({ answers, related, mark }) => [...answers, ...related, ...(mark.passages ?? []), mark.correction];
+  const isCurrent = (answer) => answer?.source?.id === view.id && answer.text === view.answer.text && answer.evidence.start === view.answer.evidence.start;
+  // Its turn, or the correction that it was, may have been undone.
+  if (view.answer && !turns.some((turn) => turn.id === view.turn && offered(turn).some(isCurrent))) view.answer = null;
   if (!library.get(view.id) && !view.answer) Object.assign(view, { id: library.all()[0].id, page: 1, first: 0 });
   const entry = library.get(view.id);
   const given = turns.map((turn) => [turn.number, conversations.standing(turn)]).filter(([, answer]) => answer?.source?.id === view.id);
@@ -114,7 +117,7 @@ async function drawEntry(entry, text, given, signal) {
   const marks = [
     ...given.map(([number, answer]) => ({ ...located(answer, text), kind: "earlier", number })),
     { ...current, kind: "current" },
-    ...matches.filter(({ start }) => (picture ? Math.abs(start - pageStart) < SHOWN / 3 : true)).filter(isNear).slice(0, MOST_FOUND_MARKED).map((match) => ({ ...match, kind: "found" })),
+    ...matches.filter(({ start }) => !picture || text.pageAt(start) === view.page).filter(isNear).slice(0, MOST_FOUND_MARKED).map((match) => ({ ...match, kind: "found" })),
     { ...matches[view.match], kind: "chosen" },
   ].filter((mark) => mark.end && isNear(mark));
 

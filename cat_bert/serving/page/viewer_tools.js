@@ -8,6 +8,7 @@ import { selectedIn } from "./selecting.js";
 import { go, showAnswer, shown, turnToCorrect, view } from "./viewer.js";
 
 const LONGEST_ANSWER = 2000; // Characters. A longer one would not fit the model's window.
+const NARROWEST_FOR_A_PAGE = 500; // Pixels. In fewer, a whole page is too small to read.
 
 const pane = $("shown");
 let selected = null;
@@ -78,8 +79,10 @@ $("paging").onsubmit = (event) => {
 
 const markOrPage = () => (pane.querySelector("mark.chosen") ? "match" : pane.querySelector(`.sheet mark.current`) ? "answer" : "page");
 $("as-text").onclick = () => go(markOrPage(), { asText: !view.asText });
+const setZoom = (isOn) => $("zoom").setAttribute("aria-pressed", pane.classList.toggle("zoomed", isOn));
+setZoom(innerWidth < NARROWEST_FOR_A_PAGE);
 $("zoom").onclick = () => {
-  $("zoom").setAttribute("aria-pressed", pane.classList.toggle("zoomed"));
+  setZoom();
   go(markOrPage());
 };
 

@@ -1,0 +1,60 @@
+"""Playwright drives only its own build of Firefox, so this uses Firefox's own protocol."""
+
+import shutil
+import socket
+
+import pytest
+from marionette_driver import By, Wait
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
+
+from tests.documents import samples
+from tests.page.conftest import PHONE
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("firefox is not on the PATH")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    browser = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "log"))
+    browser.start_session()
+    browser.timeout.implicit = 60
+    yield browser
+    browser.quit(in_app=False)
+    browser.cleanup()
+
+
+def test_firefox_keeps_a_pdf_marks_its_page_and_takes_a_correction(
+    firefox, bare, pointer, tmp_path
+):
+    def find(selector):
+        return firefox.find_element(By.CSS_SELECTOR, selector)
+
+    def shows(selector, words):
+        script = "return document.querySelector(arguments[0])?.textContent ?? ''"
+        Wait(firefox, 60).until(lambda _: words in firefox.execute_script(script, [selector]))
+
+    samples.write(tmp_path, {"lease.pdf": samples.pdf(samples.LEASE)})
+    firefox.set_window_rect(**PHONE)
+    firefox.navigate(bare)
+    find("body[data-started] #files").send_keys(str(tmp_path / "lease.pdf"))
+    shows("#status", "Added lease.pdf")
+    pointer.target = "tenant"
+    find("#question").send_keys("How much notice?", Keys.ENTER)
+    shows(".source", "lease.pdf, page 3")
+    find(".source").send_keys(Keys.ENTER)
+    assert find(".sheet[data-page='3'] mark.current").is_displayed()
+    firefox.execute_script("""
+        const words = [...document.querySelectorAll(".sheet span")].slice(7, 9);
+        getSelection().setBaseAndExtent(words[0].firstChild, 1, words[1].firstChild, 2);
+    """)
+    find("#use:not([hidden])").send_keys(Keys.ENTER)
+    shows("#corrections", "(1)")
+    firefox.navigate(f"{bare}/?again")
+    shows(".answer", "two months")
+    assert find(".sheet[data-page='3'] mark.current")
+    assert firefox.execute_script("return document.documentElement.scrollWidth <= innerWidth")
