@@ -8,6 +8,7 @@ import { lengthOf, placeOf } from "./text.js";
 const CONTEXT = 500; // Characters on each side of an answer: together, about one of the search's parts.
 // Training holds out whole dialogues to score on, so a long conversation is cut into several.
 const TURNS_A_DIALOGUE = 3;
+const SHORTEST_PIECE = 25; // Characters. A shorter one, such as a heading, is no answer on its own.
 
 // The text around an answer, under its headings, as the model is given it. It is kept with the mark,
 // so that the correction outlasts its document.
@@ -60,13 +61,21 @@ export function asJsonLines() {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
+// A reply is scored as right if it holds any one piece. It need not hold all of a passage that was picked.
+function piecesOf(text) {
+  const sentences = text.split(/(?<=[.!?])\s+(?=\P{Ll})|(?<=[。！？])|\n\s*\n/u).map((each) => each.trim());
+  const long = sentences.filter((sentence) => sentence.length >= SHORTEST_PIECE);
+  return long.length ? long : [text];
+}
+
 function asQuestion(turn, earlier) {
   const answer = conversations.standing(turn);
   return {
     question: turn.question,
     earlier: earlier.map(({ question }) => question),
     documents: answer.source ? [answer.source.document] : [],
-    evidence: answer.source ? [placeOf(answer).text] : [],
+    evidence: answer.source ? piecesOf(placeOf(answer).text) : [],
+    ...(["yes", "no"].includes(answer.kind) && { answer: answer.kind }),
     ...(turn.about && { about: turn.about }),
   };
 }
