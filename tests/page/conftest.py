@@ -90,7 +90,7 @@ def visit(browser, pointer):  # noqa: F811
     def open_tab(url, size=None, first=""):
         page = context.new_page()
         page.set_viewport_size(size or {"width": 1280, "height": 720})
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda sent: url in sent.url or trouble.append(sent.url))
         page.add_init_script(first)
         page.goto(url)

@@ -41,9 +41,9 @@ def test_an_answer_is_marked_on_its_own_page_of_a_pdf(visit, bare):
     tab.keyboard.press("Enter")
     expect(tab.locator(".sheet")).to_have_text("Cover.")
     tab.fill("#find", "TWO  months")
-    expect(tab.locator("#matches")).to_have_text("1 of 2")
+    expect(tab.locator("#match-count")).to_have_text("1 of 2")
     tab.keyboard.press("Enter")
-    expect(tab.locator("#matches")).to_have_text("2 of 2")
+    expect(tab.locator("#match-count")).to_have_text("2 of 2")
     expect(tab.locator(".sheet mark.found")).to_have_count(2)
     with tab.expect_download() as saving:
         tab.push("Original")

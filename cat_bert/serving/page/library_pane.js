@@ -25,7 +25,7 @@ function row(entry, isTicked) {
   const { id, name, title } = entry;
   const onchange = ({ target }) => conversations.setTicked([id], target.checked);
   // A title that was only made from the file's name says nothing more.
-  const hasTitle = title && !plain(name).replace(/[-_]+/g, " ").includes(plain(title));
+  const hasTitle = title && name.replace(/^.*\/|\.\w+(\.gz)?$/g, "").replace(/[-_]+/g, " ") !== title;
   const label = [element("span", { dir: "auto" }, hasTitle ? title : name), hasTitle && element("small", "", name)];
   return element(
     "li",

@@ -29,7 +29,7 @@ export function draw() {
   $("edit").hidden = !entry?.isPasted;
   $("original").hidden = !entry || !(entry.path || entry.hasFile || entry.isPasted);
   const place = view.match >= 0 ? `${number(view.match + 1)} of ` : "";
-  $("matches").textContent = !view.words.trim() ? "" : matches.length ? place + number(matches.length) : "None";
+  $("match-count").textContent = !view.words.trim() ? "" : matches.length ? place + number(matches.length) : "None";
   $("paging").hidden = !text?.pages.length;
   if (text?.pages.length) {
     drawPageNumber();
