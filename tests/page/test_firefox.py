@@ -21,7 +21,7 @@ def firefox(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     browser = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "log"))
-    browser.start_session()
+    browser.start_session({"strictFileInteractability": False})
     browser.timeout.implicit = 60
     yield browser
     browser.quit(in_app=False)

@@ -47,6 +47,7 @@ async function start() {
   addEventListener("hashchange", opened);
   addEventListener("focus", () => library.refreshServed().catch(() => {}));
   opened();
+  $("ask").disabled = false;
   if (typed) {
     $("question").value = typed;
     $("question").oninput();

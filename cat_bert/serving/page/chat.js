@@ -45,6 +45,7 @@ function isTooLong(question) {
 
 $("question").oninput = () => {
   const [id, text] = [conversations.openId(), $("question").value];
+  if ($("ask").disabled) return; // No conversation is open yet.
   isTooLong(text);
   database.change([["drafts", id, text ? { text } : null], ...(database.get("conversations", id) ? [] : [conversations.touching(id)])]);
 };

@@ -47,7 +47,10 @@ export function showDocument(id, { takesFocus = false, where = "top", ...more } 
 export function showAnswer(turn, answer, { takesFocus = false } = {}) {
   correcting(turn);
   showDocument(answer.source.id, { takesFocus, where: "answer", answer, turn: turn.id, name: answer.source.document });
-  if (takesFocus) library.refreshServed().catch(() => {}); // The file may have changed.
+  // The file may have changed since it was last listed.
+  const version = () => library.get(answer.source.id)?.version;
+  const before = version();
+  if (takesFocus && before) library.refreshServed().then(() => view.answer === answer && version() !== before && go("answer"), () => {});
 }
 
 // The last answer of a conversation that has just been opened, or else a document that it asks.
