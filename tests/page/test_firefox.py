@@ -4,14 +4,15 @@ import shutil
 import socket
 
 import pytest
-from marionette_driver import By, Wait
-from marionette_driver.keys import Keys
-from marionette_driver.marionette import Marionette
 
 from tests.documents import samples
+from tests.documents.test_isolation import wait_until
 from tests.page.conftest import PHONE
 
 pytestmark = pytest.mark.slow
+marionette = pytest.importorskip("marionette_driver.marionette")  # It needs Python 3.12 or older.
+
+ENTER = "\ue007"  # As WebDriver spells it.
 
 
 @pytest.fixture
@@ -20,7 +21,9 @@ def firefox(tmp_path):
         pytest.skip("firefox is not on the PATH")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    browser = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "log"))
+    browser = marionette.Marionette(
+        bin=program, port=port, headless=True, gecko_log=str(tmp_path / "log")
+    )
     browser.start_session({"strictFileInteractability": False})
     browser.timeout.implicit = 60
     yield browser
@@ -32,11 +35,11 @@ def test_firefox_keeps_a_pdf_marks_its_page_and_takes_a_correction(
     firefox, bare, pointer, tmp_path
 ):
     def find(selector):
-        return firefox.find_element(By.CSS_SELECTOR, selector)
+        return firefox.find_element("css selector", selector)
 
     def shows(selector, words):
         script = "return document.querySelector(arguments[0])?.textContent ?? ''"
-        Wait(firefox, 60).until(lambda _: words in firefox.execute_script(script, [selector]))
+        wait_until(lambda: words in firefox.execute_script(script, [selector]))
 
     samples.write(tmp_path, {"lease.pdf": samples.pdf(samples.LEASE)})
     firefox.set_window_rect(**PHONE)
@@ -44,15 +47,15 @@ def test_firefox_keeps_a_pdf_marks_its_page_and_takes_a_correction(
     find("body[data-started] #files").send_keys(str(tmp_path / "lease.pdf"))
     shows("#status", "Added lease.pdf")
     pointer.target = "tenant"
-    find("#question").send_keys("How much notice?", Keys.ENTER)
+    find("#question").send_keys("How much notice?", ENTER)
     shows(".source", "lease.pdf, page 3")
-    find(".source").send_keys(Keys.ENTER)
+    find(".source").send_keys(ENTER)
     assert find(".sheet[data-page='3'] mark.current").is_displayed()
     firefox.execute_script("""
         const words = [...document.querySelectorAll(".sheet span")].slice(7, 9);
         getSelection().setBaseAndExtent(words[0].firstChild, 1, words[1].firstChild, 2);
     """)
-    find("#use:not([hidden])").send_keys(Keys.ENTER)
+    find("#use:not([hidden])").send_keys(ENTER)
     shows("#corrections", "(1)")
     firefox.navigate(f"{bare}/?again")
     shows(".answer", "two months")

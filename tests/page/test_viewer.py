@@ -64,6 +64,10 @@ def test_other_formats_keep_their_structure_and_a_book_is_shown_around_its_answe
     tab.push("Wrong")
     expect(tab.locator(".passages")).to_be_visible()
     assert_accessible(tab)
+    tab.evaluate("addEventListener('focusin', ({ target }) => (target.dataset.reached = ''))")
+    for _ in range(45):
+        tab.keyboard.press("Tab")
+    expect(tab.locator(":is(button, input, summary):visible:not([data-reached])")).to_have_count(0)
 
     tab.evaluate("""() => {
         const dataTransfer = new DataTransfer();

@@ -19,7 +19,8 @@ export const canRetry = () => missed.length > 0;
 export const retry = () => add(missed.splice(0));
 
 const leaveOut = (name, cause, count = 1) => database.change([["problems", name, { name, cause, count }]]);
-const hasKnownSuffix = (name) => service.limits.suffixes.some((suffix) => name.toLowerCase().replace(/\.gz$/, "").endsWith(suffix));
+const hasKnownSuffix = (name) =>
+  service.limits.suffixes.some((suffix) => name.toLowerCase().replace(/\.gz$/, "").endsWith(suffix));
 
 // A file that is given outright is always tried. Of a folder, only its documents are.
 export function add(given) {
@@ -62,7 +63,8 @@ async function readAll() {
   const report = [
     added.length && `Added ${added.length === 1 ? library.get(added[0])?.name : counted(added.length, "file")}.`,
     known && `${counted(known, "file")} ${known === 1 ? "was" : "were"} already in the library.`,
-    failures.length && `Left out ${failures.length === 1 ? failures[0] : `${counted(failures.length, "file")}: the library says why.`}`,
+    failures.length &&
+      `Left out ${failures.length === 1 ? failures[0] : `${counted(failures.length, "file")}: the library says why.`}`,
     library.excess(library.within(conversations.scopeOf())),
   ];
   say(report.filter(Boolean).join(" "), { isError: !added.length && !known });
@@ -78,7 +80,9 @@ async function read({ name, file }) {
   const unfit = (cause) => Object.assign(new Error(cause), { status: 422 });
   const megabytes = (bytes) => `${Math.floor(bytes / 2 ** 20)} MB`;
   if (file?.size > service.limits.fileBytes) {
-    throw unfit(`larger than the ${megabytes(service.limits.fileBytes)} that this page takes. The service can read it, with cat-bert serve --documents=FILE.`);
+    throw unfit(
+      `larger than the ${megabytes(service.limits.fileBytes)} that this page takes. The service can read it, with cat-bert serve --documents=FILE.`,
+    );
   }
   const bytes = await file?.arrayBuffer().catch(() => null);
   if (!bytes) throw unfit("it cannot be opened");
@@ -96,7 +100,10 @@ function fail(given, error) {
   const { name } = given;
   const cause = error.message
     .slice(error.message.startsWith(`${name}: `) ? name.length + 2 : 0)
-    .replace(/the limit of [\d,]+ characters/, `this page takes, which is ${inPages(service.limits.characters)} of text`);
+    .replace(
+      /the limit of [\d,]+ characters/,
+      `this page takes, which is ${inPages(service.limits.characters)} of text`,
+    );
   if (![413, 422].includes(error.status)) missed.push(given);
   batch.failures.push(`${name}: ${cause}`);
   leaveOut(name, cause);
@@ -105,7 +112,9 @@ function fail(given, error) {
 // Gives the new document's id.
 export function addText(text) {
   const id = database.newId();
-  database.change(library.adding(id, { name: "Pasted text.txt", text: text.toWellFormed().replace(/\r\n?/g, "\n") }, null, true));
+  database.change(
+    library.adding(id, { name: "Pasted text.txt", text: text.toWellFormed().replace(/\r\n?/g, "\n") }, null, true),
+  );
   conversations.setTicked([id], true);
   viewer.showDocument(id);
   say(`Added ${library.get(id).name}. ${library.excess(library.within(conversations.scopeOf()))}`.trim());
@@ -128,15 +137,23 @@ async function filesOf(entry) {
 
 export async function addDropped({ items }) {
   // The browser takes the items away once the event is over.
-  const given = [...items].filter(({ kind }) => kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
-  const found = await Promise.all(given.map(([entry, file]) => (entry?.isDirectory ? filesOf(entry) : [{ name: file.name, file }])));
+  const given = [...items]
+    .filter(({ kind }) => kind === "file")
+    .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const found = await Promise.all(
+    given.map(([entry, file]) => (entry?.isDirectory ? filesOf(entry) : [{ name: file.name, file }])),
+  );
   add(found.flat());
 }
 
-for (const [opener, input] of [["add-files", "files"], ["add-folder", "folder"]]) {
+for (const [opener, input] of [
+  ["add-files", "files"],
+  ["add-folder", "folder"],
+]) {
   $(opener).onclick = () => $(input).click();
   $(input).onchange = () => {
-    if ($(input).files.length) add(Array.from($(input).files, (file) => ({ name: file.webkitRelativePath || file.name, file })));
+    if ($(input).files.length)
+      add(Array.from($(input).files, (file) => ({ name: file.webkitRelativePath || file.name, file })));
     $(input).value = "";
   };
 }

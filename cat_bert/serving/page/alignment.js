@@ -2,7 +2,11 @@
 // columns and tables in reading order, its hyphens mended, and no running headers. So runs of words
 // are matched by their letters and digits alone, the longest first.
 
-const lettersOf = (string) => string.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+const lettersOf = (string) =>
+  string
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, "");
 
 // The page's letters, with the offset of each. Its footnotes may stand further on in the text.
 function lettersOnPage(text, page) {
@@ -15,7 +19,7 @@ function lettersOnPage(text, page) {
     Array.from(text.slice(stretch.start, stretch.end)).forEach((character, at) => {
       const offset = stretch.start + at;
       if (strangers.some((note) => note.start <= offset && offset < note.end)) return;
-      for (const unit of lettersOf(character).split("")) letters.push(unit), offsets.push(offset);
+      for (const unit of lettersOf(character).split("")) (letters.push(unit), offsets.push(offset));
     });
   }
   return { letters: letters.join(""), offsets };
@@ -24,7 +28,9 @@ function lettersOnPage(text, page) {
 // Each word is [text, left, top, right, bottom]. Gives those that were found, as {start, end, box}, in order.
 export function align(text, page, pageWords) {
   const { letters, offsets } = lettersOnPage(text, page);
-  const words = pageWords.map(([word, ...box]) => ({ word, box, letters: lettersOf(word) })).filter((word) => word.letters);
+  const words = pageWords
+    .map(([word, ...box]) => ({ word, box, letters: lettersOf(word) }))
+    .filter((word) => word.letters);
   const isEdge = (at) => at === 0 || at === letters.length || offsets[at] > offsets[at - 1] + 1;
   const runs = [];
   words.forEach((word, first) => {

@@ -30,7 +30,12 @@ export function ask(question) {
 
 // With those that were asked after it.
 export function askAgain({ conversation, at }) {
-  enqueue(conversations.waitingIn(conversation).filter((each) => each.at >= at && !queue.includes(each.id)).map(({ id }) => id));
+  enqueue(
+    conversations
+      .waitingIn(conversation)
+      .filter((each) => each.at >= at && !queue.includes(each.id))
+      .map(({ id }) => id),
+  );
 }
 
 export function cancel({ id }) {
@@ -52,7 +57,9 @@ async function enqueue(ids) {
     } catch (error) {
       failures.set(waiting.id, error.message);
       // Those behind it may be follow-ups, which would be misread without it.
-      for (const id of queue.slice(1).filter((each) => database.get("waiting", each)?.conversation === waiting.conversation)) {
+      for (const id of queue
+        .slice(1)
+        .filter((each) => database.get("waiting", each)?.conversation === waiting.conversation)) {
         failures.set(id, "Not asked, since the question before it has no answer.");
         queue.splice(queue.indexOf(id), 1);
       }
@@ -71,7 +78,9 @@ async function answer({ id, conversation, question }, signal) {
   const { start, end, yes_no } = reply.turn;
   const about = entries.length === 1 && library.all().length > 1 ? entries[0].name : null;
   if (!database.get("waiting", id)) return; // Another tab has answered or removed it.
-  conversations.addStep(conversation, id, { question, answers, related, history: { start, end, yes_no }, about }, [["waiting", id, null]]);
+  conversations.addStep(conversation, id, { question, answers, related, history: { start, end, yes_no }, about }, [
+    ["waiting", id, null],
+  ]);
   answered(id);
 }
 
@@ -103,10 +112,19 @@ async function asHistory(turn, names, signal) {
 }
 
 export function historyOf({ kind, start, end, evidence }) {
-  return kind === "yes" || kind === "no" ? { start: evidence?.start, end: evidence?.end, yes_no: kind } : { start, end, yes_no: null };
+  return kind === "yes" || kind === "no"
+    ? { start: evidence?.start, end: evidence?.end, yes_no: kind }
+    : { start, end, yes_no: null };
 }
 
-const asAnswer = ({ text, start, end, source }) => ({ kind: "span", text, start, end, evidence: { text, start, end }, source });
+const asAnswer = ({ text, start, end, source }) => ({
+  kind: "span",
+  text,
+  start,
+  end,
+  evidence: { text, start, end },
+  source,
+});
 
 // With a source that names the library's entry, and never the server's path.
 async function kept(given, names) {

@@ -16,16 +16,27 @@ export function drawBlocks(text, first, last, marks) {
     if (!page || turnedTo.has(page)) return null;
     turnedTo.add(page);
     const label = text.labels[page - 1];
-    return element("span", { className: "page", "data-page": page, "data-label": label && label !== String(page) ? `${page} (printed ${label})` : page });
+    return element("span", {
+      className: "page",
+      "data-page": page,
+      "data-label": label && label !== String(page) ? `${page} (printed ${label})` : page,
+    });
   }
 
   function inline(from, to) {
     const [start, end] = [Math.max(from, first), Math.min(to, last)];
-    const inner = edges.slice(bisect(edges.length, (at) => edges[at] <= start), bisect(edges.length, (at) => edges[at] < end));
+    const inner = edges.slice(
+      bisect(edges.length, (at) => edges[at] <= start),
+      bisect(edges.length, (at) => edges[at] < end),
+    );
     const cuts = start < end ? [start, ...inner, end] : [];
     return cuts.slice(1).flatMap((stop, at) => {
       const over = marks.filter((mark) => mark.start <= cuts[at] && stop <= mark.end);
-      const piece = element(over.length ? "mark" : "span", { className: over.map(({ kind }) => kind).join(" "), "data-at": cuts[at] }, text.slice(cuts[at], stop));
+      const piece = element(
+        over.length ? "mark" : "span",
+        { className: over.map(({ kind }) => kind).join(" "), "data-at": cuts[at] },
+        text.slice(cuts[at], stop),
+      );
       const numbers = over.filter((mark) => mark.number && mark.end === stop).map((mark) => mark.number);
       if (numbers.length) piece.dataset.turns = numbers.join(",");
       return [pageLabel(cuts[at]), piece];
@@ -42,18 +53,36 @@ export function drawBlocks(text, first, last, marks) {
   function table({ rows, header_rows: headerRows = 0 }) {
     const drawn = rows.flatMap((cells, at) => {
       if (!isShown({ start: cells[0][0], end: cells.at(-1)[1] })) return [];
-      return [element("tr", "", cells.map(([start, end]) => element(at < headerRows && start < end ? "th" : "td", { dir: "auto" }, inline(start, end))))];
+      return [
+        element(
+          "tr",
+          "",
+          cells.map(([start, end]) =>
+            element(at < headerRows && start < end ? "th" : "td", { dir: "auto" }, inline(start, end)),
+          ),
+        ),
+      ];
     });
     return element("div", { className: "table", tabIndex: 0 }, element("table", "", element("tbody", "", drawn)));
   }
 
   // An item's text has its own bullet or number. Code, tables and notes may stand inside it.
   function list({ items }, inside) {
-    const drawn = items.filter(([start, end]) => isShown({ start, end })).map(([start, end, depth]) => {
-      const item = element("li", "", sequence(inside.filter((block) => start <= block.start && block.start < end), start, end));
-      item.style.setProperty("--depth", depth - 1);
-      return item;
-    });
+    const drawn = items
+      .filter(([start, end]) => isShown({ start, end }))
+      .map(([start, end, depth]) => {
+        const item = element(
+          "li",
+          "",
+          sequence(
+            inside.filter((block) => start <= block.start && block.start < end),
+            start,
+            end,
+          ),
+        );
+        item.style.setProperty("--depth", depth - 1);
+        return item;
+      });
     return element("ul", "", drawn);
   }
 
@@ -68,8 +97,21 @@ export function drawBlocks(text, first, last, marks) {
       between(start, block.start);
       if (block.kind === "heading" && block.level) drawn.push(heading(block));
       else if (block.kind === "table") drawn.push(table(block));
-      else if (block.kind === "list") drawn.push(list(block, blocks.filter(({ kind }) => kind !== "list")));
-      else drawn.push(element(block.kind === "code" ? "pre" : "p", { className: block.kind, dir: "auto" }, inline(block.start, block.end)));
+      else if (block.kind === "list")
+        drawn.push(
+          list(
+            block,
+            blocks.filter(({ kind }) => kind !== "list"),
+          ),
+        );
+      else
+        drawn.push(
+          element(
+            block.kind === "code" ? "pre" : "p",
+            { className: block.kind, dir: "auto" },
+            inline(block.start, block.end),
+          ),
+        );
       start = block.end;
     }
     between(start, end);

@@ -18,16 +18,27 @@ const hasOnlyTheExample = () => library.all()[0].id === "example";
 export function draw() {
   turns.draw();
   $("chat-title").textContent = conversations.titleOf();
-  for (const [name, step] of [["Undo", conversations.toUndo()], ["Redo", conversations.toRedo()]]) {
+  for (const [name, step] of [
+    ["Undo", conversations.toUndo()],
+    ["Redo", conversations.toRedo()],
+  ]) {
     // Not `disabled`, which would throw the keyboard off the button at its last press.
     $(name.toLowerCase()).setAttribute("aria-disabled", !step);
     $(name.toLowerCase()).title = step ? `${name} ${conversations.describe(step)}` : "";
   }
   $("copy").setAttribute("aria-disabled", !conversations.toUndo());
   const [asked, all] = [library.within(conversations.scopeOf()), library.all()];
-  const some = asked.length === all.length ? `all ${counted(all.length, "document")}` : `${number(asked.length)} of ${counted(all.length, "document")}`;
+  const some =
+    asked.length === all.length
+      ? `all ${counted(all.length, "document")}`
+      : `${number(asked.length)} of ${counted(all.length, "document")}`;
   $("scope").textContent = `Asking ${asked.length === 1 ? asked[0].name : some}`;
-  if (!hasOnlyTheExample() && $("question").value === EXAMPLE_QUESTION && !database.get("drafts", conversations.openId())) $("question").value = "";
+  if (
+    !hasOnlyTheExample() &&
+    $("question").value === EXAMPLE_QUESTION &&
+    !database.get("drafts", conversations.openId())
+  )
+    $("question").value = "";
 }
 
 export function opened() {
@@ -39,7 +50,8 @@ export function opened() {
 
 function isTooLong(question) {
   const over = lengthOf(question) > limits.questionCharacters;
-  if (over) say("That is too long for a question. To ask about it, add it as a text in the library.", { isError: true });
+  if (over)
+    say("That is too long for a question. To ask about it, add it as a text in the library.", { isError: true });
   return over;
 }
 
@@ -47,7 +59,10 @@ $("question").oninput = () => {
   const [id, text] = [conversations.openId(), $("question").value];
   if ($("ask").disabled) return; // No conversation is open yet.
   isTooLong(text);
-  database.change([["drafts", id, text ? { text } : null], ...(database.get("conversations", id) ? [] : [conversations.touching(id)])]);
+  database.change([
+    ["drafts", id, text ? { text } : null],
+    ...(database.get("conversations", id) ? [] : [conversations.touching(id)]),
+  ]);
 };
 
 $("form").onsubmit = (event) => {
@@ -91,4 +106,6 @@ $("copy").onclick = async () => {
   }
 };
 
-$("confidence").querySelector("dl").append(...CONFIDENCE.flatMap(([, word, meaning]) => [element("dt", "", word), element("dd", "", meaning)]));
+$("confidence")
+  .querySelector("dl")
+  .append(...CONFIDENCE.flatMap(([, word, meaning]) => [element("dt", "", word), element("dd", "", meaning)]));

@@ -26,7 +26,14 @@ function titleBox(id, title) {
     event.preventDefault(); // Or Enter would go on to press the button that takes the box's place.
     finish(event.key === "Enter");
   };
-  const box = element("input", { value: title, maxLength: 200, onkeydown, onblur: () => finish(true), "aria-label": "Title", "data-key": `${id} rename` });
+  const box = element("input", {
+    value: title,
+    maxLength: 200,
+    onkeydown,
+    onblur: () => finish(true),
+    "aria-label": "Title",
+    "data-key": `${id} rename`,
+  });
   return box;
 }
 
@@ -40,9 +47,18 @@ function row([id, title]) {
   return element(
     "li",
     id === conversations.openId() ? "current" : "",
-    button(`${id} open`, title, () => open(id), { className: "name", dir: "auto", title, "aria-current": id === conversations.openId() }),
+    button(`${id} open`, title, () => open(id), {
+      className: "name",
+      dir: "auto",
+      title,
+      "aria-current": id === conversations.openId(),
+    }),
     button(`${id} rename`, "✎", rename, { className: "icon", title: "Rename", "aria-label": `Rename ${title}` }),
-    button(`${id} delete`, "✕", () => remove("conversations", [id], `“${title}”`), { className: "icon", title: "Delete", "aria-label": `Delete ${title}` }),
+    button(`${id} delete`, "✕", () => remove("conversations", [id], `“${title}”`), {
+      className: "icon",
+      title: "Delete",
+      "aria-label": `Delete ${title}`,
+    }),
   );
 }
 
@@ -56,11 +72,17 @@ export function draw() {
 
 $("new").onclick = () => {
   const id = conversations.openId();
-  const isUnused = !conversations.toUndo() && !conversations.toRedo() && !conversations.waitingIn().length && !database.get("drafts", id);
+  const isUnused =
+    !conversations.toUndo() &&
+    !conversations.toRedo() &&
+    !conversations.waitingIn().length &&
+    !database.get("drafts", id);
   open(isUnused ? id : database.newId());
 };
 
 $("corrections").onclick = () => {
   download("corrections.jsonl", corrections.asJsonLines());
-  say(`Saved ${counted(corrections.count(), "marked answer")}, for cat-bert train --recipe=few_shot and cat-bert evaluate --documents.`);
+  say(
+    `Saved ${counted(corrections.count(), "marked answer")}, for cat-bert train --recipe=few_shot and cat-bert evaluate --documents.`,
+  );
 };

@@ -8,10 +8,18 @@ import { shortened } from "./notices.js";
 const EVERY_DOCUMENT = { except: [] };
 
 export const openId = () => location.hash.slice(1);
-export const listed = () => database.all("conversations").filter(({ removed }) => !removed).sort((a, b) => b.changed - a.changed);
+export const listed = () =>
+  database
+    .all("conversations")
+    .filter(({ removed }) => !removed)
+    .sort((a, b) => b.changed - a.changed);
 export const scopeOf = (id = openId()) => database.get("conversations", id)?.scope ?? EVERY_DOCUMENT;
 
-const inOrder = (store, id) => database.all(store).filter(({ conversation }) => conversation === id).sort((a, b) => a.at - b.at);
+const inOrder = (store, id) =>
+  database
+    .all(store)
+    .filter(({ conversation }) => conversation === id)
+    .sort((a, b) => a.at - b.at);
 export const waitingIn = (id = openId()) => inOrder("waiting", id);
 // The clock may be set back, and two things may happen in a millisecond.
 export const nextTime = (store, id) => Math.max(Date.now(), (inOrder(store, id).at(-1)?.at ?? 0) + 1);
@@ -37,7 +45,9 @@ export function titleOf(id = openId()) {
 export const touching = (id, fields = {}) => ["conversations", id, { changed: Date.now(), ...fields }];
 
 export function setScope(scope) {
-  return database.change([database.get("conversations", openId()) ? ["conversations", openId(), { scope }] : touching(openId(), { scope })]);
+  return database.change([
+    database.get("conversations", openId()) ? ["conversations", openId(), { scope }] : touching(openId(), { scope }),
+  ]);
 }
 
 export function setTicked(ids, isTicked) {

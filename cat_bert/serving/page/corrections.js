@@ -35,29 +35,36 @@ export async function mark(turn, verdict, correction = null) {
   const complete = (fields) => database.get("steps", id) && database.change([["steps", id, fields]]);
   const needsPassages = !known && (!places.length || (verdict === "wrong" && !correction));
   const passages = needsPassages ? await passagesFor(turn).catch(() => null) : known;
-  complete({ passages, excerpts: await Promise.all((places.length ? places : (passages ?? []).slice(0, 1)).map(excerptOf)) });
+  complete({
+    passages,
+    excerpts: await Promise.all((places.length ? places : (passages ?? []).slice(0, 1)).map(excerptOf)),
+  });
 }
 
 export const NOT_SAID = { kind: "none", text: "" };
 
 const teaches = (turn) => turn.mark.verdict && conversations.standing(turn) && turn.mark.excerpts.length > 0;
-export const count = () => conversations.listed().reduce((sum, { id }) => sum + conversations.turnsOf(id).filter(teaches).length, 0);
+export const count = () =>
+  conversations.listed().reduce((sum, { id }) => sum + conversations.turnsOf(id).filter(teaches).length, 0);
 
 // A line for each mark. `evaluate --documents` reads its question, and `train` its passage and turns.
 export function asJsonLines() {
-  const lines = conversations.listed().reverse().flatMap(({ id }) => {
-    const turns = conversations.turnsOf(id);
-    let run = [];
-    return turns.flatMap((turn, at) => {
-      if (!teaches(turn)) return [];
-      run.push(turn);
-      // Marked turns in a row are one dialogue, which stands on the last one's line.
-      const goesOn = run.length < TURNS_A_DIALOGUE && turns[at + 1] && teaches(turns[at + 1]);
-      const dialogue = goesOn ? { passage: turn.mark.excerpts[0], turns: [] } : asDialogue(run);
-      if (!goesOn) run = [];
-      return [{ id: turn.id, ...asQuestion(turn, turns.slice(0, at)), ...dialogue, format_version: 1 }];
+  const lines = conversations
+    .listed()
+    .reverse()
+    .flatMap(({ id }) => {
+      const turns = conversations.turnsOf(id);
+      let run = [];
+      return turns.flatMap((turn, at) => {
+        if (!teaches(turn)) return [];
+        run.push(turn);
+        // Marked turns in a row are one dialogue, which stands on the last one's line.
+        const goesOn = run.length < TURNS_A_DIALOGUE && turns[at + 1] && teaches(turns[at + 1]);
+        const dialogue = goesOn ? { passage: turn.mark.excerpts[0], turns: [] } : asDialogue(run);
+        if (!goesOn) run = [];
+        return [{ id: turn.id, ...asQuestion(turn, turns.slice(0, at)), ...dialogue, format_version: 1 }];
+      });
     });
-  });
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
@@ -86,7 +93,9 @@ function asDialogue(run) {
   const answers = run.map(conversations.standing);
   const quoted = answers.filter(({ source }) => source).map(({ evidence }) => evidence.text);
   // An answer stands once in the passage, or the model would be taught that its copy is wrong.
-  run.forEach(({ mark }, at) => answers[at].source && !holds(answers[at].evidence.text) && excerpts.push(mark.excerpts[0]));
+  run.forEach(
+    ({ mark }, at) => answers[at].source && !holds(answers[at].evidence.text) && excerpts.push(mark.excerpts[0]),
+  );
   for (const other of run.flatMap(({ mark }) => mark.excerpts)) {
     if (!holds(other) && !quoted.some((text) => other.includes(text))) excerpts.push(other);
   }

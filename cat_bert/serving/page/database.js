@@ -56,7 +56,10 @@ export async function change(writes) {
   });
   const [isDraft, before] = [writes.every(([store]) => store === "drafts"), refusal()];
   if (!isDraft) changed();
-  const isStored = await commit(mine).then(() => true, (error) => ((cause = database ? error : cause), false));
+  const isStored = await commit(mine).then(
+    () => true,
+    (error) => ((cause = database ? error : cause), false),
+  );
   for (const write of mine) {
     const { store, id, record } = write;
     if (latest.get(keyOf(store, id)) !== write) continue;
@@ -66,7 +69,8 @@ export async function change(writes) {
       remember(store, id, IN_MEMORY.includes(store) ? record : null);
     } else refused.set(keyOf(store, id), write);
   }
-  if (isStored) otherTabs.postMessage(writes.filter(([store]) => IN_MEMORY.includes(store)).map(([store, id]) => [store, id]));
+  if (isStored)
+    otherTabs.postMessage(writes.filter(([store]) => IN_MEMORY.includes(store)).map(([store, id]) => [store, id]));
   if (refusal() !== before) changed();
   return isStored;
 }
@@ -81,7 +85,8 @@ function commit(writes) {
       if (!write.record) store.delete(write.id);
       else {
         store.get(write.id).onsuccess = ({ target }) => {
-          if (!refused.has(keyOf(write.store, write.id))) write.record = { ...write.record, ...target.result, ...write.fields };
+          if (!refused.has(keyOf(write.store, write.id)))
+            write.record = { ...write.record, ...target.result, ...write.fields };
           store.put(write.record);
         };
       }
@@ -101,7 +106,8 @@ otherTabs.onmessage = async ({ data: keys }) => {
 export async function open() {
   try {
     const opening = indexedDB.open("cat-bert", FORMAT_VERSION);
-    opening.onupgradeneeded = () => STORES.forEach((store) => opening.result.createObjectStore(store, { keyPath: "id" }));
+    opening.onupgradeneeded = () =>
+      STORES.forEach((store) => opening.result.createObjectStore(store, { keyPath: "id" }));
     database = await result(opening);
     database.onversionchange = () => database.close(); // Or a newer release's tab would wait for this one.
     const reading = database.transaction(IN_MEMORY);

@@ -42,7 +42,8 @@ export async function takeOver() {
   let conversation = database.newId();
   states.forEach(({ from, documents, turns }, at) => {
     const next = states[at + 1];
-    const isExample = at === 0 && !turns.length && from === "passage" && shared[documents][0].text.startsWith("Marie Curie");
+    const isExample =
+      at === 0 && !turns.length && from === "passage" && shared[documents][0].text.startsWith("Marie Curie");
     // A state that the next one only adds a turn to is no conversation of its own.
     if (isExample || (next?.turns.length && next.turns.length === turns.length + 1)) return;
     if (!taken.has(documents)) taken.set(documents, takeDocuments(from, shared[documents], storing));
@@ -53,11 +54,29 @@ export async function takeOver() {
     storing.push(database.change([conversations.touching(conversation, { scope })]));
     for (const turn of turns.map((place) => shared[place])) {
       const answers = turn.answers.map((answer) => withSource(answer, ids));
-      storing.push(conversations.addStep(conversation, database.newId(), { question: turn.question, answers, related: [], history: historyOf(answers[0]), about: null }));
+      storing.push(
+        conversations.addStep(conversation, database.newId(), {
+          question: turn.question,
+          answers,
+          related: [],
+          history: historyOf(answers[0]),
+          about: null,
+        }),
+      );
     }
   });
-  if (question) storing.push(database.change([["drafts", conversation, { text: question }], conversations.touching(conversation)]));
-  if (draft) storing.push(database.change([["drafts", "new text", { text: [database.get("drafts", "new text")?.text, draft].filter(Boolean).join("\n\n") }]]));
+  if (question)
+    storing.push(database.change([["drafts", conversation, { text: question }], conversations.touching(conversation)]));
+  if (draft)
+    storing.push(
+      database.change([
+        [
+          "drafts",
+          "new text",
+          { text: [database.get("drafts", "new text")?.text, draft].filter(Boolean).join("\n\n") },
+        ],
+      ]),
+    );
   history.replaceState(null, "", `#${conversation}`);
   if ((await Promise.all(storing)).every(Boolean)) KEYS.forEach((key) => sessionStorage.removeItem(key));
 }

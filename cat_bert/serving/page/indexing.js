@@ -14,7 +14,8 @@ let isRunning = false;
 
 function show({ made, total }) {
   $("indexing").hidden = made === total;
-  $("indexing").querySelector("span").textContent = `Indexing, ${Math.floor((100 * made) / total)}%. You can ask now; answers get better as it goes.`;
+  $("indexing").querySelector("span").textContent =
+    `Indexing, ${Math.floor((100 * made) / total)}%. You can ask now; answers get better as it goes.`;
   Object.assign($("indexing").querySelector("progress"), { max: total || 1, value: made });
 }
 

@@ -16,12 +16,21 @@ export let listing = { short_skipped: [], progress: { made: 0, total: 0 } };
 export async function refreshServed(signal) {
   listing = await service.listDocuments(signal);
   // By its short name, so that a source still opens when the folder is served from elsewhere.
-  const entries = listing.documents.map((each) => ({ ...each, id: `served:${each.short_name}`, name: each.short_name, path: each.name }));
+  const entries = listing.documents.map((each) => ({
+    ...each,
+    id: `served:${each.short_name}`,
+    name: each.short_name,
+    path: each.name,
+  }));
   served = new Map(entries.map((entry) => [entry.id, entry]));
   database.changed();
 }
 
-export const own = () => database.all("documents").filter(({ removed }) => !removed).sort((a, b) => byName.compare(a.name, b.name));
+export const own = () =>
+  database
+    .all("documents")
+    .filter(({ removed }) => !removed)
+    .sort((a, b) => byName.compare(a.name, b.name));
 export const get = (id) => served.get(id) ?? database.get("documents", id) ?? (id === EXAMPLE.id ? EXAMPLE : undefined);
 
 export function all() {
@@ -58,7 +67,8 @@ export async function originalOf(entry) {
   return (await database.load("files", entry.id))?.bytes ?? (await textOf(entry)).string;
 }
 
-export const hasPictures = (entry) => entry.pages > 0 && Boolean(entry.path || entry.hasFile) && /\.pdf(\.gz)?$/i.test(entry.name);
+export const hasPictures = (entry) =>
+  entry.pages > 0 && Boolean(entry.path || entry.hasFile) && /\.pdf(\.gz)?$/i.test(entry.name);
 
 export async function pictureOf(entry, page, signal) {
   if (entry.path) return service.servedPage(entry.path, page, signal);
@@ -75,7 +85,11 @@ function unusedName(name, isTaken) {
 export function adding(id, parsed, bytes = null, isPasted = false) {
   const taken = new Set(own().map(({ name }) => name));
   const [first] = parsed.blocks ?? [];
-  const opening = isPasted ? parsed.text.trimStart().split("\n", 1)[0] : first?.kind === "heading" ? parsed.text.slice(0, first.end) : "";
+  const opening = isPasted
+    ? parsed.text.trimStart().split("\n", 1)[0]
+    : first?.kind === "heading"
+      ? parsed.text.slice(0, first.end)
+      : "";
   const entry = {
     name: unusedName(parsed.name, (name) => taken.has(name)),
     title: parsed.title || shortened(opening),
@@ -90,7 +104,9 @@ export function adding(id, parsed, bytes = null, isPasted = false) {
 
 export async function copyOf({ name, text }) {
   const characters = lengthOf(text);
-  const alike = own().filter((entry) => entry.characters === characters && entry.name.replace(/ \(\d+\)(?=[.\w]*$)/, "") === name);
+  const alike = own().filter(
+    (entry) => entry.characters === characters && entry.name.replace(/ \(\d+\)(?=[.\w]*$)/, "") === name,
+  );
   for (const entry of alike) if ((await parsedOf(entry).catch(() => null))?.text === text) return entry;
   return null;
 }
@@ -102,7 +118,9 @@ export function excess(entries) {
   const total = sent.reduce((sum, entry) => sum + entry.characters, 0);
   const advice = "Untick some, or have the service read them, with cat-bert serve --documents=FOLDER.";
   if (sent.length > documents) return `One question can cover ${counted(documents, "file")} of your own. ${advice}`;
-  return total > characters ? `Your ticked files hold ${inPages(total)} of text, and one question can cover ${inPages(characters)}. ${advice}` : "";
+  return total > characters
+    ? `Your ticked files hold ${inPages(total)} of text, and one question can cover ${inPages(characters)}. ${advice}`
+    : "";
 }
 
 // The `fields` that make a request be about these entries, and the name that each has in it.

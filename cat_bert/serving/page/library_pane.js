@@ -14,7 +14,11 @@ let rowCount = ROWS_AT_ONCE;
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const folderOf = ({ name, path }) => (!path && name.includes("/") ? name.split("/", 1)[0] : null);
 const removeButton = (key, label, ids) =>
-  button(`${key} remove`, "✕", () => remove("documents", ids(), label), { className: "icon", title: "Remove", "aria-label": `Remove ${label}` });
+  button(`${key} remove`, "✕", () => remove("documents", ids(), label), {
+    className: "icon",
+    title: "Remove",
+    "aria-label": `Remove ${label}`,
+  });
 
 function matching() {
   const words = plain($("filter").value).split(/\s+/).filter(Boolean);
@@ -30,15 +34,37 @@ function row(entry, isTicked) {
   return element(
     "li",
     id === viewer.shownId() ? "current" : "",
-    element("label", "tick", element("input", { type: "checkbox", checked: isTicked, onchange, "aria-label": `Ask ${name}`, "data-key": `${id} tick` })),
-    button(`${id} open`, label, () => viewer.showDocument(id, { takesFocus: true }), { className: "name", title: hasTitle ? `${title}\n${name}` : name }),
+    element(
+      "label",
+      "tick",
+      element("input", {
+        type: "checkbox",
+        checked: isTicked,
+        onchange,
+        "aria-label": `Ask ${name}`,
+        "data-key": `${id} tick`,
+      }),
+    ),
+    button(`${id} open`, label, () => viewer.showDocument(id, { takesFocus: true }), {
+      className: "name",
+      title: hasTitle ? `${title}\n${name}` : name,
+    }),
     database.get("documents", id) && removeButton(id, name, () => [id]),
   );
 }
 
 function folderRow(folder) {
-  const ids = () => library.own().filter((entry) => folderOf(entry) === folder).map(({ id }) => id);
-  return element("li", "folder", element("span", "name", `${folder}/`), removeButton(folder, `the folder ${folder}`, ids));
+  const ids = () =>
+    library
+      .own()
+      .filter((entry) => folderOf(entry) === folder)
+      .map(({ id }) => id);
+  return element(
+    "li",
+    "folder",
+    element("span", "name", `${folder}/`),
+    removeButton(folder, `the folder ${folder}`, ids),
+  );
 }
 
 function drawDocuments(found, ticked) {
@@ -48,17 +74,29 @@ function drawDocuments(found, ticked) {
     draw();
   };
   const rows = () => [
-    ...shown.flatMap((entry, at) => [folderOf(entry) && folderOf(entry) !== (at && folderOf(shown[at - 1])) && folderRow(folderOf(entry)), row(entry, ticked.has(entry.id))]),
+    ...shown.flatMap((entry, at) => [
+      folderOf(entry) && folderOf(entry) !== (at && folderOf(shown[at - 1])) && folderRow(folderOf(entry)),
+      row(entry, ticked.has(entry.id)),
+    ]),
     found.length > rowCount && element("li", "", button("more", `Show more of the ${number(found.length)}`, showMore)),
     !found.length && element("li", "soft", "No title or name has these words."),
   ];
-  redraw($("documents"), [shown.map(({ id, title }) => [id, title, ticked.has(id)]), found.length, viewer.shownId()], rows, $("filter"));
+  redraw(
+    $("documents"),
+    [shown.map(({ id, title }) => [id, title, ticked.has(id)]), found.length, viewer.shownId()],
+    rows,
+    $("filter"),
+  );
 }
 
 function drawChoosing(found, total) {
   const ids = () => matching().map(({ id }) => id);
   const choices = () => [
-    found.length > 0 && found.length < total && button("these", `Ask only ${found.length === 1 ? "this one" : `these ${number(found.length)}`}`, () => conversations.setScope({ only: ids() })),
+    found.length > 0 &&
+      found.length < total &&
+      button("these", `Ask only ${found.length === 1 ? "this one" : `these ${number(found.length)}`}`, () =>
+        conversations.setScope({ only: ids() }),
+      ),
     button("all", "Tick all", () => conversations.setScope({ except: [] })),
     button("none", "Untick all", () => conversations.setScope({ only: [] })),
   ];
@@ -68,23 +106,47 @@ function drawChoosing(found, total) {
 
 function drawProblems() {
   const [own, served] = [database.all("problems"), library.listing.short_skipped];
-  const partial = library.all().filter(({ warnings }) => warnings.length).map(({ name, warnings }) => `${name}: ${warnings.join("; ")}`);
+  const partial = library
+    .all()
+    .filter(({ warnings }) => warnings.length)
+    .map(({ name, warnings }) => `${name}: ${warnings.join("; ")}`);
   const line = (text, ...more) => element("li", "", element("span", "cause", text), more);
   const dismiss = (problems) => database.change(problems.map(({ id }) => ["problems", id, null]));
   const ownLine = (problem) =>
-    line(`Left out ${problem.name}: ${problem.cause}`, button(`${problem.id} dismiss`, "✕", () => dismiss([problem]), { className: "icon", title: "Dismiss", "aria-label": `Dismiss ${problem.name}` }));
+    line(
+      `Left out ${problem.name}: ${problem.cause}`,
+      button(`${problem.id} dismiss`, "✕", () => dismiss([problem]), {
+        className: "icon",
+        title: "Dismiss",
+        "aria-label": `Dismiss ${problem.name}`,
+      }),
+    );
   const lines = () => [
     adding.canRetry() && element("li", "", button("retry", "Try again those that the service missed", adding.retry)),
     ...own.map(ownLine),
-    own.length > 1 && element("li", "", button("dismiss", "Dismiss all", () => dismiss(own))),
+    own.length > 1 &&
+      element(
+        "li",
+        "",
+        button("dismiss", "Dismiss all", () => dismiss(own)),
+      ),
     ...served.map((text) => line(`Left out ${text}`)),
     ...partial.map((text) => line(`Read in part, ${text}`)),
   ];
   redraw($("problems").querySelector("ul"), [own, served, partial, adding.canRetry()], lines, $("filter"));
   // The service sums up other formats in one line, as in "3 files in other formats (…); 1 file that…".
-  const filesIn = (text) => (/^[\d,]+ (file|folder)s? (in other|that may|such as)/.test(text) ? Array.from(text.matchAll(/(?:^|; )([\d,]+) file/g), ([, count]) => Number(count.replaceAll(",", ""))) : [1]);
-  const leftOut = [...own.map(({ count }) => count ?? 1), ...served.flatMap(filesIn)].reduce((sum, count) => sum + count, 0);
-  const totals = [leftOut && `${counted(leftOut, "file")} left out`, partial.length && `${counted(partial.length, "file")} read in part`];
+  const filesIn = (text) =>
+    /^[\d,]+ (file|folder)s? (in other|that may|such as)/.test(text)
+      ? Array.from(text.matchAll(/(?:^|; )([\d,]+) file/g), ([, count]) => Number(count.replaceAll(",", "")))
+      : [1];
+  const leftOut = [...own.map(({ count }) => count ?? 1), ...served.flatMap(filesIn)].reduce(
+    (sum, count) => sum + count,
+    0,
+  );
+  const totals = [
+    leftOut && `${counted(leftOut, "file")} left out`,
+    partial.length && `${counted(partial.length, "file")} read in part`,
+  ];
   $("problems").querySelector("summary").textContent = totals.filter(Boolean).join(", ") || "Left out";
   $("problems").hidden = !(own.length || served.length || partial.length);
 }

@@ -16,9 +16,15 @@ export function say(message, { isError = false, action = null } = {}) {
 export const complain = (error) => say(error.message, { isError: true });
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const inPages = (characters) => `about ${counted(Math.max(Math.round(characters / CHARACTERS_A_PAGE / 10) * 10, 1), "page")}`;
+export const inPages = (characters) =>
+  `about ${counted(Math.max(Math.round(characters / CHARACTERS_A_PAGE / 10) * 10, 1), "page")}`;
 
 export function shortened(text, length = 60) {
-  const characters = Array.from(text.slice(0, 4 * length).replace(/\s+/g, " ").trim());
+  const characters = Array.from(
+    text
+      .slice(0, 4 * length)
+      .replace(/\s+/g, " ")
+      .trim(),
+  );
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");
 }

@@ -18,7 +18,9 @@ let original = "";
 
 function excess(text) {
   const length = lengthOf(text);
-  return length > limits.characters ? `This is ${inPages(length)} of text, and the page takes ${inPages(limits.characters)}. Shorten it, or add it in parts.` : "";
+  return length > limits.characters
+    ? `This is ${inPages(length)} of text, and the page takes ${inPages(limits.characters)}. Shorten it, or add it in parts.`
+    : "";
 }
 
 function openEditor(id, text = "") {
@@ -65,7 +67,10 @@ function take(text, mayBeAQuestion) {
   }
   const id = addText(text);
   const useAsQuestion = () => {
-    database.change([["documents", id, null], ["texts", id, null]]);
+    database.change([
+      ["documents", id, null],
+      ["texts", id, null],
+    ]);
     $("question").value = text.replace(/\s+/g, " ");
     say("");
     $("question").oninput();
@@ -78,7 +83,8 @@ addEventListener("paste", (event) => {
   const text = data.getData("text/plain");
   // The question box has the keyboard most of the time, so a whole text lands there too.
   const isInQuestion = field === $("question");
-  const isTyping = field.matches("textarea, input:not([type=checkbox])") && !(isInQuestion && text.length > LONGEST_PASTED_QUESTION);
+  const isTyping =
+    field.matches("textarea, input:not([type=checkbox])") && !(isInQuestion && text.length > LONGEST_PASTED_QUESTION);
   // A word processor puts a picture of the text beside it.
   const files = [...data.files].filter(({ type }) => !type.startsWith("image/"));
   if ($("editor").open || (!files.length && (isTyping || !text.trim()))) return;

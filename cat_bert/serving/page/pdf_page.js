@@ -35,7 +35,12 @@ function boxesOf({ start, end }, words) {
 export function drawPage({ image, width, height, words }, text, page, marks) {
   const placed = (node, [left, top, right, bottom]) => {
     const share = (length, whole) => `${(100 * length) / whole}%`;
-    Object.assign(node.style, { left: share(left, width), top: share(top, height), width: share(right - left, width), height: share(bottom - top, height) });
+    Object.assign(node.style, {
+      left: share(left, width),
+      top: share(top, height),
+      width: share(right - left, width),
+      height: share(bottom - top, height),
+    });
     return node;
   };
   const boxes = marks.flatMap((mark) =>
@@ -50,8 +55,17 @@ export function drawPage({ image, width, height, words }, text, page, marks) {
     const space = /\s/.test(text.slice(end, end + 1)) ? " " : "";
     const node = placed(element("span", { "data-at": start, "data-end": end }, word + space), box);
     const stretch = (box[2] - box[0]) / ((ruler.measureText(word).width * size) / 100);
-    return Object.assign(node.style, { width: "", fontSize: `${(100 * size) / width}cqw`, transform: `scaleX(${stretch})` }), node;
+    return (
+      Object.assign(node.style, { width: "", fontSize: `${(100 * size) / width}cqw`, transform: `scaleX(${stretch})` }),
+      node
+    );
   });
-  const sheet = element("div", { className: "sheet", "data-page": page }, element("img", { src: image, width, height, alt: `Page ${page}`, draggable: false }), boxes, layer);
+  const sheet = element(
+    "div",
+    { className: "sheet", "data-page": page },
+    element("img", { src: image, width, height, alt: `Page ${page}`, draggable: false }),
+    boxes,
+    layer,
+  );
   return [sheet];
 }

@@ -19,8 +19,13 @@ function restore({ store, ids, label }) {
 function deleteForGood(groups) {
   const what = groups.length === 1 ? groups[0].label : counted(groups.length, "removed item");
   if (!confirm(`Delete ${what} for good? This cannot be undone.`)) return;
-  const deleting = (store, id) => (store === "conversations" ? conversations.deleting(id) : ["documents", "texts", "files", "drafts"].map((each) => [each, id, null]));
-  database.change(groups.flatMap(({ store, ids }) => ids.flatMap((id) => deleting(store, id)))).then(() => database.refusal() && database.storeAgain());
+  const deleting = (store, id) =>
+    store === "conversations"
+      ? conversations.deleting(id)
+      : ["documents", "texts", "files", "drafts"].map((each) => [each, id, null]);
+  database
+    .change(groups.flatMap(({ store, ids }) => ids.flatMap((id) => deleting(store, id))))
+    .then(() => database.refusal() && database.storeAgain());
   say(`Deleted ${what} for good.`);
 }
 
@@ -43,9 +48,17 @@ export function draw() {
       "",
       element("span", "name", group.label),
       button(`${group.with} restore`, "Restore", () => restore(group), { "aria-label": `Restore ${group.label}` }),
-      button(`${group.with} delete`, "✕", () => deleteForGood([group]), { className: "icon", title: "Delete for good", "aria-label": `Delete ${group.label} for good` }),
+      button(`${group.with} delete`, "✕", () => deleteForGood([group]), {
+        className: "icon",
+        title: "Delete for good",
+        "aria-label": `Delete ${group.label} for good`,
+      }),
     );
-  const all = element("li", "", button("all", "Delete all for good", () => deleteForGood(groups)));
+  const all = element(
+    "li",
+    "",
+    button("all", "Delete all for good", () => deleteForGood(groups)),
+  );
   redraw($("removed").querySelector("ul"), groups, () => [...groups.map(row), groups.length > 1 && all], $("filter"));
   $("removed").querySelector("summary").textContent = `Removed (${number(groups.length)})`;
   $("removed").hidden = !groups.length;

@@ -32,7 +32,12 @@ function causeOf(status, detail) {
 }
 
 const post = (route, request, signal) =>
-  call(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request), signal });
+  call(route, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(request),
+    signal,
+  });
 const query = (fields) => new URLSearchParams(fields);
 
 export const limits = {};
@@ -49,4 +54,5 @@ export const servedText = (name, signal) => call(`v1/documents/text?${query({ na
 export const servedFile = (name) => call(`v1/documents/file?${query({ name })}`, { as: "blob" });
 export const servedPage = (name, page, signal) => call(`v1/documents/page?${query({ name, page })}`, { signal });
 export const fileAsText = (name, body, signal) => call(`v1/text?${query({ name })}`, { method: "POST", body, signal });
-export const filePage = (name, body, page, signal) => call(`v1/page?${query({ name, page })}`, { method: "POST", body, signal });
+export const filePage = (name, body, page, signal) =>
+  call(`v1/page?${query({ name, page })}`, { method: "POST", body, signal });

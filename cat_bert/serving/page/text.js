@@ -21,7 +21,14 @@ export class Text {
   #wide;
 
   // `parsed` is as /v1/text gives it.
-  constructor({ text, pages = [], page_labels: labels = [], blocks = null, lines = [[0, 1]], ocr_pages: scanned = [] }) {
+  constructor({
+    text,
+    pages = [],
+    page_labels: labels = [],
+    blocks = null,
+    lines = [[0, 1]],
+    ocr_pages: scanned = [],
+  }) {
     Object.assign(this, { string: text, pages, labels, blocks, lines, scanned });
     this.#wide = wideCharacters(text);
     this.length = text.length - this.#wide.length;
@@ -44,10 +51,16 @@ export class Text {
 
   // Whatever their case and spacing.
   find(words) {
-    const escaped = words.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    const escaped = words
+      .trim()
+      .split(/\s+/)
+      .map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
     const pattern = new RegExp(escaped.join("\\s+").replace(/['‘’]/g, "['‘’]").replace(/["“”]/g, '["“”]'), "giu");
     const matches = words.trim() ? this.string.matchAll(pattern) : [];
-    return Array.from(matches, ({ 0: found, index }) => ({ start: this.#offset(index), end: this.#offset(index + found.length) }));
+    return Array.from(matches, ({ 0: found, index }) => ({
+      start: this.#offset(index),
+      end: this.#offset(index + found.length),
+    }));
   }
 
   trimmed(start, end) {
@@ -56,7 +69,9 @@ export class Text {
   }
 
   sentencesAround(start, end) {
-    const before = this.slice(start - 400, start).split(/(?<=[.!?]["'”’)]?\s+(?=[^\s\p{Ll}]|$)|[。！？]|\n\s*\n)/u).at(-1);
+    const before = this.slice(start - 400, start)
+      .split(/(?<=[.!?]["'”’)]?\s+(?=[^\s\p{Ll}]|$)|[。！？]|\n\s*\n)/u)
+      .at(-1);
     const after = this.slice(end - 1, end + 400).split(/(?<=[.!?]["'”’)]?(?=\s+\P{Ll})|[。！？])|(?=\n\s*\n)/u)[0];
     return this.trimmed(start - lengthOf(before), end - 1 + lengthOf(after));
   }
@@ -71,7 +86,8 @@ export class Text {
     let headings = [];
     for (const block of this.blocks ?? []) {
       if (block.start > offset) break;
-      if (block.kind === "heading" && block.level) headings = [...headings.filter(({ level }) => level < block.level), block];
+      if (block.kind === "heading" && block.level)
+        headings = [...headings.filter(({ level }) => level < block.level), block];
     }
     const over = headings.filter(({ section_end: end }) => !end || offset < end);
     const [from, line] = this.lines.findLast(([start]) => start <= offset) ?? [];

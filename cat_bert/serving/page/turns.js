@@ -21,14 +21,22 @@ function evidenceOf({ kind, text, start, evidence }) {
   if (kind !== "span") return quoted("evidence", closedUp(evidence.text));
   const characters = Array.from(evidence.text);
   const before = characters.slice(0, start - evidence.start).join("");
-  return quoted("evidence", closedUp(before), element("b", "", closedUp(text)), closedUp(evidence.text.slice(before.length + text.length)));
+  return quoted(
+    "evidence",
+    closedUp(before),
+    element("b", "", closedUp(text)),
+    closedUp(evidence.text.slice(before.length + text.length)),
+  );
 }
 
 function sourceOf(turn, answer, key) {
   const show = () => viewer.showAnswer(turn, answer, { takesFocus: true });
   if (!answer.source) return null;
   const innermost = answer.source.section?.split(" > ").at(-1);
-  return button(`${key} source`, place({ ...answer.source, section: innermost }), show, { className: "link source", title: place(answer.source) });
+  return button(`${key} source`, place({ ...answer.source, section: innermost }), show, {
+    className: "link source",
+    title: place(answer.source),
+  });
 }
 
 function answerLines(turn, answer, key, badge) {
@@ -54,17 +62,28 @@ function choice(turn, answer, key, lines) {
     if (answer.source) viewer.showAnswer(turn, answer);
     scrollTo(turn.id);
   };
-  return element("li", "", ...lines, " ", button(`${key} use`, "Use this", use, { className: "", title: "Make this the answer" }));
+  return element(
+    "li",
+    "",
+    ...lines,
+    " ",
+    button(`${key} use`, "Use this", use, { className: "", title: "Make this the answer" }),
+  );
 }
 
 function otherAnswers(turn) {
-  const others = turn.answers.slice(1).map((answer, at) => choice(turn, answer, `answer ${at}`, answerLines(turn, answer, `answer ${at}`)));
+  const others = turn.answers
+    .slice(1)
+    .map((answer, at) => choice(turn, answer, `answer ${at}`, answerLines(turn, answer, `answer ${at}`)));
   return others.length > 0 && element("ul", "choices", others);
 }
 
 function passages(turn) {
   const found = (turn.mark.passages ?? turn.related).map((passage, at) => {
-    const lines = [quoted("evidence", shortened(passage.text, PASSAGE_SHOWN)), sourceOf(turn, passage, `passage ${at}`)];
+    const lines = [
+      quoted("evidence", shortened(passage.text, PASSAGE_SHOWN)),
+      sourceOf(turn, passage, `passage ${at}`),
+    ];
     return choice(turn, passage, `passage ${at}`, lines);
   });
   return found.length ? [element("p", "soft", "The closest passages:"), element("ul", "choices passages", found)] : [];
@@ -83,13 +102,23 @@ function verdictButton(turn, verdict, label) {
 function turnLines(turn) {
   const [[given], { verdict, correction }] = [turn.answers, turn.mark];
   const lines = [element("h3", { className: "asked", dir: "auto" }, turn.question)];
-  if (correction) lines.push(...answerLines(turn, correction, "best", "Corrected"), element("p", "soft", "In place of: ", element("s", "", shortened(textOf(given)))));
+  if (correction)
+    lines.push(
+      ...answerLines(turn, correction, "best", "Corrected"),
+      element("p", "soft", "In place of: ", element("s", "", shortened(textOf(given)))),
+    );
   else lines.push(element("div", verdict === "wrong" ? "wrong" : "", answerLines(turn, given, "best")));
   const isUnanswered = given.kind === "none" && !verdict;
   if (isUnanswered) lines.push(...passages(turn));
-  lines.push(element("div", "bar verdicts", verdictButton(turn, "right", "Right"), verdictButton(turn, "wrong", "Wrong")));
+  lines.push(
+    element("div", "bar verdicts", verdictButton(turn, "right", "Right"), verdictButton(turn, "wrong", "Wrong")),
+  );
   if (verdict === "wrong" && !correction) {
-    const notSaid = given.kind !== "none" && button("not said", "The documents do not say", () => corrections.mark(turn, "wrong", corrections.NOT_SAID), { className: "" });
+    const notSaid =
+      given.kind !== "none" &&
+      button("not said", "The documents do not say", () => corrections.mark(turn, "wrong", corrections.NOT_SAID), {
+        className: "",
+      });
     const hint = element("p", "", "Select the right words in the document, or pick from these.");
     return [...lines, element("div", "correcting", hint, notSaid, otherAnswers(turn), passages(turn))];
   }
@@ -108,8 +137,14 @@ function waitingLines(waiting, { words, isQueued, isFailed }) {
   };
   const actions = isQueued
     ? [button("act", "Cancel", () => asking.cancel(waiting))]
-    : [button("act", "Try again", () => asking.askAgain(waiting)), button("edit", "Edit", edit, { title: "Put it back in the question box" })];
-  return [element("h3", { className: "asked", dir: "auto" }, waiting.question), element("div", "bar state", element("span", isFailed ? "error" : "soft", words), actions)];
+    : [
+        button("act", "Try again", () => asking.askAgain(waiting)),
+        button("edit", "Edit", edit, { title: "Put it back in the question box" }),
+      ];
+  return [
+    element("h3", { className: "asked", dir: "auto" }, waiting.question),
+    element("div", "bar state", element("span", isFailed ? "error" : "soft", words), actions),
+  ];
 }
 
 export function draw() {
@@ -123,10 +158,14 @@ export function draw() {
     return item;
   });
   const list = $("turns");
-  keepingFocus(list, () => {
-    for (const item of [...list.children]) if (!shown.includes(item)) item.remove();
-    shown.forEach((item, at) => list.children[at] === item || list.insertBefore(item, list.children[at] ?? null));
-  }, $("question"));
+  keepingFocus(
+    list,
+    () => {
+      for (const item of [...list.children]) if (!shown.includes(item)) item.remove();
+      shown.forEach((item, at) => list.children[at] === item || list.insertBefore(item, list.children[at] ?? null));
+    },
+    $("question"),
+  );
   $("welcome").hidden = shown.length > 0;
   $("confidence").hidden = !turns.length;
 }

@@ -11,7 +11,17 @@ const SHOWN = 60_000; // Characters at once. A whole book would take seconds to 
 const MOST_FOUND_MARKED = 500;
 
 // `answer` is the one that is marked as current, with the id of its turn.
-export const view = { id: null, name: "", answer: null, turn: null, page: 1, first: 0, asText: false, words: "", match: -1 };
+export const view = {
+  id: null,
+  name: "",
+  answer: null,
+  turn: null,
+  page: 1,
+  first: 0,
+  asText: false,
+  words: "",
+  match: -1,
+};
 // What is on the screen. It lags behind `view` while a text or a page is being fetched.
 export let shown = { entry: null, text: null, matches: [] };
 let goal = null; // Where to go at the next drawing: "answer", "match", "page", "top" or "bottom".
@@ -50,7 +60,11 @@ export function showAnswer(turn, answer, { takesFocus = false } = {}) {
   // The file may have changed since it was last listed.
   const version = () => library.get(answer.source.id)?.version;
   const before = version();
-  if (takesFocus && before) library.refreshServed().then(() => view.answer === answer && version() !== before && go("answer"), () => {});
+  if (takesFocus && before)
+    library.refreshServed().then(
+      () => view.answer === answer && version() !== before && go("answer"),
+      () => {},
+    );
 }
 
 // The last answer of a conversation that has just been opened, or else a document that it asks.
@@ -73,12 +87,17 @@ function setNote(...lines) {
 export async function draw() {
   const turns = conversations.turnsOf();
   const offered = ({ answers, related, mark }) => [...answers, ...related, ...(mark.passages ?? []), mark.correction];
-  const isCurrent = (answer) => answer?.source?.id === view.id && answer.text === view.answer.text && answer.evidence.start === view.answer.evidence.start;
+  const isCurrent = (answer) =>
+    answer?.source?.id === view.id &&
+    answer.text === view.answer.text &&
+    answer.evidence.start === view.answer.evidence.start;
   // Its turn, or the correction that it was, may have been undone.
   if (view.answer && !turns.some((turn) => turn.id === view.turn && offered(turn).some(isCurrent))) view.answer = null;
   if (!library.get(view.id) && !view.answer) Object.assign(view, { id: library.all()[0].id, page: 1, first: 0 });
   const entry = library.get(view.id);
-  const given = turns.map((turn) => [turn.number, conversations.standing(turn)]).filter(([, answer]) => answer?.source?.id === view.id);
+  const given = turns
+    .map((turn) => [turn.number, conversations.standing(turn)])
+    .filter(([, answer]) => answer?.source?.id === view.id);
   const state = JSON.stringify([view, entry?.version, entry?.removed, given]);
   if (state === wanted) return;
   wanted = state;
@@ -87,13 +106,19 @@ export async function draw() {
   $("viewer-title").textContent = $("viewer-title").title = entry?.name ?? view.name;
   $("shown").setAttribute("aria-busy", true);
   try {
-    if (!entry) throw Object.assign(new Error(`${view.name} is no longer among the documents. The answer’s quotation is all that is kept.`), { status: 404 });
+    if (!entry)
+      throw Object.assign(
+        new Error(`${view.name} is no longer among the documents. The answer’s quotation is all that is kept.`),
+        { status: 404 },
+      );
     await drawEntry(entry, await library.textOf(entry, signal), given, signal);
   } catch (error) {
     if (signal.aborted) return;
     [shown, drawn] = [{ entry, text: null, matches: [] }, ""];
     setNote();
-    $("shown").replaceChildren(element("p", "soft", error.message, " ", error.status !== 404 && button("retry", "Try again", () => go(goal))));
+    $("shown").replaceChildren(
+      element("p", "soft", error.message, " ", error.status !== 404 && button("retry", "Try again", () => go(goal))),
+    );
   }
   if (signal.aborted) return;
   $("shown").removeAttribute("aria-busy");
@@ -113,14 +138,23 @@ async function drawEntry(entry, text, given, signal) {
 
   let [picture, trouble] = [null, ""];
   if (library.hasPictures(entry) && !view.asText) {
-    picture = await pictureOf(entry, text, view.page, signal).catch((error) => void (trouble = `The page cannot be drawn, so this is its text. ${error.message}`));
+    picture = await pictureOf(entry, text, view.page, signal).catch(
+      (error) => void (trouble = `The page cannot be drawn, so this is its text. ${error.message}`),
+    );
     if (signal.aborted) return;
   }
-  const isNear = ({ start, end }) => (picture ? picture.words.some((word) => word.start < end && start < word.end) : end > view.first && start < view.first + SHOWN);
+  const isNear = ({ start, end }) =>
+    picture
+      ? picture.words.some((word) => word.start < end && start < word.end)
+      : end > view.first && start < view.first + SHOWN;
   const marks = [
     ...given.map(([number, answer]) => ({ ...located(answer, text), kind: "earlier", number })),
     { ...current, kind: "current" },
-    ...matches.filter(({ start }) => !picture || text.pageAt(start) === view.page).filter(isNear).slice(0, MOST_FOUND_MARKED).map((match) => ({ ...match, kind: "found" })),
+    ...matches
+      .filter(({ start }) => !picture || text.pageAt(start) === view.page)
+      .filter(isNear)
+      .slice(0, MOST_FOUND_MARKED)
+      .map((match) => ({ ...match, kind: "found" })),
     { ...matches[view.match], kind: "chosen" },
   ].filter((mark) => mark.end && isNear(mark));
 
@@ -162,9 +196,14 @@ function scroll(where) {
   const pane = $("shown");
   if (!where) return;
   const labels = where === "page" ? [...pane.querySelectorAll(".page")] : [];
-  const node = where === "page" ? labels.find(({ dataset }) => dataset.page >= view.page) : pane.querySelector({ answer: "mark.current", match: "mark.chosen" }[where] ?? null);
+  const node =
+    where === "page"
+      ? labels.find(({ dataset }) => dataset.page >= view.page)
+      : pane.querySelector({ answer: "mark.current", match: "mark.chosen" }[where] ?? null);
   if (!node) return pane.scrollTo(0, where === "bottom" ? pane.scrollHeight : 0);
-  node.closest(".table")?.scrollBy(node.getBoundingClientRect().left - pane.getBoundingClientRect().left - pane.clientWidth / 3, 0);
+  node
+    .closest(".table")
+    ?.scrollBy(node.getBoundingClientRect().left - pane.getBoundingClientRect().left - pane.clientWidth / 3, 0);
   const [box, frame] = [node.getBoundingClientRect(), pane.getBoundingClientRect()];
   const aside = Math.max((pane.clientWidth - box.width) / 2, 8);
   pane.scrollBy(box.left - frame.left - aside, box.top - frame.top - (where === "page" ? 8 : pane.clientHeight / 3));

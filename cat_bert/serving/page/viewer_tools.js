@@ -24,7 +24,8 @@ function chosen() {
 
 export function draw() {
   const { entry, text, matches, isPicture } = shown;
-  $("only").hidden = !entry || Boolean(entry.removed) || !library.all().some(({ id }) => id !== entry.id) || entry.id === "example";
+  $("only").hidden =
+    !entry || Boolean(entry.removed) || !library.all().some(({ id }) => id !== entry.id) || entry.id === "example";
   $("only").setAttribute("aria-pressed", isAskedAlone());
   $("edit").hidden = !entry?.isPasted;
   $("original").hidden = !entry || !(entry.path || entry.hasFile || entry.isPasted);
@@ -38,15 +39,22 @@ export function draw() {
     $("zoom").hidden = !isPicture;
   }
   const [turn, words] = [turnToCorrect(), chosen()];
-  setText($("use"), turn && words ? `Use ${selected ? "these words" : "this sentence"} as the answer to “${shortened(turn.question, 40)}”` : "");
+  setText(
+    $("use"),
+    turn && words
+      ? `Use ${selected ? "these words" : "this sentence"} as the answer to “${shortened(turn.question, 40)}”`
+      : "",
+  );
 }
 
 // As in a PDF viewer, the box has the number that is printed on the page.
 function drawPageNumber() {
   const { labels, pages } = shown.text;
   const label = labels[view.page - 1] ?? String(view.page);
-  if ($("page").dataset.shown !== `${view.id} ${label}`) [$("page").value, $("page").dataset.shown] = [label, `${view.id} ${label}`];
-  $("page-count").textContent = label === String(view.page) ? `of ${pages.length}` : `(${view.page} of ${pages.length})`;
+  if ($("page").dataset.shown !== `${view.id} ${label}`)
+    [$("page").value, $("page").dataset.shown] = [label, `${view.id} ${label}`];
+  $("page-count").textContent =
+    label === String(view.page) ? `of ${pages.length}` : `(${view.page} of ${pages.length})`;
 }
 
 pane.addEventListener("drawn", () => {
@@ -77,7 +85,8 @@ $("paging").onsubmit = (event) => {
   else say(`This document has no page “${shortened(typed)}”.`, { isError: true });
 };
 
-const markOrPage = () => (pane.querySelector("mark.chosen") ? "match" : pane.querySelector(`.sheet mark.current`) ? "answer" : "page");
+const markOrPage = () =>
+  pane.querySelector("mark.chosen") ? "match" : pane.querySelector(`.sheet mark.current`) ? "answer" : "page";
 $("as-text").onclick = () => go(markOrPage(), { asText: !view.asText });
 const setZoom = (isOn) => $("zoom").setAttribute("aria-pressed", pane.classList.toggle("zoomed", isOn));
 setZoom(innerWidth < NARROWEST_FOR_A_PAGE);
@@ -93,7 +102,15 @@ $("find").oninput = () => {
   const from = shown.matches[view.match]?.start ?? Number(firstInView?.dataset.at ?? 0);
   const matches = shown.text?.find(words) ?? [];
   selected = null;
-  go(matches.length ? "match" : null, { words, match: matches.length ? Math.max(matches.findIndex(({ start }) => start >= from), 0) : -1 });
+  go(matches.length ? "match" : null, {
+    words,
+    match: matches.length
+      ? Math.max(
+          matches.findIndex(({ start }) => start >= from),
+          0,
+        )
+      : -1,
+  });
 };
 
 function findNext(step) {
@@ -127,7 +144,8 @@ document.addEventListener("selectionchange", () => {
 
 $("use").onclick = () => {
   const [{ entry, text }, turn, words] = [shown, turnToCorrect(), chosen()];
-  if (words.end - words.start > LONGEST_ANSWER) return say("That is too long for an answer. Select up to about 300 words.", { isError: true });
+  if (words.end - words.start > LONGEST_ANSWER)
+    return say("That is too long for an answer. Select up to about 300 words.", { isError: true });
   const place = text.sourceAt(words.start);
   const source = { ...place, id: entry.id, document: entry.name, label: text.labels[place.page - 1] };
   const answer = { kind: "span", ...words, evidence: text.sentencesAround(words.start, words.end), source };
