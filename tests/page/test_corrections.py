@@ -72,3 +72,6 @@ def test_corrections_steer_the_conversation_and_are_trained_on_and_scored_as_the
 
     flags = ["--tasks=mine", "--data_dir=data", "--output_dir=run", "--num_train_steps=2"]
     assert "mine" in cli("train", "--recipe=few_shot", *flags).json()
+    flags = ["--documents=handbook", "--documents=lease.pdf", "--search=keywords", "--json"]
+    scored = cli("evaluate", "--model=run", f"--input_file={file}", *flags).json()
+    assert (scored["answerable"]["questions"], scored["unanswerable"]["questions"]) == (4, 1)
