@@ -31,7 +31,7 @@ def test_files_and_folders_come_and_go_while_the_conversation_goes_on(visit, ser
     tab.fill("#filter", "ROOM1")
     tab.push("Ask only this one")
     tab.ask("What does a ticket cost?", "12 euros")
-    expect(tab.locator(".turn > div .answer").last).to_have_text("No answer was found in the text")
+    expect(tab.locator(".turn > div .answer").last).to_contain_text("No answer was found")
     expect(tab.locator("#viewer-title")).to_have_text("lease.pdf")
     assert str(handbook) not in tab.content()
 

@@ -1,7 +1,7 @@
 // A turn in words, for the page and for the clipboard.
 import { standing } from "./conversations.js";
 
-export const NO_ANSWER = "No answer was found in the text";
+const SURE_OF_NO_ANSWER = 0.6;
 // No word promises certainty, since even a high score is sometimes wrong.
 export const CONFIDENCE = [
   [0.8, "Likely", "At least 8 chances in 10."],
@@ -11,7 +11,11 @@ export const CONFIDENCE = [
 ];
 
 export const confidenceOf = ({ score }) => CONFIDENCE.find(([least]) => score >= least);
-export const textOf = (answer, isCorrection) => answer.text || (isCorrection ? "The documents do not say" : NO_ANSWER);
+
+export function textOf({ text, score }, isCorrection) {
+  if (text || isCorrection) return text || "The documents do not say";
+  return score >= SURE_OF_NO_ANSWER ? "No answer was found in the text" : "No answer was found, but there may be one";
+}
 
 export function place({ document, page, label, line, section, ocr }) {
   const printed = label && label !== String(page) ? ` (printed ${label})` : "";
