@@ -31,7 +31,7 @@ def test_an_answer_is_marked_on_its_own_page_of_a_pdf(visit, bare):
     expect(tab.locator("#page")).to_have_value("i")
     tab.ask("What notice for a shed?", "two months, and")
     expect(tab.locator(".source").first).to_have_text("terms.pdf, page 2 (printed 1)")
-    mark, sheet = tab.marked.bounding_box(), tab.locator(".sheet").bounding_box()
+    mark, sheet = tab.marked.last.bounding_box(), tab.locator(".sheet").bounding_box()
     points = 612 / sheet["width"]
     assert (mark["x"] - sheet["x"]) * points == pytest.approx(350, abs=2)
     assert (mark["y"] + mark["height"] - sheet["y"]) * points == pytest.approx(214, abs=2)

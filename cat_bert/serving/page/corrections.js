@@ -19,8 +19,10 @@ async function excerptOf(answer) {
   if (shift === null) return answer.evidence.text;
   const [start, end] = [answer.evidence.start + shift, answer.evidence.end + shift];
   const around = text.sentencesAround(Math.max(start - CONTEXT, 0), Math.min(end + CONTEXT, text.length));
-  const label = [entry.title, ...(answer.source.section?.split(" > ").slice(-2) ?? [])].filter(Boolean);
-  return `${[...new Set(label)].join("\n")}\n\n${text.slice(Math.min(around.start, start), Math.max(around.end, end))}`.trimStart();
+  const excerpt = text.slice(Math.min(around.start, start), Math.max(around.end, end));
+  const names = new Set([entry.title, ...(answer.source.section?.split(" > ").slice(-2) ?? [])]);
+  const label = [...names].filter((name) => name && !excerpt.startsWith(name)).join("\n");
+  return label ? `${label}\n\n${excerpt}` : excerpt;
 }
 
 export async function mark(turn, verdict, correction = null) {
