@@ -1,4 +1,4 @@
-"""Packs all that `train.py` needs: the windows, the starting weights and the compiled step.
+"""Packs the windows to train on, and for `train.py` the starting weights and the compiled step.
 
 The step is the project's own Keras model, losses and optimiser. Every head learns from each batch.
 """
@@ -26,20 +26,19 @@ from cat_bert.training.optimizer import AdamW
 from data_prep.bundled import manuals, public, settings, templates, written
 from data_prep.bundled.compiling import compiled
 from data_prep.bundled.examples import HEADS, Example
+from data_prep.bundled.packed import BATCH
 from data_prep.bundled.windows import Labelled, windows_of, with_unrelated_passages
 
 MANUALS_ROOT = flags.DEFINE_string("manuals_root", "/", "Where the manuals' packages are unpacked.")
 QUESTIONS_DIR = flags.DEFINE_string("questions_dir", None, "CLAPnq and contracts.", required=True)
-MORE_DATA_DIR = flags.DEFINE_string("more_data_dir", None, "The other sets.", required=True)
 
-BATCH = 32
 LENGTHS = (192, 320, 512)  # XLA compiles once for each shape.
 _DROPOUT = Dropout(hidden=0.1)
 _SHARDS = 6
 
 
 def examples(random: np.random.Generator) -> Iterator[list[Example]]:
-    data, more = Path(settings.DATA_DIR.value), Path(MORE_DATA_DIR.value)
+    data, more = Path(settings.DATA_DIR.value), Path(settings.MORE_DATA_DIR.value)
     yield list(public.coqa(public.coqa_stories(data, more), random))
     yield list(public.quac("quac", data / "quac/train.json"))
     yield list(public.quac("doqa", more / "doqa_cooking_train.json"))
@@ -144,6 +143,7 @@ def write_programs(start: Bundle, folder: Path) -> list[str]:
 def main(_: list[str]) -> None:
     folder = Path(settings.PACK_DIR.value)
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "states.npy").unlink(missing_ok=True)  # Those of an earlier pack's windows.
     start = settings.starting_model()
     pieces, trained = write_windows(start, folder), write_programs(start, folder)
     own = {name: start.weights[name] for name in trained}
