@@ -6,11 +6,9 @@ python -m benchmarks.page_picture --manual=/usr/share/debian-reference/debian-re
 import argparse
 from pathlib import Path
 
-from PIL import Image
-
 from benchmarks.browsing import ask, opened_page
 
-QUESTIONS = ["Which command changes the owner of a file?", "And its group?", "What is a UPG?"]
+QUESTIONS = ["What does UPG stand for?", "When is one created?", "Which umask does it make safe?"]
 
 
 def main() -> None:
@@ -23,7 +21,6 @@ def main() -> None:
         for question in args.question or QUESTIONS:
             ask(page, question)
         page.screenshot(path=args.output_file)
-    Image.open(args.output_file).quantize(128).save(args.output_file, optimize=True)
 
 
 if __name__ == "__main__":

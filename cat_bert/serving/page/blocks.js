@@ -6,6 +6,7 @@ import { bisect } from "./text.js";
 const TOP_HEADING = 3; // The page's own headings are above it.
 
 // `marks` are {start, end, kind, number}. The kinds are "earlier", "current", "found" and "chosen".
+// One that is "numbered" only gives the current one its turn's number.
 export function drawBlocks(text, first, last, marks) {
   const isShown = ({ start, end }) => start < last && end > first;
   const edges = [...new Set([...text.pages, ...marks.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);

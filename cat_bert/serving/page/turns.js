@@ -9,6 +9,7 @@ import * as viewer from "./viewer.js";
 import { confidenceOf, place, textOf } from "./wording.js";
 
 const PASSAGE_SHOWN = 280; // Characters.
+const LONG_ANSWER = 200;
 
 const items = new Map();
 const opened = new Set(); // The turns whose other answers are unfolded.
@@ -44,7 +45,11 @@ function answerLines(turn, answer, key, badge) {
   const [, word, meaning] = badge ? [0, badge, ""] : confidenceOf(answer);
   const isWhole = evidence?.text === answer.text;
   const header = evidence?.header && quoted("header", closedUp(evidence.header));
-  const text = element("span", `answer ${kind}`, closedUp(textOf(answer, badge)));
+  const text = element(
+    "span",
+    `answer ${kind}${answer.text.length > LONG_ANSWER ? " long" : ""}`,
+    closedUp(textOf(answer, badge)),
+  );
   return [
     isWhole && header,
     quoted("", text, " ", element("span", { className: "score", title: meaning }, word)),

@@ -148,7 +148,11 @@ async function drawEntry(entry, text, given, signal) {
       ? picture.words.some((word) => word.start < end && start < word.end)
       : end > view.first && start < view.first + SHOWN;
   const marks = [
-    ...given.map(([number, answer]) => ({ ...located(answer, text), kind: "earlier", number })),
+    ...given.map(([number, answer]) => {
+      const place = located(answer, text);
+      const isCurrent = place?.start === current?.start && place?.end === current?.end;
+      return { ...place, kind: isCurrent ? "numbered" : "earlier", number };
+    }),
     { ...current, kind: "current" },
     ...matches
       .filter(({ start }) => !picture || text.pageAt(start) === view.page)
