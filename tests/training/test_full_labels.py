@@ -61,7 +61,8 @@ def test_a_model_learns_short_answers_yes_no_and_acts_and_gives_them_everywhere(
     with TestClient(create_app(Reader.load(run), 4), "http://localhost") as client:
         answers = client.post("/v1/answer", json=body).json()["answers"]
     best = {"kind": "yes", "text": "yes", "start": None, "end": None, "source": None}
-    best["evidence"] = {"text": "She died in 1852.", "start": 24, "end": 41}
+    best["evidence"] = {"text": "She died in 1852.", "start": 24, "end": 41, "header": None}
+    best |= {"related": [], "continues": False}
     assert answers[0] == best | {"score": pytest.approx(1, abs=0.3)}
 
     by_quac = Reader.load(run, "quac").conversation(PASSAGE).ask_top("Did she die?", 20)
