@@ -15,7 +15,9 @@ from cat_bert.recipes import RECIPES
 from tests.miniature import ROOT, SAMPLE
 
 SIGNATURES = {
-    "Answer": "(kind, text, start, end, score, evidence=None, source=None, related=(), continues=False)",
+    "Answer": (
+        "(kind, text, start, end, score, evidence=None, source=None, related=(), continues=False)"
+    ),
     "Exchange": "(question, start=None, end=None, yes_no=None, document=None)",
     "Query": "(passage, question, history=())",
     "Reader.load": (
