@@ -7,9 +7,8 @@ from types import SimpleNamespace
 
 from cat_bert.cli import model_flags
 from cat_bert.cli.parsing import Flags
-from cat_bert.cli.terminal import plain
+from cat_bert.cli.terminal import place_of, plain
 from cat_bert.config import check_range
-from cat_bert.documents.names import place_in
 from cat_bert.errors import InputError, inside
 from cat_bert.validation import check_question
 
@@ -40,8 +39,6 @@ def run(args: SimpleNamespace) -> None:
         if args.json:
             print(json.dumps(asdict(passage)))
             continue
-        assert passage.source
-        place = ", ".join(filter(None, [passage.source.document, place_in(passage.source)]))
-        print(f"{rank}. {plain(place)}  ({passage.score:.0%})")
+        print(f"{rank}. {place_of(passage.source)}  ({passage.score:.0%})")
         lines = (textwrap.fill(plain(line), 96) for line in passage.text.splitlines())
         print(textwrap.indent("\n".join(filter(str.strip, lines)), "    "), end="\n\n")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from cat_bert.answers import Answer, Passage, Source
+from cat_bert.documents.names import place_in
 
 # Escape sequences in a passage would otherwise drive the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -59,9 +60,7 @@ def evidence_line(answer: Answer, colour: bool) -> str:
 def place_of(source: Source | None) -> str:
     if not source:
         return ""
-    place = f", page {source.page}" if source.page else f", line {source.line}" * bool(source.line)
-    section, ocr = f", {source.section}" * bool(source.section), " (read by OCR)" * source.ocr
-    return plain(source.document + place + section) + ocr
+    return plain(", ".join(filter(None, [source.document, place_in(source)])))
 
 
 def closest_lines(passages: Sequence[Passage]) -> list[str]:
