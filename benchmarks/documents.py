@@ -20,9 +20,10 @@ from absl import app, flags
 
 from benchmarks import folders
 from cat_bert import Answer, Documents, Reader
+from cat_bert.config import SEARCHES
 from cat_bert.dialogue import Turn
 from cat_bert.documents.document import Document
-from cat_bert.retrieval.collection import HYBRID
+from cat_bert.retrieval.collection import HYBRID, KEYWORDS
 from cat_bert.scoring import overlap
 
 Figures = dict[str, float]
@@ -34,11 +35,13 @@ DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", 
 LIMIT = flags.DEFINE_integer("limit", 100, "Questions for each figure, drawn at random.", 1)
 SEED = flags.DEFINE_integer("seed", 0, "Decides which questions are drawn.")
 WORDS = flags.DEFINE_integer("words", 10_000_000, "The size of the large folder.", 10_000)
+SEARCH = flags.DEFINE_enum("search", "hybrid", SEARCHES, "For all but `scale`.")
 ONLY = flags.DEFINE_multi_enum("only", _NAMES, _NAMES, "The measurements to make.")
 
 
 def indexed(documents: list[Document], earlier: Documents | None = None) -> Documents:
-    collection = Documents(documents, method=HYBRID, earlier=earlier)
+    method = HYBRID if SEARCH.value == "hybrid" else KEYWORDS
+    collection = Documents(documents, method=method, earlier=earlier)
     collection.make_vectors()
     return collection
 

@@ -30,6 +30,7 @@ def held_out_sets() -> Iterator[QuestionSet]:
     yield manual("gnome")
     yield _of_passages("coqa", [_story(d) for d in public.coqa_stories(data, more)])
     yield _of_passages("written", [_written(row) for row in written.dialogues_in("written")])
+    yield _as_a_folder(("lookalikes", "legal"))
     yield _boolq(more / "boolq_train.jsonl")
     squad = get_task("squad2").read(data / "squad2/train.json")
     asked = [story for story in map(_story, squad[::6]) if _is_held_out(story[0])]
@@ -79,6 +80,14 @@ def _written(row: dict[str, Any]) -> tuple[str, list[Question]]:
         for turn in row["turns"]
     ]
     return row["passage"], turns
+
+
+def _as_a_folder(names: tuple[str, ...]) -> QuestionSet:
+    """Everyday facts to search for. The base has learnt SQuAD's, and is too sure of those."""
+    rows = [r for name in names for r in public.rows_of(written.DATA / f"written/{name}.jsonl")]
+    stories = [_written(row) for row in rows if _is_held_out(row["passage"])]
+    texts = {f"{at}.txt": passage for at, (passage, _) in enumerate(stories)}
+    return QuestionSet("everyday", _folder("everyday", texts), [turns[:6] for _, turns in stories])
 
 
 def _boolq(path: Path) -> QuestionSet:

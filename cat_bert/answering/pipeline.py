@@ -23,6 +23,7 @@ from cat_bert.validation import check_question
 
 _UNSURE = 0.5  # Under this score, an answer comes with the closest passages.
 _CLOSEST = 3
+_SAMPLE = 4_000  # Characters.
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ class Pipeline:
         self, part: Part, question: str, history: Sequence[Exchange], said: Sequence[str]
     ) -> TurnWindows | None:
         featurizer, passage = self._predictor.featurizer, part.passage
-        if self._predictor.knows_only_english and language_of(part.text) != ENGLISH:
+        if self._predictor.knows_only_english and not _is_english(part.text):
             return None
         if passage in self._known:
             self.tokens[passage] = self._known[passage]
@@ -116,6 +117,12 @@ class Pipeline:
             return featurizer.windows(query, self.tokens, said).check()
         except InputError:  # The question is too long, or the vocabulary lacks a script.
             return None
+
+
+def _is_english(text: str) -> bool:
+    """A sentence may be too short to tell Russian from Ukrainian, but not from English."""
+    letters = [character for character in text[:_SAMPLE] if character.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) >= len(letters) and language_of(text) == ENGLISH
 
 
 def _history(query: DocumentQuery) -> list[Exchange]:

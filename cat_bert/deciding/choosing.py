@@ -42,6 +42,9 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
     abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, _CAUTION * replies[0].score)
+    if not best.signals and "reranker" not in hit.signals:
+        # The regressions know only English, so any part that shares a word is given.
+        abstains = not any(each.hit.signals["coverage"] for each in findings)
     if judge.obeys_threshold and best.finding.candidates:
         abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
     others = [replace(other, score=min(other.score, replies[0].score)) for other in replies[1:]]

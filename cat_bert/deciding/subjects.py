@@ -38,7 +38,7 @@ def is_of_another_person(question: str, text: str, span: Span) -> bool:
     for asked, other in ((_HE, _SHE), (_SHE, _HE)):
         if asked[0] in words and words.isdisjoint(other):
             sentence = text[slice(*sentences_around(text, span))].lower()
-            # The subject opens the sentence, or follows its first comma.
-            is_the_subject = re.match(rf"(?:[^,]*,)?\W*{other[0]}\b", sentence)
+            # The subject opens a sentence, or follows its first comma.
+            is_the_subject = re.search(rf"(?:^|[.!?]\s)(?:[^,.]*,)?\W*{other[0]}\b", sentence)
             return bool(is_the_subject) and set(re.findall(r"\w+", sentence)).isdisjoint(asked)
     return False

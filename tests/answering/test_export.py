@@ -82,7 +82,8 @@ def test_an_int8_export_is_quiet_and_named_when_cut_off(export, tmp_path, passag
     asked = stderr(
         "ask", f"--model={tmp_path}", f"--passage_file={passage_file}", "--question=Who?"
     )
-    [evidence] = asked.splitlines()
+    evidence, *closest = asked.splitlines()
+    assert all(line.startswith("   Closest: ") for line in closest)
     assert f"{passage_file}, line" in evidence
     model = tmp_path / "model.tflite"
     os.truncate(model, model.stat().st_size // 2)

@@ -131,9 +131,10 @@ def test_a_long_answer_covers_every_likely_piece():
         ("Who did he marry?", "She married Tom.", True),
         ("Who did she marry?", "In 1990, he married Ann.", True),
         ("Who did he marry?", "She married him in May.", False),
+        ("Who did he marry?", "Ann ran. She married Tom.", True),
         ("What did he do?", "Her father ran.", False),
         ("Who saw him?", "She saw Tom.", False),
     ],
 )
 def test_a_fact_about_her_does_not_answer_for_him(question, sentence, is_of_another):
-    assert is_of_another_person(question, sentence, Span(0, 3)) == is_of_another
+    assert is_of_another_person(question, sentence, Span(0, len(sentence))) == is_of_another

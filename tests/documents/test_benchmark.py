@@ -14,7 +14,9 @@ def test_the_benchmark_makes_every_measurement(reference_data, tmp_path):
         archive.extractall(tmp_path, filter="data")
     command = [sys.executable, "-m", "benchmarks.documents", f"--model={tmp_path}/int8"]
     command += [f"--data_dir={reference_data}/data", f"--doc2dial_dir={reference_data}/more_data"]
-    output = subprocess.check_output([*command, "--limit=2", "--words=20000"], cwd=ROOT)
+    output = subprocess.check_output(
+        [*command, "--limit=2", "--words=20000", "--search=keywords"], cwd=ROOT
+    )
     assert [json.loads(line).get("questions") for line in output.splitlines()] == [
         None,
         2,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cat_bert import Exchange, Query, Reader
+from cat_bert.answering.reading import read_all
 
 
 @pytest.fixture
@@ -22,7 +23,12 @@ def assert_answers(model, stored, name, tolerance):
     reader = Reader.load(model, task, precision="auto" if name == "int8" else "fp32")
     history = [Exchange(**turn) for turn in recorded["history"]]
     queries = [Query(recorded["passage"], q, history) for q in recorded["questions"]]
-    for answers, expected in zip(reader.answer(queries, top_k=20), recorded[name], strict=True):
+    assert all(reader.answer(queries))
+    # What was recorded is the head's own spans, before `Reader` widens any.
+    predictor = reader._predictor
+    read = read_all(predictor, [predictor.featurizer.windows(query) for query in queries])
+    for candidates, expected in zip(read, recorded[name], strict=True):
+        answers = candidates.for_a_person(predictor.calibration)
         # Not by rank: a random model's answers are close enough for another processor to swap.
         for start, end, score, *kind in expected:
             [found] = [
