@@ -19,7 +19,8 @@ from cat_bert.retrieval.parts import Part
 
 _USUAL_QUESTION = 12  # Words. The reader is less use on a pasted message, and the search more.
 # It abstains if "no answer" has this chance, and this share of the best reply's. A wrong answer
-# costs a person more than the closest passages do.
+# costs a person more than the closest passages do, but a few words that were searched for are
+# soon checked.
 _LEAST_CHANCE_OF_NONE, _CAUTION = 0.25, 0.7
 
 
@@ -41,7 +42,8 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, _CAUTION * replies[0].score)
+    caution = 1.0 if best.short and hit.signals else _CAUTION
+    abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, caution * replies[0].score)
     if not best.signals and "reranker" not in hit.signals:
         # The regressions know only English, so any part that shares a word is given.
         abstains = not any(each.hit.signals["coverage"] for each in findings)

@@ -20,8 +20,9 @@ _EXCEPTION = re.compile(
 )
 # A negation reaches on to the end of its clause, through the commas of a list.
 _NEW_CLAUSE = re.compile(
-    r"[;|—]|\b(?:but|although|though|because|whereas|while|until|so)\b"
-    r"|, (?:and |then )?(?:it|he|she|they|we|you|the|this|there|which|who)\b",
+    r"[;|—]|\b(?:but|although|though|because|whereas|while|until|so|after|before|when)\b"
+    r"|, (?:and |then )?(?:it|he|she|they|we|you|the|this|there|which|who|where|\w+(?:ed|ing))\b"
+    r"|\band (?:then |the |it |he |she |they |was |were |\w+ed )",
     re.IGNORECASE,
 )
 _END_OF_PHRASE = re.compile(r"[,;:|—(]|\b(?:and|but|if|when|which|who|that|because)\b")

@@ -24,7 +24,8 @@ _LEAST_LOG_ODDS_TO_NARROW = (
     0.0  # That the part holds an answer. Below it, the part is quoted whole.
 )
 _LEAST_LOG_ODDS_TO_TRIM = 2.0  # From here on, only the likeliest paragraphs are kept.
-_LEAST_CHANCE_OF_A_FACT = 0.5  # That a few words will do.
+_WH_WORD = re.compile(r"(?i)\b(?:who|whom|whose|what|when|where|which)\b")
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|me|my|we|our)\b")
 _LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
 _AS_SURE_AS_A_LOOKUP = 4.0  # The log odds given to a cell whose row and column are both named.
 _WHY_OR_HOW = re.compile(r"(?i)\W*(?:why|how (?:to|(?:do|can|should) (?:i|we|you)))\b")
@@ -116,9 +117,7 @@ def _reply(
         signals = {"long": clipped(long.log_odds), "fact": long.kinds["span"]}
         signals["short"] = log_odds_of(inside + in_a_word * bool(best))
         signals["yes_or_no"] = long.kinds["yes"] + long.kinds["no"]
-        is_a_fact = long.kinds["span"] >= _LEAST_CHANCE_OF_A_FACT and not _WHY_OR_HOW.match(
-            question
-        )
+        is_a_fact = _asks_for_a_fact(question, long, is_sure)
         is_narrowed = long.log_odds >= _LEAST_LOG_ODDS_TO_NARROW
         is_short = is_a_fact and share >= _LEAST_SHARE_OF_A_SPAN and (is_narrowed or is_sure)
         is_short = bool(best) and (is_sure if judge.is_own else is_short)
@@ -140,6 +139,13 @@ def _reply(
         return Reply(finding, quoting.Quotation(around), signals, short, long)
     quotation = _whole(part, core) if is_whole else quoting.in_full(document, span, core)
     return Reply(finding, quotation, signals, None, long)
+
+
+def _asks_for_a_fact(question: str, long: LongAnswer, is_sure_of_a_span: bool) -> bool:
+    """The head has the say. But a plain wh-question, with a span that is sure, needs less of it."""
+    is_plain = _WH_WORD.search(question) and not _FIRST_PERSON.search(question)
+    least = 0.1 if is_plain and is_sure_of_a_span and len(question.split()) <= 25 else 0.5
+    return long.kinds["span"] >= least and not _WHY_OR_HOW.match(question)
 
 
 def _extent(question: str, part: Part, long: LongAnswer, best: Span | None) -> tuple[Span, Span]:
