@@ -28,7 +28,7 @@ def assert_answers(model, stored, name, tolerance):
     predictor = reader._predictor
     read = read_all(predictor, [predictor.featurizer.windows(query) for query in queries])
     for candidates, expected in zip(read, recorded[name], strict=True):
-        answers = candidates.for_a_person(predictor.calibration)
+        answers = candidates.rank(predictor.calibration)
         # Not by rank: a random model's answers are close enough for another processor to swap.
         for start, end, score, *kind in expected:
             [found] = [
