@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +15,8 @@ from cat_bert.dialogue import Dialogue
 from cat_bert.holding_out import is_held_out
 from cat_bert.recipes import RECIPES
 from cat_bert.storage import adapters
+from cat_bert.storage.bundle import Bundle
+from cat_bert.training.start import starting_spec
 from tests.miniature import ROOT
 
 
@@ -103,6 +106,14 @@ def test_an_answer_has_the_size_that_its_question_wants(
     (tmp_path / "a.md").write_text(text, "utf-8")
     answer = bundled.conversation(Documents.load(tmp_path)).ask(question)
     assert re.fullmatch(expected, answer.text, re.DOTALL)
+
+
+@pytest.mark.parametrize(("steps", "kept"), [(60, (LONG_ANSWERS,)), (5_000, ())])
+def test_its_head_for_long_answers_outlasts_only_a_short_training(steps, kept):
+    source = Bundle(adapters.read_manifest(adapters.BUNDLED_FOLDER).model, (), {})
+    recipe = RECIPES["few_shot"](("coqa",))
+    recipe = replace(recipe, stages=(replace(recipe.stages[0], num_train_steps=steps),))
+    assert starting_spec(recipe, source, {}).tasks == ("coqa", *kept)
 
 
 def test_an_adapter_of_version_1_opens_as_it_was(tmp_path):

@@ -120,7 +120,9 @@ def _reply(
         is_a_fact = _asks_for_a_fact(question, long, is_sure)
         is_narrowed = long.log_odds >= _LEAST_LOG_ODDS_TO_NARROW
         is_short = is_a_fact and share >= _LEAST_SHARE_OF_A_SPAN and (is_narrowed or is_sure)
-        is_short = bool(best) and (is_sure if judge.is_own else is_short)
+        if judge.is_own:
+            is_short = is_sure and not _WHY_OR_HOW.match(question)
+        is_short = bool(best) and is_short
         span, core = _extent(question, part, long, best)
     else:
         signals, is_short = {"short": log_odds_of(in_a_span + in_a_word)}, is_sure
