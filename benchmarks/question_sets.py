@@ -3,7 +3,6 @@
 `manuals.jsonl` is model-written and model-labelled. The other sets are people's.
 """
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from absl import flags
 from cat_bert.datasets.questions import Question, conversation_of
 from cat_bert.holding_out import stable_hash
 from data_prep.bundled import manuals
-from data_prep.bundled.public import is_for_training
+from data_prep.bundled.public import is_for_training, rows_of
 
 MANUALS = flags.DEFINE_string(
     "manuals_root", "/", "Where the manuals' Debian packages are unpacked."
@@ -42,7 +41,7 @@ class QuestionSet(NamedTuple):
 
 
 def question_sets(for_fitting: bool) -> Iterator[QuestionSet]:
-    rows = _rows(Path(__file__).with_name("manuals.jsonl"))
+    rows = rows_of(Path(__file__).with_name("manuals.jsonl"))
     for name, folder in MANUAL_FOLDERS.items():
         own = [row["turns"] for row in rows if row["manual"] == name][not for_fitting :: 2]
         talks = [[Question(t["question"], (), tuple(t["evidence"])) for t in ts] for ts in own]
@@ -70,7 +69,7 @@ def sets_of_one_document(for_fitting: bool) -> Iterator[QuestionSet]:
 
 
 def _questions(name: str) -> list[dict]:
-    return _rows(Path(QUESTIONS.value, f"{name}_questions.jsonl"))
+    return rows_of(Path(QUESTIONS.value, f"{name}_questions.jsonl"))
 
 
 def _is_for_fitting(row: dict) -> bool:
@@ -85,10 +84,6 @@ def _is_for_fitting(row: dict) -> bool:
 def _written_out(name: str) -> Path:
     if not (folder := Path(WORK.value, name)).exists():
         folder.mkdir(parents=True)
-        for row in _rows(Path(QUESTIONS.value, f"{name}_documents.jsonl")):
+        for row in rows_of(Path(QUESTIONS.value, f"{name}_documents.jsonl")):
             (folder / row["name"]).write_text(row["text"], encoding="utf-8")
     return folder
-
-
-def _rows(path: Path) -> list[dict]:
-    return list(map(json.loads, path.read_bytes().splitlines()))

@@ -109,7 +109,7 @@ def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Re
 def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, Regression] | None:
     """Both heads say which word, and the place has to be the right one."""
     long, found = best.long, best.finding.candidates
-    if not (long and found and found.yes_or_no) or long.kinds["yes"] + long.kinds["no"] < 0.5:
+    if not (long and found and found.yes_or_no) or best.signals["yes_or_no"] < 0.5:
         return None
     word: YesOrNo = "yes" if long.kinds["yes"] > long.kinds["no"] else "no"
     lead = clipped(found.yes_or_no.log_odds(judge.calibration))

@@ -20,9 +20,8 @@ from cat_bert.deciding.tables import looked_up
 from cat_bert.dialogue import Span
 from cat_bert.retrieval.parts import LONGEST_LIST, Hit, Part
 
-_LEAST_LOG_ODDS_TO_NARROW = (
-    0.0  # That the part holds an answer. Below it, the part is quoted whole.
-)
+# That the part holds an answer. Below it, the part is quoted whole.
+_LEAST_LOG_ODDS_TO_NARROW = 0.0
 _LEAST_LOG_ODDS_TO_TRIM = 2.0  # From here on, only the likeliest paragraphs are kept.
 _WH_WORD = re.compile(r"(?i)\b(?:who|whom|whose|what|when|where|which)\b")
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|me|my|we|our)\b")
@@ -156,9 +155,8 @@ def _extent(question: str, part: Part, long: LongAnswer, best: Span | None) -> t
     start = part.in_document(long.core).start
     core = Span(start, start + 1)
     if best:
-        core = Span(
-            min(start, part.in_document(best).start), max(start + 1, part.in_document(best).end)
-        )
+        short = part.in_document(best)
+        core = Span(min(core.start, short.start), max(core.end, short.end))
     if long.log_odds < _LEAST_LOG_ODDS_TO_TRIM:
         if part.end - part.start > LONGEST_LIST:  # It was read whole, and a window is too much.
             span = quoting.paragraphs(document, core)
