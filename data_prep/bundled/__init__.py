@@ -1,1 +1,5 @@
 """Makes the bundled model. Its card, `cat_bert/bundled/MODEL_CARD.md`, has the commands."""
+
+from cat_bert import machine
+
+machine.prepare_tensorflow()

@@ -20,10 +20,12 @@ PACK_DIR = flags.DEFINE_string("pack_dir", None, "The folder for the trainer.", 
 
 
 def starting_model() -> Bundle:
-    """With a head for long answers, which begins as QuAC's and with CoQA's class layer."""
+    """If it has no head for long answers, that begins as QuAC's, with CoQA's class layer."""
     manifest = adapters.read_manifest(Path(START.value))
     base = load_pretrained(manifest.base, manifest.base_revision)
     start = adapters.read_adapter(Path(START.value), base)
+    if LONG_ANSWERS in start.spec.tasks:
+        return start
     weights = dict(start.weights)
     for name in (name for name in start.weights if name.startswith("heads/quac/")):
         donor = name.replace("quac", "coqa") if "/classes/" in name else name

@@ -65,6 +65,12 @@ class CpuGradients:
                 add(gradients)
         return total / len(examples), finish(tf.constant(1 / len(examples)))
 
+    def _loss(self, layers: Sequence[tf.Tensor], example: Tensors, task: str) -> tf.Tensor:
+        return self._model.loss(self._model.head(task)(layers, self._attend), example, task)
+
+    def _label_signature(self) -> dict[str, tf.TensorSpec]:
+        return self._model.label_signature()
+
     def _pack(self, variables: Tensors) -> dict[str, tf.Tensor]:
         packed = fused.pack(variables, self._model.spec.encoder, self._dropout)
         return {n: tf.cast(v, fused.DTYPES[self._model.precision]) for n, v in packed.items()}
@@ -86,8 +92,7 @@ class CpuGradients:
                 )
             else:
                 encoder = fused.FusedEncoder(config, weights)
-            logits = self._model.head(task)(encoder(example), self._attend)
-            loss = self._model.loss(logits, example, task)
+            loss = self._loss(encoder(example), example, task)
             # Only paths to these sources are differentiated, so frozen weights are skipped.
             sources = [self._sources[name] for name in names]
             return loss, dict(zip(names, tf.gradients(loss, sources), strict=True))
@@ -114,7 +119,7 @@ class CpuGradients:
                 means |= dict(zip(plain, unpacked, strict=True))
             return {name: means[name] for name in trained}
 
-        signature = self._model.window_signature() | self._model.label_signature()
+        signature = self._model.window_signature() | self._label_signature()
         with fused.on_this_thread():
             concrete = differentiate.get_concrete_function(signature, tf.TensorSpec([3], tf.int32))
         specs = {

@@ -1,6 +1,6 @@
-"""Trains the adapter and every head, by the step that `pack.py` compiled. It writes trained.npz.
+"""Trains the adapter and every head, by the step that `pack_for_gpu.py` compiled.
 
-It is for a GPU, and needs only JAX and NumPy. It has been run only on a miniature, on a CPU.
+It writes trained.npz, and needs only JAX and NumPy. It has been run only on a miniature, on a CPU.
 """
 
 import argparse

@@ -1,0 +1,118 @@
+"""Trains the adapter and two of the heads on a sample of the pack. It writes trained.npz.
+
+QuAC's and SQuAD's heads stay as they are. Their windows keep the encoder from drifting from them.
+"""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from absl import app, flags
+
+from cat_bert.config import LONG_ANSWERS
+from cat_bert.dialogue import CLASSES
+from cat_bert.features.examples import Example
+from cat_bert.modeling.architectures import build_network
+from cat_bert.modeling.encoder import NO_DROPOUT
+from cat_bert.modeling.model import CatBert
+from cat_bert.modeling.network import Tensors
+from cat_bert.modeling.weights import NamedWeights
+from cat_bert.training.gradients.cpu import CpuGradients
+from cat_bert.training.optimizer import AdamW, learning_rate
+from data_prep.bundled import settings
+from data_prep.bundled.examples import HEADS
+from data_prep.bundled.packed import Windows
+
+STEPS = flags.DEFINE_integer("steps", 440, "Of 16 windows each.")
+RATE = flags.DEFINE_float("learning_rate", 4e-4, "The adapter's, at its peak.")
+SEED = flags.DEFINE_integer("seed", 0, "Chooses the windows and their order.")
+
+_BATCH = 16
+_FROZEN_LAYERS = 5  # No gradient is taken through them, which saves a fifth of a step.
+_OUTPUT_RATE_MULTIPLIER = 3.0
+_STEPS_BETWEEN_REPORTS = 20
+_EVERY_HEAD = "all"
+# In percent. The sources that the starting adapter has not seen take the most.
+_SHARES = {"manuals": 27, "written": 21, "manuals_in_view": 9, "boolq": 9, "templates": 5}
+_SHARES |= {"contracts": 4.5, "clapnq": 2.5, "doc2dial": 1.5, "doqa": 1.5, "among_others": 1.5}
+_SHARES |= {"squad2": 6, "coqa": 5.5, "quac": 2.5, "conversations": 2, "unrelated": 1.5}
+# Of the parts that the search finds, three in four hold no answer.
+_SEARCHED_SOURCES, _WEIGHT_OF_AN_ANSWER = ("manuals", "contracts"), 3.0
+
+
+class EveryHeadGradients(CpuGradients):
+    """A window has a row of labels for each head, and one pass of the encoder serves them all."""
+
+    def _loss(self, layers: Sequence[tf.Tensor], example: Tensors, task: str) -> tf.Tensor:
+        rows = (
+            {name: example[name][at] for name in self._label_signature()}
+            for at in range(len(HEADS))
+        )
+        loss_of = super()._loss
+        return tf.add_n([loss_of(layers, row, head) for row, head in zip(rows, HEADS, strict=True)])
+
+    def _label_signature(self) -> dict[str, tf.TensorSpec]:
+        sizes = {"answer_positions": 2, "class_labels": len(CLASSES)}
+        return {name: tf.TensorSpec([len(HEADS), size], tf.int32) for name, size in sizes.items()}
+
+
+def drawn(windows: Windows, count: int, random: np.random.Generator) -> np.ndarray:
+    """No window is drawn again until all of its source's have been."""
+    chosen, has_an_answer = [], windows.labels[:, -1, 0] > 0
+    for source, share in _SHARES.items():
+        own = np.flatnonzero((windows.sources == source) & ~windows.is_held_out)
+        is_favoured = has_an_answer[own] & (source in _SEARCHED_SOURCES)
+        weights = np.where(is_favoured, _WEIGHT_OF_AN_ANSWER, 1.0)
+        order = random.choice(own, len(own), replace=False, p=weights / weights.sum())
+        chosen.append(np.resize(order, int(np.ceil(count * share / 100))))
+    return random.permutation(np.concatenate(chosen))[:count]
+
+
+def example_of(windows: Windows, at: int) -> Example:
+    labels = windows.labels[at]
+    return windows.inputs(at) | {"answer_positions": labels[:, :2], "class_labels": labels[:, 2:]}
+
+
+def trained_weights(model: CatBert) -> NamedWeights:
+    frozen = tuple(f"layer_{layer}/" for layer in range(_FROZEN_LAYERS))
+    return {
+        name: weight
+        for name, weight in model.named_weights().items()
+        if weight.task in ("coqa", LONG_ANSWERS)
+        or (weight.role == "adapter" and not name.startswith(frozen))
+    }
+
+
+def train(model: CatBert, windows: Windows, steps: int) -> dict[str, np.ndarray]:
+    weights = trained_weights(model)
+    optimizer = AdamW(weights, output=_OUTPUT_RATE_MULTIPLIER)
+    gradients_of = EveryHeadGradients(model, {_EVERY_HEAD: [*weights]}, True, NO_DROPOUT, 0)
+
+    @tf.function(autograph=False)
+    def update(gradients: Tensors, rate: tf.Tensor, done: tf.Tensor) -> None:
+        optimizer.apply(gradients, tf.linalg.global_norm([*gradients.values()]), rate, done)
+
+    batches = drawn(windows, steps * _BATCH, np.random.default_rng(SEED.value)).reshape(steps, -1)
+    losses, began = [], time.monotonic()
+    for step, batch in enumerate(batches):
+        loss, gradients = gradients_of(_EVERY_HEAD, [example_of(windows, at) for at in batch], step)
+        update(gradients, *tf.constant([learning_rate(RATE.value, step, steps), step], tf.float32))
+        losses.append(loss)
+        if (step + 1) % _STEPS_BETWEEN_REPORTS == 0 or step + 1 == steps:
+            mean, seconds = np.mean(losses[-_STEPS_BETWEEN_REPORTS:]), time.monotonic() - began
+            print(f"step {step + 1} of {steps}: loss {mean:.3f}, {seconds:.0f} s", flush=True)
+    return {name: weight.variable.numpy() for name, weight in weights.items()}
+
+
+def main(_: list[str]) -> None:
+    folder, start = Path(settings.PACK_DIR.value), settings.starting_model()
+    model = build_network(start.spec, start.weights)
+    assert isinstance(model, CatBert)
+    weights = train(model, Windows(folder / "windows.npz"), STEPS.value)
+    np.savez(folder / "trained.npz", allow_pickle=False, **weights)
+
+
+if __name__ == "__main__":
+    app.run(main)
