@@ -2,8 +2,9 @@
 
 from cat_bert.answering.reader import Conversation, Names, Reader
 from cat_bert.answers import Answer
-from cat_bert.errors import InputError
-from cat_bert.retrieval.watching import ATTEMPTS, STILL_CHANGING, Watcher, carried_over, is_stale
+from cat_bert.dialogue import Exchange
+from cat_bert.retrieval.collection import Documents
+from cat_bert.retrieval.watching import Watcher, carried_over
 
 
 class LiveConversation(Conversation):
@@ -12,14 +13,14 @@ class LiveConversation(Conversation):
         self._watcher = watcher
 
     def ask_top(self, question: str, top_k: int, *, only: Names = None) -> list[Answer]:
-        library = self._watcher.library
-        for _ in range(ATTEMPTS):
-            before, self._documents = self._documents, library.documents
-            self._history = [carried_over(turn, self._documents, before) for turn in self._history]
-            with self._watcher.answering():
-                answers = super().ask_top(question, top_k, only=only)
-            if not is_stale(self._documents, answers):
-                return answers
-            self.undo()
-            library.refresh()
-        raise InputError(STILL_CHANGING)
+        ask_top = super().ask_top
+
+        def attempt(documents: Documents) -> tuple[tuple[list[Answer], Exchange], list[Answer]]:
+            before, self._documents = self._documents, documents
+            self._history = [carried_over(turn, documents, before) for turn in self._history]
+            answers = ask_top(question, top_k, only=only)
+            return (answers, self._history.pop()), answers
+
+        answers, turn = self._watcher.from_current_files(attempt)
+        self._history.append(turn)
+        return answers

@@ -17,13 +17,12 @@ from cat_bert.features.featurizer import TurnWindows
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.parts import Hit, Part, passages_of
-from cat_bert.retrieval.terms import ENGLISH, language_of
+from cat_bert.retrieval.terms import is_english
 from cat_bert.tokenizers.base import Tokens
 from cat_bert.validation import check_question
 
 _UNSURE = 0.5  # Under this score, an answer comes with the closest passages.
 _CLOSEST = 3
-_SAMPLE = 4_000  # Characters.
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +105,7 @@ class Pipeline:
         self, part: Part, question: str, history: Sequence[Exchange], said: Sequence[str]
     ) -> TurnWindows | None:
         featurizer, passage = self._predictor.featurizer, part.passage
-        if self._predictor.knows_only_english and not _is_english(part.text):
+        if self._predictor.knows_only_english and not is_english(part.text):
             return None
         if passage in self._known:
             self.tokens[passage] = self._known[passage]
@@ -117,12 +116,6 @@ class Pipeline:
             return featurizer.windows(query, self.tokens, said).check()
         except InputError:  # The question is too long, or the vocabulary lacks a script.
             return None
-
-
-def _is_english(text: str) -> bool:
-    """A sentence may be too short to tell Russian from Ukrainian, but not from English."""
-    letters = [character for character in text[:_SAMPLE] if character.isalpha()]
-    return 2 * sum(map(str.isascii, letters)) >= len(letters) and language_of(text) == ENGLISH
 
 
 def _history(query: DocumentQuery) -> list[Exchange]:

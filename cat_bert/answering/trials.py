@@ -8,6 +8,7 @@ from cat_bert.answering.reader import Reader
 from cat_bert.answers import Answer
 from cat_bert.datasets.questions import Question, holds
 from cat_bert.dialogue import Exchange
+from cat_bert.documents.names import endings, with_slashes
 from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.collection import Documents
@@ -90,11 +91,10 @@ def _outcome(
 
 def _check_names(documents: Documents, questions: Sequence[Question]) -> None:
     """A misspelt name would count as the model's miss."""
-    paths = [name.replace("\\", "/").split("/") for name in documents.names]
-    known = {"/".join(path[at:]) for path in paths for at in range(len(path))}
+    known = {ending for name in documents.names for ending in endings(name)}
     for question in questions:
         for name in filter(None, (*question.documents, question.about)):
-            if name.replace("\\", "/").removeprefix("./") not in known:
+            if with_slashes(name) not in known:
                 raise InputError(
                     f"the question {question.text[:80]!r} names {name[:200]!r}, "
                     "which is not among the documents"

@@ -8,6 +8,7 @@ from typing import Any
 
 from cat_bert import files
 from cat_bert.datasets import spreadsheet
+from cat_bert.documents.names import is_named
 from cat_bert.errors import InputError, inside
 from cat_bert.validation import check_question
 
@@ -55,11 +56,6 @@ def holds(text: str, piece: str) -> bool:
             return True
         at = text.find(piece, at + 1)
     return False
-
-
-def is_named(document: str, name: str) -> bool:
-    document, name = (each.replace("\\", "/") for each in (document, name))
-    return f"/{document}".endswith(f"/{name.removeprefix('./')}")
 
 
 def _plain(text: str) -> str:

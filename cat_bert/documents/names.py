@@ -15,6 +15,21 @@ def expanded(path: str | os.PathLike[str]) -> Path:
         return Path(path)
 
 
+def endings(path: str) -> list[str]:
+    """The ways to name a document, as `with_slashes` writes them: its path, or an end of it."""
+    steps = with_slashes(path).split("/")
+    return ["/".join(steps[at:]) for at in range(len(steps))]
+
+
+def with_slashes(path: str) -> str:
+    return path.replace("\\", "/").removeprefix("./")
+
+
+def is_named(path: str, name: str) -> bool:
+    """As handbook/leave.md is by leave.md."""
+    return with_slashes(name) in endings(path)
+
+
 def place_in(source: Source) -> str:
     """Where in its document, as in "page 3, Leave > Carrying over"."""
     number = f"page {source.page}" if source.page else source.line and f"line {source.line}"

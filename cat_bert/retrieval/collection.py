@@ -13,7 +13,7 @@ from cat_bert.answers import Passage
 from cat_bert.config import MAX_HISTORY_TURNS, SEARCHES
 from cat_bert.dialogue import Exchange
 from cat_bert.documents.document import Document
-from cat_bert.documents.names import printable
+from cat_bert.documents.names import endings, printable, with_slashes
 from cat_bert.errors import InputError
 from cat_bert.progress import progress_bar
 from cat_bert.retrieval.entries import Entry
@@ -149,11 +149,18 @@ class Documents:
             raise InputError(f"a document's name must be a string, not {type(name).__name__}")
         if name in self.entries:
             return name
-        ending = "/" + name.replace(os.sep, "/")
-        found = [each for each in self.entries if f"/{each}".replace(os.sep, "/").endswith(ending)]
+        found = self._names_by_ending.get(with_slashes(name), [])
         if len(found) > 1:
             raise InputError(f"{name!r} may be {found[0]!r} or {found[1]!r}; give more of its name")
         return found[0] if found else self._entry(name).name
+
+    @functools.cached_property
+    def _names_by_ending(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.entries:
+            for ending in endings(name):
+                names.setdefault(ending, []).append(name)
+        return names
 
     def visible(self, history: Iterable[Exchange]) -> list[Exchange]:
         """A turn that was answered in a document that is not here keeps only its question."""

@@ -76,6 +76,12 @@ def language_of(text: str) -> str:
     return language if probability > 0.99 and is_prose else ENGLISH
 
 
+def is_english(text: str) -> bool:
+    """A sentence may be too short to tell Russian from Ukrainian, but not from English."""
+    letters = [character for character in text[:_SAMPLE] if character.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) >= len(letters) and language_of(text) == ENGLISH
+
+
 @functools.cache
 def _identifier() -> Any:
     from py3langid import langid

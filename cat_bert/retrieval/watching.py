@@ -4,11 +4,11 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Self
+from typing import Protocol, Self, TypeVar
 
-from cat_bert.answers import Answer, Passage
+from cat_bert.answers import Answer, Source
 from cat_bert.dialogue import Exchange
 from cat_bert.errors import InputError, RunError
 from cat_bert.retrieval.collection import Documents
@@ -23,6 +23,14 @@ _IDLE_SHARE = 10  # A huge folder is looked at less often, so that it takes a te
 _SECONDS_BETWEEN_REPORTS = 30
 
 logger = logging.getLogger(__name__)
+
+
+_Reply = TypeVar("_Reply")
+
+
+class Quoting(Protocol):
+    @property
+    def source(self) -> Source | None: ...
 
 
 class Watcher:
@@ -53,6 +61,19 @@ class Watcher:
             with self._changed:
                 self._questions -= 1
                 self._changed.notify()
+
+    def from_current_files(
+        self, work: Callable[[Documents], tuple[_Reply, Iterable[Quoting]]]
+    ) -> _Reply:
+        """`work` gives a reply and what it quotes. It is done again if one of those has changed."""
+        for _ in range(ATTEMPTS):
+            documents = self.library.documents
+            with self.answering():
+                reply, quoted = work(documents)
+            if not is_stale(documents, quoted):
+                return reply
+            self.library.refresh()
+        raise InputError(STILL_CHANGING)
 
     def _run(self) -> None:
         look_at = report_at = time.monotonic()
@@ -87,9 +108,12 @@ def progress_line(documents: Documents) -> str:
     )
 
 
-def is_stale(documents: Documents, answers: Sequence[Answer | Passage]) -> bool:
-    """Whether a file that they quote has changed since it was read."""
-    origins = (documents.entries[each.source.document].origin for each in answers if each.source)
+def is_stale(documents: Documents, quoted: Iterable[Quoting]) -> bool:
+    """Whether one of the documents' files that they quote has changed since it was read."""
+    every = list(quoted)
+    every += [passage for each in every if isinstance(each, Answer) for passage in each.related]
+    names = {each.source.document for each in every if each.source}
+    origins = (documents.entries[name].origin for name in names & documents.entries.keys())
     return any(origin and origin.has_changed() for origin in origins)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from fastapi import HTTPException
@@ -73,7 +73,7 @@ class Holdings:
             for _ in range(ATTEMPTS):
                 served = self._served_for(request)
                 found = await work(functools.partial(self._query, request, served))
-                if not (self._library and served and _quotes_a_changed_file(served, found)):
+                if not (self._library and served and is_stale(served, found)):
                     return found
                 await asyncio.to_thread(self._library.refresh)
         raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
@@ -121,7 +121,3 @@ class Holdings:
         store, earlier = Store() if served else None, self._last_sent
         self._last_sent = Documents(list(entries), (), self._method, store, earlier)
         return self._last_sent
-
-
-def _quotes_a_changed_file(served: Documents, found: Sequence[_Quoted]) -> bool:
-    return is_stale(served, [f for f in found if f.source and f.source.document in served.entries])

@@ -35,7 +35,13 @@ _OUTPUT_RATE_MULTIPLIER = 3.0
 _STEPS_BETWEEN_REPORTS = 20
 _EVERY_HEAD = "all"
 # In percent. The sources that the starting adapter has not seen take the most.
-_SHARES = {"manuals": 27, "written": 21, "manuals_in_view": 9, "boolq": 9, "templates": 5}
+_SHARES: dict[str, float] = {
+    "manuals": 27,
+    "written": 21,
+    "manuals_in_view": 9,
+    "boolq": 9,
+    "templates": 5,
+}
 _SHARES |= {"contracts": 4.5, "clapnq": 2.5, "doc2dial": 1.5, "doqa": 1.5, "among_others": 1.5}
 _SHARES |= {"squad2": 6, "coqa": 5.5, "quac": 2.5, "conversations": 2, "unrelated": 1.5}
 # Of the parts that the search finds, three in four hold no answer.

@@ -149,6 +149,8 @@ def test_a_lone_column_needs_no_header_and_no_quotes(tmp_path):
     forms = {
         "a.csv": 'question\nWho, then?\n"Why?"\n',
         "b.csv": "Who, then?\nWhy?\n",
+        "padded.csv": "Questions;;\nWho, then?;;\nWhy?;;\n",
+        "bare.csv": "Who, then?;\nWhy?;\n",
         "c.xlsx": workbook([[None, "Who, then?"], [None, "Why?"]]),
     }
     for name in forms:
@@ -161,11 +163,11 @@ def test_a_lone_column_needs_no_header_and_no_quotes(tmp_path):
     [
         ("q.csv", "question,follows\nWhy?,later\n", "row 2: follows 'later'"),
         ("q.csv", "name,question\nrent,\n", "row 2: the question is empty"),
-        ("q.csv", "name,question\nwho,Who, then?\n", "row 2: has more cells"),
+        ("q.csv", "name,question\nwho,Who, then?\n", "row 2: it has more cells"),
         ("q.csv", 'name,question\na,"Who?\nb,Why?\n', "quotation mark"),
         ("q.csv", "1,Who?\n2,Why?\n", "several columns"),
         ("q.csv", "question\n", "has 0 questions"),
-        ("q.xlsx", "Who?", "not a readable XLSX"),
+        ("q.xlsx", "Who?", "XLSX"),
     ],
 )
 def test_a_wrong_file_of_questions_is_refused(tmp_path, name, content, phrase):

@@ -40,6 +40,14 @@ def test_no_answer_quotes_what_has_left_its_file_and_the_conversation_goes_on(
     assert chat.ask("Which?").kind == "none" and len(chat.history) == 5
 
 
+def test_the_closest_passages_do_not_quote_what_has_left_its_file(folder, pointing_reader, pointer):
+    chat = LiveConversation(pointing_reader, Watcher(Library.open(folder)))
+    pointer.target = "nowhere"
+    (folder / "rent.txt").write_text("The rent is 950 a month, from May.")
+    answer = chat.ask("What is the rent?")
+    assert answer.kind == "none" and answer.related[0].text.endswith("from May.")
+
+
 def test_the_service_notices_added_changed_and_removed_files(folder, pointing_reader, pointer):
     with TestClient(create_app(pointing_reader, 4, None, Library.open(folder))) as client:
 

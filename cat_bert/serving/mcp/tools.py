@@ -11,12 +11,10 @@ from pydantic import Field
 from cat_bert.answers import Passage
 from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.dialogue import Exchange, Span
-from cat_bert.errors import InputError, RunError
+from cat_bert.errors import InputError
 from cat_bert.retrieval import quotations
 from cat_bert.retrieval.collection import Documents
 from cat_bert.retrieval.watching import (
-    ATTEMPTS,
-    STILL_CHANGING,
     Watcher,
     carried_over,
     progress_line,
@@ -187,17 +185,9 @@ class Tools:
     def _from_current_files(
         self, work: Callable[[Documents], tuple[_Reply, Iterable[replies.Quoted]]], only: list[str]
     ) -> _Reply:
-        """`work` gives a reply and what it quotes. It is done again if one of those has changed."""
-        watcher = self._watcher.get()
-        for _ in range(ATTEMPTS):
-            documents = watcher.library.documents
-            with watcher.answering():
-                reply, quoted = work(documents.only(only) if only else documents)
-            origins = (documents.entries[each.source.document].origin for each in quoted)
-            if not any(origin and origin.has_changed() for origin in origins):
-                return reply
-            watcher.library.refresh()
-        raise RunError(STILL_CHANGING)
+        return self._watcher.get().from_current_files(
+            lambda documents: work(documents.only(only) if only else documents)
+        )
 
 
 def _ranked(passages: Iterable[Passage]) -> list[replies.Ranked]:
