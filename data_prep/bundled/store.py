@@ -8,7 +8,6 @@ from absl import app
 
 from cat_bert.answering.predictor import Predictor
 from cat_bert.backbones.loading import load_pretrained
-from cat_bert.config import LONG_ANSWERS
 from cat_bert.dialogue import Dialogue
 from cat_bert.holding_out import is_held_out
 from cat_bert.storage import adapters
@@ -31,15 +30,17 @@ def held_out(dialogues: list[Dialogue]) -> list[Dialogue]:
     return [dialogue for dialogue in dialogues if is_held_out(dialogue, HELD_OUT_SHARE)]
 
 
-def calibrated(model: Bundle) -> Bundle:
-    data, fitted = Path(settings.DATA_DIR.value), {}
+def calibrated(model: Bundle, tasks: list[str]) -> Bundle:
+    data, fitted = Path(settings.DATA_DIR.value), dict(model.spec.calibration)
     crowds = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
     crowds |= {task: get_task(task).read(data / task / "train.json") for task in ("quac", "squad2")}
     files = sorted((written.DATA / "conversations").glob("*.jsonl"))
     ours = held_out([each for path in files for each in get_task("written").read(path)])
-    for task, dialogues in crowds.items():
+    for task in tasks:
         predictor = Predictor.create(model, task, "auto")
-        cases = calibration.held_out_cases(predictor, held_out(dialogues), ours * (task == "coqa"))
+        cases = calibration.held_out_cases(
+            predictor, held_out(crowds[task]), ours * (task == "coqa")
+        )
         fitted[task] = calibration.fit(cases)
         print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)
     return replace(model, spec=replace(model.spec, calibration=fitted))
@@ -49,8 +50,9 @@ def main(_: list[str]) -> None:
     start = settings.starting_model()
     trained = dict(np.load(Path(settings.PACK_DIR.value, "trained.npz")))
     model = store(replace(start, weights=start.weights | trained))
-    if not all(name.startswith(f"heads/{LONG_ANSWERS}/") for name in trained):
-        store(calibrated(model))
+    # A head that was not trained keeps its calibration.
+    tasks = [task for task in model.spec.calibration if f"heads/{task}/output/kernel" in trained]
+    store(calibrated(model, tasks))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ QuAC's and SQuAD's heads stay as they are. Their windows keep the encoder from d
 """
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +11,16 @@ import tensorflow as tf
 from absl import app, flags
 
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import CLASSES
 from cat_bert.features.examples import Example
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import NO_DROPOUT
 from cat_bert.modeling.model import CatBert
 from cat_bert.modeling.network import Tensors
 from cat_bert.modeling.weights import NamedWeights
-from cat_bert.training.gradients.cpu import CpuGradients
 from cat_bert.training.optimizer import AdamW, learning_rate
 from data_prep.bundled import settings
-from data_prep.bundled.examples import HEADS
+from data_prep.bundled.every_head import EveryHeadGradients
+from data_prep.bundled.mixture import drawn
 from data_prep.bundled.packed import Windows
 
 STEPS = flags.DEFINE_integer("steps", 440, "Of 16 windows each.")
@@ -34,46 +32,6 @@ _FROZEN_LAYERS = 5  # No gradient is taken through them, which saves a fifth of 
 _OUTPUT_RATE_MULTIPLIER = 3.0
 _STEPS_BETWEEN_REPORTS = 20
 _EVERY_HEAD = "all"
-# In percent. The sources that the starting adapter has not seen take the most.
-_SHARES: dict[str, float] = {
-    "manuals": 27,
-    "written": 21,
-    "manuals_in_view": 9,
-    "boolq": 9,
-    "templates": 5,
-}
-_SHARES |= {"contracts": 4.5, "clapnq": 2.5, "doc2dial": 1.5, "doqa": 1.5, "among_others": 1.5}
-_SHARES |= {"squad2": 6, "coqa": 5.5, "quac": 2.5, "conversations": 2, "unrelated": 1.5}
-# Of the parts that the search finds, three in four hold no answer.
-_SEARCHED_SOURCES, _WEIGHT_OF_AN_ANSWER = ("manuals", "contracts"), 3.0
-
-
-class EveryHeadGradients(CpuGradients):
-    """A window has a row of labels for each head, and one pass of the encoder serves them all."""
-
-    def _loss(self, layers: Sequence[tf.Tensor], example: Tensors, task: str) -> tf.Tensor:
-        rows = (
-            {name: example[name][at] for name in self._label_signature()}
-            for at in range(len(HEADS))
-        )
-        loss_of = super()._loss
-        return tf.add_n([loss_of(layers, row, head) for row, head in zip(rows, HEADS, strict=True)])
-
-    def _label_signature(self) -> dict[str, tf.TensorSpec]:
-        sizes = {"answer_positions": 2, "class_labels": len(CLASSES)}
-        return {name: tf.TensorSpec([len(HEADS), size], tf.int32) for name, size in sizes.items()}
-
-
-def drawn(windows: Windows, count: int, random: np.random.Generator) -> np.ndarray:
-    """No window is drawn again until all of its source's have been."""
-    chosen, has_an_answer = [], windows.labels[:, -1, 0] > 0
-    for source, share in _SHARES.items():
-        own = np.flatnonzero((windows.sources == source) & ~windows.is_held_out)
-        is_favoured = has_an_answer[own] & (source in _SEARCHED_SOURCES)
-        weights = np.where(is_favoured, _WEIGHT_OF_AN_ANSWER, 1.0)
-        order = random.choice(own, len(own), replace=False, p=weights / weights.sum())
-        chosen.append(np.resize(order, int(np.ceil(count * share / 100))))
-    return random.permutation(np.concatenate(chosen))[:count]
 
 
 def example_of(windows: Windows, at: int) -> Example:
