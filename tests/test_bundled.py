@@ -85,6 +85,12 @@ To renew your passport:
 
 Report a lost passport to the police within two days.
 """
+MODES = """There are three profiles:
+
+- Balanced: Standard performance and power usage. This is the default setting.
+- Power Saver: Reduced performance and power usage.
+- Performance: High performance, for the most power.
+"""
 LEAVE = "Штатные сотрудники получают 25 дней отпуска в год, а совместители получают 16."
 
 
@@ -96,9 +102,11 @@ LEAVE = "Штатные сотрудники получают 25 дней отп
         (PASSPORTS, "What is the fee?", "82 euros"),
         ("|Plan|Users|\n|-|-|\n|Basic|3|\n|Team|12|", "How many users can Team have?", "12"),
         ("Anna was born in Oslo. She married Tom. Paul was born in Lyon.", "Who did he marry?", ""),
+        (MODES, "What power modes are there?", r"There are three.*the most power\."),
+        ("Gift cards cannot be returned.", "Can I buy gift cards online?", "|Gift cards.*"),
         (LEAVE, "Сколько дней отпуска получают совместители?", LEAVE),
     ],
-    ids=["steps", "a fact", "a cell", "another person", "Russian"],
+    ids=["steps", "a fact", "a cell", "another person", "a list", "no bare no", "Russian"],
 )
 def test_an_answer_has_the_size_that_its_question_wants(
     bundled, tmp_path, text, question, expected

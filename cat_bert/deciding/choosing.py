@@ -22,6 +22,9 @@ _USUAL_QUESTION = 12  # Words. The reader is less use on a pasted message, and t
 # costs a person more than the closest passages do, but a few words that were searched for are
 # soon checked.
 _LEAST_CHANCE_OF_NONE, _CAUTION = 0.25, 0.7
+# Of the question's words. The heads are sure of "no" to "Can I buy gift cards online?", from
+# "Gift cards cannot be returned", which says nothing of buying or of online.
+_MOST_MISSING_FOR_A_BARE_WORD = 1 / 3
 
 
 class Choices(NamedTuple):
@@ -110,6 +113,8 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     """Both heads say which word, and the place has to be the right one."""
     long, found = best.long, best.finding.candidates
     if not (long and found and found.yes_or_no) or best.signals["yes_or_no"] < 0.5:
+        return None
+    if regression.features["words_not_nearby"] > _MOST_MISSING_FOR_A_BARE_WORD:
         return None
     word: YesOrNo = "yes" if long.kinds["yes"] > long.kinds["no"] else "no"
     lead = clipped(found.yes_or_no.log_odds(judge.calibration))

@@ -61,6 +61,14 @@ def paragraphs(document: Document, span: Span) -> Span:
     return Span(min(start for start, _ in spans), max(end for _, end in spans))
 
 
+def list_around(document: Document, span: Span) -> Span | None:
+    """The list that `span` begins in, with its lead-in."""
+    for block in blocks_in(document, Span(span.start, span.start + 1)):
+        if block.items:
+            return Span((block.lead_in or block).start, block.end)
+    return None
+
+
 def in_full(document: Document, span: Span, core: Span) -> Quotation:
     """For a how, a why or a which-are: with the rest of its steps, its list or its command."""
     span = start, end = _without_headings(document, sentences(document, span))

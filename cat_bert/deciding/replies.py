@@ -28,6 +28,7 @@ _FIRST_PERSON = re.compile(r"(?i)\b(?:i|me|my|we|our)\b")
 _LEAST_SHARE_OF_A_SPAN = 0.25  # Among the part's spans, of which it is the likeliest.
 _AS_SURE_AS_A_LOOKUP = 4.0  # The log odds given to a cell whose row and column are both named.
 _WHY_OR_HOW = re.compile(r"(?i)\W*(?:why|how (?:to|(?:do|can|should) (?:i|we|you)))\b")
+_WHICH_ARE = re.compile(r"(?i)\W*(?:what|which) (?:are the|(?:\S+ ){1,3}are (?:there|available))\b")
 _MOST_PLACES = 5  # In a text that is read whole.
 _SURE_OF_A_SPAN = 0.5  # For a head that is not asked whether a few words will do.
 
@@ -123,6 +124,9 @@ def _reply(
             is_short = is_sure and not _WHY_OR_HOW.match(question)
         is_short = bool(best) and is_short
         span, core = _extent(question, part, long, best)
+        item = part.in_document(best) if best else core
+        if _WHICH_ARE.match(question) and (whole_list := quoting.list_around(document, item)):
+            span, is_short = whole_list, False
     else:
         signals, is_short = {"short": log_odds_of(in_a_span + in_a_word)}, is_sure
         is_a_fact, is_narrowed = False, bool(best) and in_a_span + in_a_word >= _SURE_OF_A_SPAN

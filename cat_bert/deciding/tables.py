@@ -22,12 +22,12 @@ def cell_for(document: Document, table: Block, span: Span, question: str) -> Spa
     row = next((row for row in table.rows if span.start < row[-1].end), table.rows[-1])
     shared = [min(cell.end, span.end) - max(cell.start, span.start) for cell in row]
     read = row[column := shared.index(max(shared))]
-    if table.header_rows and row in body:
+    if row in body:
         near = [each for each in body if abs(each[0].start - span.start) < _NEAR]
         # Not if the answer is a row's name, as it is to "Which plan is above Basic?".
-        if column and not _terms(document, row[0]) & asked:
-            row = _row_named(document, near, asked) or row
-        named = _column_named(document, table, row, asked)
+        if column and (other := _row_named(document, near, asked)):
+            row = max(row, other, key=lambda each: len(_terms(document, each[0]) & asked))
+        named = _column_named(document, table, row, asked) if table.header_rows else None
         column = column if named is None else named
     cell = row[column]
     if cell == read and cell.end - cell.start > _LONGEST_CELL:

@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     from cat_bert.retrieval.search import Search
     from cat_bert.retrieval.store import Store
 
-# One text of up to this many characters is read whole, in about the time that five parts take.
-MAX_READ_WHOLE = 10_000
+# One text of up to so many characters is read whole. Past three parts' worth, a hybrid search finds
+# the place better than the reader does alone. Keywords need a longer text to be worth it.
+MAX_READ_WHOLE = {"hybrid": 3_600, "keywords": 10_000}
 # For the vectors of a few files, so that their first answers are as good as the rest.
 SECONDS_WORTH_WAITING = 1.0
 MAX_PASSAGES = 50
@@ -88,7 +89,8 @@ class Documents:
         self.search: Search | None = None
         self._method, self._store = method, store
         if method and (
-            len(entries) > 1 or any(e.summary.characters > MAX_READ_WHOLE for e in entries)
+            len(entries) > 1
+            or any(e.summary.characters > MAX_READ_WHOLE[method.search] for e in entries)
         ):
             from cat_bert.retrieval.building import build_search
 

@@ -79,8 +79,8 @@ class Library:
 
     def _read(self, listing: loading.Listing, earlier: Documents | None) -> Documents:
         files = listing.files
-        # One short file is read whole, so there is nothing worth keeping a copy of it for.
-        is_short = len(files) == 1 and files[0].origin.size <= MAX_READ_WHOLE
+        # One short file is ready in a moment, so there is nothing worth keeping a copy of it for.
+        is_short = len(files) == 1 and files[0].origin.size <= max(MAX_READ_WHOLE.values())
         store = None if is_short else self._store
         self._results = loading.read_files(files, self._wanted.limit, store, self._results)
         results = self._results.values()

@@ -72,6 +72,16 @@ def test_a_table_gives_the_cell_under_the_column_that_was_asked_for(
     assert quoting.header_over(document, row) == "Plan | Monthly price | Yearly price"
 
 
+def test_a_table_without_a_header_gives_the_row_that_was_named(tmp_path):
+    rows = "<tr><td>Show the overview<td>Alt+F1<tr><td>Show the notification list<td>Super+V"
+    (tmp_path / "a.html").write_text(f"<table>{rows}</table>")
+    documents = Documents.load(tmp_path / "a.html")
+    document = documents.document(documents.names[0])
+    slipped = Span(at := document.text.index("Alt+F1"), at + 6)
+    cell = short_answer(document, slipped, "What's the shortcut to show the notification list?")
+    assert document.text[slice(*cell)] == "Super+V"
+
+
 @pytest.mark.parametrize("words", ["To renew it", "Add two photos"])
 def test_steps_come_whole_with_their_lead_in(marked, words):
     document, span = marked(f"# Passports\n\nThey last ten years.\n\n{STEPS}\n\nIt is sent.", words)
