@@ -72,9 +72,9 @@ def test_a_table_gives_the_cell_under_the_column_that_was_asked_for(
     assert quoting.header_over(document, row) == "Plan | Monthly price | Yearly price"
 
 
-def test_a_table_without_a_header_gives_the_row_that_was_named(tmp_path):
+def test_a_row_that_is_named_in_full_wins_over_one_that_shares_a_word(tmp_path):
     rows = "<tr><td>Show the overview<td>Alt+F1<tr><td>Show the notification list<td>Super+V"
-    (tmp_path / "a.html").write_text(f"<table>{rows}</table>")
+    (tmp_path / "a.html").write_text(f"<table><tr><th>Action<th>Keys{rows}</table>")
     documents = Documents.load(tmp_path / "a.html")
     document = documents.document(documents.names[0])
     slipped = Span(at := document.text.index("Alt+F1"), at + 6)
