@@ -85,7 +85,7 @@ To renew your passport:
 
 Report a lost passport to the police within two days.
 """
-MODES = """There are three profiles:
+MODES = """Pick a power mode in the settings. There are three profiles:
 
 - Balanced: Standard performance and power usage. This is the default setting.
 - Power Saver: Reduced performance and power usage.
@@ -102,7 +102,7 @@ LEAVE = "Штатные сотрудники получают 25 дней отп
         (PASSPORTS, "What is the fee?", "82 euros"),
         ("|Plan|Users|\n|-|-|\n|Basic|3|\n|Team|12|", "How many users can Team have?", "12"),
         ("Anna was born in Oslo. She married Tom. Paul was born in Lyon.", "Who did he marry?", ""),
-        (MODES, "What power modes are there?", r"There are three.*the most power\."),
+        (MODES, "What power modes are there?", r".*There are three.*the most power\."),
         ("Gift cards cannot be returned.", "Can I buy gift cards online?", "|Gift cards.*"),
         (LEAVE, "Сколько дней отпуска получают совместители?", LEAVE),
     ],

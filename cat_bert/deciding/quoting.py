@@ -62,10 +62,10 @@ def paragraphs(document: Document, span: Span) -> Span:
 
 
 def list_around(document: Document, span: Span) -> Span | None:
-    """The list that `span` begins in, with its lead-in."""
-    for block in blocks_in(document, Span(span.start, span.start + 1)):
-        if block.items:
-            return Span((block.lead_in or block).start, block.end)
+    """The list that `span` begins in or in the lead-in of, with that lead-in."""
+    for block in blocks_in(document, Span(span.start, span.start + LONGEST_ANSWER)):
+        if block.items and (start := (block.lead_in or block).start) <= span.start:
+            return Span(start, block.end)
     return None
 
 

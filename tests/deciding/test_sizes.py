@@ -90,6 +90,15 @@ def test_steps_come_whole_with_their_lead_in(marked, words):
     assert not quotation.continues
 
 
+@pytest.mark.parametrize(
+    ("words", "is_found"), [("renew", True), ("two photos", True), ("ten", False), ("sent", False)]
+)
+def test_a_list_is_found_from_an_item_or_from_its_lead_in(marked, words, is_found):
+    document, span = marked(f"They last ten years.\n\n{STEPS}\n\nIt is sent.", words)
+    found = quoting.list_around(document, span) or Span(0, 0)
+    assert document.text[slice(*found)].split() == STEPS.split() * is_found
+
+
 @pytest.mark.parametrize("words", ["this command", "make all"])
 def test_a_command_comes_with_what_introduces_it(marked, words):
     document, span = marked("Hello. Run this command:\n\n```\ncd src\nmake all\n```\n\nBye.", words)
