@@ -85,8 +85,11 @@ class Document:
         headings = self.sections[before - 1].headings if before else ()
         sure = [heading for heading in headings if heading.level != GUESSED_LEVEL]
         # A page's title is often repeated as its first heading.
-        alike = itertools.groupby(map(self.heading_text, sure), key=str.casefold)
+        alike = itertools.groupby(map(self._shown_heading, sure), key=str.casefold)
         return " > ".join(next(texts) for _, texts in alike) or None
+
+    def _shown_heading(self, heading: Block) -> str:
+        return self.heading_text(heading) + "…" * (heading.end - heading.start > LONGEST_HEADING)
 
     @cached_property
     def _line_ends(self) -> list[int]:

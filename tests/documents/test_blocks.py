@@ -89,6 +89,11 @@ def test_a_section_is_the_headings_still_in_force(before, section):
     assert source_of(read("a.html", f"{before}<p>Here."), "Here").section == section
 
 
+def test_a_heading_that_is_cut_short_says_so():
+    document = read("a.md", f"# {'a' * 100}\n\n## {'b' * 101}\n\nFive days.")
+    assert source_of(document, "Five").section == f"{'a' * 100} > {'b' * 100}…"
+
+
 def test_a_heading_under_one_with_the_same_words_is_named_once():
     document = read("a.md", "# Leave\n\n## leave\n\n### Carrying over\n\nFive days.")
     assert source_of(document, "Five").section == "Leave > Carrying over"

@@ -4,10 +4,11 @@ import threading
 import pytest
 from fastapi.testclient import TestClient
 
+from cat_bert import Answer
 from cat_bert.answering.live import LiveConversation
 from cat_bert.retrieval import models, vectors
 from cat_bert.retrieval.library import Library
-from cat_bert.retrieval.watching import Watcher
+from cat_bert.retrieval.watching import Watcher, is_stale
 from cat_bert.serving.app import create_app
 from tests.documents import samples
 from tests.documents.test_isolation import wait_until
@@ -40,12 +41,12 @@ def test_no_answer_quotes_what_has_left_its_file_and_the_conversation_goes_on(
     assert chat.ask("Which?").kind == "none" and len(chat.history) == 5
 
 
-def test_the_closest_passages_do_not_quote_what_has_left_its_file(folder, pointing_reader, pointer):
-    chat = LiveConversation(pointing_reader, Watcher(Library.open(folder)))
-    pointer.target = "nowhere"
+def test_an_answer_is_stale_if_only_its_closest_passages_have_changed(folder):
+    documents = Library.open(folder).documents
+    answer = Answer("none", "", None, None, 0.9, related=tuple(documents.passages("rent")))
+    assert not is_stale(documents, [answer])
     (folder / "rent.txt").write_text("The rent is 950 a month, from May.")
-    answer = chat.ask("What is the rent?")
-    assert answer.kind == "none" and answer.related[0].text.endswith("from May.")
+    assert is_stale(documents, [answer])
 
 
 def test_the_service_notices_added_changed_and_removed_files(folder, pointing_reader, pointer):
