@@ -30,7 +30,7 @@ from data_prep.bundled.public import is_for_training, rows_of
 QUESTIONS = flags.DEFINE_string("questions_dir", None, "Holds contracts_*.jsonl.", required=True)
 SCORED = flags.DEFINE_integer("scored", 95, "The most held-out agreements to score.")
 TIMED = flags.DEFINE_integer("timed", 95, "The most agreements to time the command on.")
-TIMED_QUESTIONS = 10
+TIMED_QUESTIONS = flags.DEFINE_integer("timed_questions", 10, "How many to ask of each.")
 
 
 class Scored(NamedTuple):
@@ -61,7 +61,9 @@ def main(_: Sequence[str]) -> None:
                 )
             print(json.dumps(_summary(found), indent=2), flush=True)
         if timed := {name: texts[name] for name in names[: TIMED.value]}:
-            questions = list(dict.fromkeys(row["question"] for row in rows))[:TIMED_QUESTIONS]
+            questions = list(dict.fromkeys(row["question"] for row in rows))[
+                : TIMED_QUESTIONS.value
+            ]
             print(json.dumps(_time(Path(scratch), timed, questions), indent=2))
 
 
