@@ -75,3 +75,13 @@ def test_corrections_steer_the_conversation_and_are_trained_on_and_scored_as_the
     flags = ["--documents=handbook", "--documents=lease.pdf", "--search=keywords", "--json"]
     scored = cli("evaluate", "--model=run", f"--input_file={file}", *flags).json()
     assert (scored["answerable"]["questions"], scored["unanswerable"]["questions"]) == (4, 1)
+
+
+def test_words_can_be_selected_when_an_answer_ends_where_a_plain_text_does(visit, bare):
+    tab = visit(bare)
+    tab.paste("Dogs stay outside. " * 20 + "Cats may come in")
+    tab.ask("Who may come in?", "Cats may come in")
+    expect(tab.locator("#shown mark.current")).to_be_visible()
+    tab.locator("#shown [data-at]").first.dblclick(position={"x": 10, "y": 8})
+    tab.locator("#use").click()
+    expect(tab.locator(".answer").first).to_have_text("Dogs")

@@ -25,7 +25,7 @@ export function drawBlocks(text, first, last, marks) {
   }
 
   function inline(from, to) {
-    const [start, end] = [Math.max(from, first), Math.min(to, last)];
+    const [start, end] = [Math.max(from, first), Math.min(to, last, text.length)];
     const inner = edges.slice(
       bisect(edges.length, (at) => edges[at] <= start),
       bisect(edges.length, (at) => edges[at] < end),
