@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from cat_bert.dialogue import CLASSES
 from cat_bert.modeling.network import Tensors
 from cat_bert.training.gradients.cpu import CpuGradients
 
@@ -20,8 +19,7 @@ class EveryHeadGradients(CpuGradients):
         return tf.add_n(losses)
 
     def _label_signature(self) -> dict[str, tf.TensorSpec]:
-        heads, sizes = (
-            len(self._model.spec.tasks),
-            {"answer_positions": 2, "class_labels": len(CLASSES)},
-        )
-        return {name: tf.TensorSpec([heads, size], tf.int32) for name, size in sizes.items()}
+        heads, one_row = len(self._model.spec.tasks), super()._label_signature()
+        return {
+            name: tf.TensorSpec([heads, *row.shape], row.dtype) for name, row in one_row.items()
+        }

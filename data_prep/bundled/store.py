@@ -52,7 +52,8 @@ def main(_: list[str]) -> None:
     model = store(replace(start, weights=start.weights | trained))
     # A head that was not trained keeps its calibration.
     tasks = [task for task in model.spec.calibration if f"heads/{task}/output/kernel" in trained]
-    store(calibrated(model, tasks))
+    if tasks:
+        store(calibrated(model, tasks))
 
 
 if __name__ == "__main__":
