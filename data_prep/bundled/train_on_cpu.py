@@ -1,7 +1,4 @@
-"""Trains the adapter and two of the heads on a sample of the pack. It writes trained.npz.
-
-QuAC's and SQuAD's heads stay as they are. Their windows keep the encoder from drifting from them.
-"""
+"""Trains the adapter and the heads on a sample of the pack. It writes trained.npz."""
 
 import time
 from pathlib import Path
@@ -10,7 +7,6 @@ import numpy as np
 import tensorflow as tf
 from absl import app, flags
 
-from cat_bert.config import LONG_ANSWERS
 from cat_bert.features.examples import Example
 from cat_bert.modeling.architectures import build_network
 from cat_bert.modeling.encoder import NO_DROPOUT
@@ -20,12 +16,15 @@ from cat_bert.modeling.weights import NamedWeights
 from cat_bert.training.optimizer import AdamW, learning_rate
 from data_prep.bundled import settings
 from data_prep.bundled.every_head import EveryHeadGradients
-from data_prep.bundled.mixture import drawn
+from data_prep.bundled.examples import HEADS
+from data_prep.bundled.mixture import MIXTURES, drawn
 from data_prep.bundled.packed import Windows
 
 STEPS = flags.DEFINE_integer("steps", 440, "Of 16 windows each.")
 RATE = flags.DEFINE_float("learning_rate", 4e-4, "The adapter's, at its peak.")
 SEED = flags.DEFINE_integer("seed", 0, "Chooses the windows and their order.")
+MIXTURE = flags.DEFINE_enum("mixture", "balanced", MIXTURES, "Each source's share of the windows.")
+TRAINED_HEADS = flags.DEFINE_list("heads", list(HEADS), "The others stay as they are.")
 
 _BATCH = 16
 _FROZEN_LAYERS = 5  # No gradient is taken through them, which saves a fifth of a step.
@@ -44,7 +43,7 @@ def trained_weights(model: CatBert) -> NamedWeights:
     return {
         name: weight
         for name, weight in model.named_weights().items()
-        if weight.task in ("coqa", LONG_ANSWERS)
+        if weight.task in TRAINED_HEADS.value
         or (weight.role == "adapter" and not name.startswith(frozen))
     }
 
@@ -58,7 +57,8 @@ def train(model: CatBert, windows: Windows, steps: int) -> dict[str, np.ndarray]
     def update(gradients: Tensors, rate: tf.Tensor, done: tf.Tensor) -> None:
         optimizer.apply(gradients, tf.linalg.global_norm([*gradients.values()]), rate, done)
 
-    batches = drawn(windows, steps * _BATCH, np.random.default_rng(SEED.value)).reshape(steps, -1)
+    random = np.random.default_rng(SEED.value)
+    batches = drawn(windows, MIXTURE.value, steps * _BATCH, random).reshape(steps, -1)
     losses, began = [], time.monotonic()
     for step, batch in enumerate(batches):
         loss, gradients = gradients_of(_EVERY_HEAD, [example_of(windows, at) for at in batch], step)
