@@ -9,6 +9,8 @@ from cat_bert.documents.document import Document
 from cat_bert.sentences import sentences_around
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "“": "”"}
+# A straight mark that opens stands before a word, unlike the one in 27" screen.
+_STRAIGHT_QUOTATION = re.compile(r'(?<![^\s(\[])"\S[^"]*"')
 _NEGATION = re.compile(
     r"\b(?:not(?! only\b| just\b)|no(?! (?:more|less|fewer|later|earlier|longer) than|\.)"
     r"|never|neither|nor|cannot|none|nobody|nothing)\b|n['’]t\b",
@@ -44,15 +46,23 @@ def short_answer(document: Document, span: Span, question: str) -> Span:
 
 
 def _with_brackets(text: str, span: Span) -> Span:
-    sentence, (start, end), opened = sentences_around(text, span), span, list[int]()
+    start, end = span
+    for first, last in _pairs_of_brackets(text, sentences_around(text, span)):
+        if (start <= first < end) != (start <= last < end):
+            start, end = min(start, first), max(end, last + 1)
+    return Span(start, end)
+
+
+def _pairs_of_brackets(text: str, sentence: Span) -> list[tuple[int, int]]:
+    """Where each opens and closes, inner pairs first. Quotation marks count as brackets."""
+    pairs = [(q.start(), q.end() - 1) for q in _STRAIGHT_QUOTATION.finditer(text, *sentence)]
+    opened = []
     for at in range(*sentence):
         if text[at] in _BRACKETS:
             opened.append(at)
         elif opened and text[at] == _BRACKETS[text[opened[-1]]]:
-            first = opened.pop()
-            if (start <= first < end) != (start <= at < end):
-                start, end = min(start, first), max(end, at + 1)
-    return Span(start, end)
+            pairs.append((opened.pop(), at))
+    return sorted(pairs, key=lambda pair: pair[1])
 
 
 def _with_negation(document: Document, span: Span, question: str) -> Span:

@@ -43,6 +43,9 @@ def marked(tmp_path):
         ("It is not free, but costs 5 euros.", "5 euros", "What does it cost?", "5 euros"),
         ("It takes no more than 3 days.", "3 days", "How long?", "3 days"),
         ("Upload with dupload(1) today.", "dupload(1", "With what?", "dupload(1)"),
+        ('Set it to "1" or "on" today.', '"1', "To what?", '"1"'),
+        ('Run "make all" (see "x") now.', 'all" (see', "Run what?", '"make all" (see "x")'),
+        ('We sell a 27" screen and a 32" one.', '27" screen', "Which?", '27" screen'),
         ("We do not cover:\n\n- Floods\n- Fire", "Floods", "What is covered?", "We do not"),
     ],
 )

@@ -37,13 +37,15 @@ def test_the_upper_layers_get_the_gradient_of_every_heads_loss(bundle):
         np.testing.assert_allclose(found[name], gradient, rtol=1e-2, atol=1e-4, err_msg=name)
 
 
-def test_the_sample_keeps_its_shares_and_has_no_held_out_window(tmp_path):
-    sources = np.repeat([*mixture.SHARES], 400)
+@pytest.mark.parametrize("name", mixture.MIXTURES)
+def test_the_sample_keeps_its_shares_and_has_no_held_out_window(tmp_path, name):
+    shares = mixture.shares_of(name)
+    sources = np.repeat([*shares], 400)
     is_held_out = np.arange(len(sources)) % 4 == 0
     shape = len(sources), 4, 5
     arrays = {"source": sources, "is_held_out": is_held_out, "labels": np.ones(shape)}
     np.savez(tmp_path / "windows.npz", lengths=np.ones(len(sources), int), **arrays)
-    chosen = mixture.drawn(Windows(tmp_path / "windows.npz"), 1000, np.random.default_rng(0))
+    chosen = mixture.drawn(Windows(tmp_path / "windows.npz"), name, 1000, np.random.default_rng(0))
     assert len(set(chosen)) == 1000 and not is_held_out[chosen].any()
-    for source, share in mixture.SHARES.items():
+    for source, share in shares.items():
         assert (sources[chosen] == source).sum() == 10 * share
