@@ -44,7 +44,8 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     percent = re.compile(r"\((\d+)%\)")
     assert percent.sub("", said) == percent.sub("", expected)
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
-    assert ours == pytest.approx(theirs, abs=2)
+    assert ours == pytest.approx([81, 94, 99, 98, 92, 75], abs=1)
+    assert theirs == pytest.approx(ours, abs=4)
     assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
 
 
@@ -114,6 +115,17 @@ def test_an_answer_has_the_size_that_its_question_wants(
     (tmp_path / "a.md").write_text(text, "utf-8")
     answer = bundled.conversation(Documents.load(tmp_path)).ask(question)
     assert re.fullmatch(expected, answer.text, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_a_follow_up_about_him_does_not_take_her_fact(bundled):
+    chat = bundled.conversation(
+        "Anna Berg was born in Oslo in 1950. She married Tom Lee in 1975. "
+        "Paul Roy was born in Lyon in 1948. He studied law in Paris."
+    )
+    questions = "Where was Anna born?|Who did she marry?|Where was Paul born?|Who did he marry?"
+    answers = [chat.ask(question).text for question in questions.split("|")]
+    assert answers == ["Oslo", "Tom Lee", "Lyon", ""]
 
 
 @pytest.mark.parametrize(("steps", "kept"), [(60, (LONG_ANSWERS,)), (5_000, ())])

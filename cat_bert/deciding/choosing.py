@@ -21,7 +21,7 @@ _USUAL_QUESTION = 12  # Words. The reader is less use on a pasted message, and t
 # It abstains if "no answer" has this chance, and this share of the best reply's. A wrong answer
 # costs a person more than the closest passages do, but a few words that were searched for are
 # soon checked.
-_LEAST_CHANCE_OF_NONE, _CAUTION = 0.25, 0.7
+_LEAST_CHANCE_OF_NONE, _CAUTION, _CAUTION_FOR_A_FEW_WORDS = 0.25, 0.7, 1.5
 # Of the question's words. The heads are sure of "no" to "Can I buy gift cards online?", from
 # "Gift cards cannot be returned", which says nothing of buying or of online.
 _MOST_MISSING_FOR_A_BARE_WORD = 1 / 3
@@ -45,7 +45,7 @@ def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Ans
     choices = choices_for(question, findings, judge)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
-    caution = 1.0 if best.short and hit.signals else _CAUTION
+    caution = _CAUTION_FOR_A_FEW_WORDS if best.short and hit.signals else _CAUTION
     abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, caution * replies[0].score)
     if not best.signals and "reranker" not in hit.signals:
         # The regressions know only English, so any part that shares a word is given.

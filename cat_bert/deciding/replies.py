@@ -96,6 +96,8 @@ def _of_the_person_asked_about(question: str, found: Candidates) -> Candidates:
             span, margin = spans[0] if spans else (long.span, -math.inf)
             odds = min(long.log_odds, clipped((margin - (found.no_answer or 0)) / 2))
             long = long._replace(span=span, core=span, log_odds=odds)
+        elif not fits(long.span):
+            long = long._replace(span=long.core)
         long_answers.append(long)
     vote = found.yes_or_no if spans[:1] == list(found.answers[:1]) else None
     return replace(found, answers=spans, long_answers=long_answers, yes_or_no=vote)

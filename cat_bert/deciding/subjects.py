@@ -19,17 +19,23 @@ def content_terms(text: str) -> set[int]:
 
 def likeness(question: str, part: Part, quoted: Span) -> dict[str, float]:
     """The shares of the question's words and names that are missing, nearby and in the part."""
-    start, end = quoted
-    near = content_terms(f"{part.label}\n{part.document.text[max(start - _REACH, 0) : end]}")
-    around = part.document.text[
-        max(part.start, start - 10 * _REACH) : min(part.end, end + 10 * _REACH)
-    ]
+    (start, end), text = quoted, part.document.text
+    near = content_terms(part.label) | _terms_for(question, text[max(start - _REACH, 0) : end])
+    around = text[max(part.start, start - 10 * _REACH) : min(part.end, end + 10 * _REACH)]
     asked, names = content_terms(question), content_terms(" ".join(_NAME.findall(question)))
     return {
         "words_not_nearby": len(asked - near) / (len(asked) + 1),
-        "words_not_in_the_part": len(asked - near - content_terms(around)) / (len(asked) + 1),
+        "words_not_in_the_part": len(asked - near - _terms_for(question, around))
+        / (len(asked) + 1),
         "names_not_nearby": len(names - near) / max(len(names), 1),
     }
+
+
+def _terms_for(question: str, text: str) -> set[int]:
+    """What is said of her is no sign that a question about him is answered."""
+    sentences = re.split(r"(?<=[.!?])\s", text)
+    kept = (s for s in sentences if not is_of_another_person(question, s, Span(0, len(s))))
+    return content_terms(" ".join(kept))
 
 
 def is_of_another_person(question: str, text: str, span: Span) -> bool:
