@@ -51,7 +51,7 @@ RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_s
     paper_co_coqa paper_co_squad2 paper_co paper_large paper_base_12 paper_base attention_control
     paper_base_no_attention paper_wwm_24 paper_wwm_12 paper_wwm paper_wwm_3 paper_wwm_no_attention
     no_history earlier_questions bert_hae bidaf poster_bert poster_highway_lstm poster_classifier
-    poster_ensemble best_cpu best_gpu"""
+    poster_ensemble rate_control best_cpu best_gpu"""
 FLAGS = {
     "ask": f"{RUNTIME} {FILES} question json",
     "chat": f"{RUNTIME} {FILES}",

@@ -97,6 +97,7 @@ TABLES = {
             Row("BiDAF", "bidaf", (60.5, 57.4)),
             Row("Fine-tuned BERT", "poster_bert", (74.5, 72.2, 70.0, 65.2, 78.6)),
             Row("1: highway and bi-LSTM", "poster_highway_lstm", (76.6, 73.5, 81.3, 74.6, 72.4)),
+            Row("Our control: BERT with a faster output rate", "rate_control"),
             Row("2: classifier", "poster_classifier", (75.3, 73.1, 74.7, 70.0, 76.0)),
             Row("3: ensemble", "poster_ensemble", (78.1, 75.3, 77.1, 71.2, 79.0)),
         ),

@@ -8,6 +8,7 @@ from cat_bert.recipes.paper import BERT_BASE, Tasks
 
 # Epochs become steps when a run starts. Until then they count the full SQuAD 2.0's questions.
 _QUESTIONS = 130_319
+_FASTER_OUTPUT = 10.0
 _FEATURES = FeatureConfig(384, history_questions=0, history_turns=0, no_answer="cls")
 
 
@@ -48,6 +49,11 @@ def poster_highway_lstm(tasks: Tasks = ("squad2",)) -> RunConfig:
     return replace(poster_bert(tasks), architecture="highway_lstm")
 
 
+def rate_control(tasks: Tasks = ("squad2",)) -> RunConfig:
+    """Our control for extension 1: plain BERT, at that extension's faster output rate."""
+    return replace(poster_bert(tasks), output_rate_multiplier=_FASTER_OUTPUT)
+
+
 def poster_classifier(tasks: Tasks = ("squad2",)) -> RunConfig:
     """The poster's extension 2: a no-answer classifier beside the span layer."""
     return replace(poster_bert(tasks), architecture="classifier")
@@ -66,7 +72,7 @@ def for_less_data(config: RunConfig) -> RunConfig:
     if config.architecture == "bidaf":
         return replace(config, features=replace(config.features, word_matches=True))
     if config.architecture == "highway_lstm":
-        return replace(config, output_rate_multiplier=10.0)
+        return replace(config, output_rate_multiplier=_FASTER_OUTPUT)
     return config
 
 
@@ -74,6 +80,7 @@ RECIPES: tuple[Callable[..., RunConfig], ...] = (
     bidaf,
     poster_bert,
     poster_highway_lstm,
+    rate_control,
     poster_classifier,
     poster_ensemble,
 )

@@ -28,7 +28,7 @@ def configured(recipe, tasks=None, **flags):
 
 
 def test_every_published_recipe_is_a_row_and_every_claim_is_about_rows():
-    assert [len(table.rows) for table in TABLES.values()] == [13, 10, 4, 5]
+    assert [len(table.rows) for table in TABLES.values()] == [13, 10, 4, 6]
     assert {row.recipe for table in TABLES.values() for row in table.rows} == set(PUBLISHED)
     for claim in CLAIMS:
         recipes = {row.recipe for row in TABLES[claim.table].rows}
@@ -166,3 +166,11 @@ def test_a_borrowed_first_stage_ends_as_if_it_had_been_trained(finished_run, tmp
     train(config, data, tmp_path / "run", Options(lender / "records", first_stage_from=lender))
     assert RunFolder(tmp_path / "run").checkpoint_steps() == [11]
     np.testing.assert_equal(load_bundle(tmp_path / "run").weights, load_bundle(lender).weights)
+
+
+def test_the_rate_control_lacks_only_extension_1s_layers():
+    control, extension = (
+        configured(recipe, size="small") for recipe in ("rate_control", "poster_highway_lstm")
+    )
+    assert [name for name, *_ in control.differences(extension)] == ["architecture"]
+    assert list(identify(control)) == ["rate_control"]

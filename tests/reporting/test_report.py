@@ -1,6 +1,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +26,7 @@ from cat_bert.scoring.predictions import Grade, Prediction
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder, RunRecord
 from cat_bert.tasks import get_task
-from tests.miniature import PASSAGE, SAMPLE, cells
+from tests.miniature import PASSAGE, ROOT, SAMPLE, cells
 
 QUAC = get_task("quac")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -104,6 +106,29 @@ def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fa
     assert cells(outcome.out)["Mix: all three"][0] == "not run"
     assert "runs/e has not finished" in outcome.err
     assert cells(outcome.out)["CAT-BERT"] == ["71.4", "68.1", "10.0", "149.5"]
+
+
+def test_kept_scores_give_the_reports_intervals_once_the_runs_are_gone(
+    fake_run, report, quac_dir, tmp_path
+):
+    def kept(*flags):
+        command = [sys.executable, "-m", "benchmarks.kept_scores", f"--scores_dir={tmp_path}/kept"]
+        return subprocess.check_output([*command, *flags], cwd=ROOT, text=True)
+
+    fake_run("a", "paper_quac_only", 30)
+    fake_run("b", "paper_co", 41)
+    table = report().out.split("### Table 3")[1].split("###")[0]
+    f1, *_, gain, _, _ = cells(table)["Co: all three"]
+    fake_run("c", "paper_co", 60, train_batch_size=3, seed=1)
+    kept(f"--runs={tmp_path}/runs", f"--data_dir={quac_dir}")
+    shutil.rmtree(tmp_path / "runs")
+    shutil.rmtree(quac_dir)
+
+    scores, differences = kept().split("###")[1:]
+    assert cells(scores)["Co: all three"][:2] == ["0", f1]
+    assert cells(differences)["Co: all three"][:3] == ["None: QuAC", "0", gain]
+    assert gain.startswith("+18.3")
+    assert not any("red" in path.read_text() for path in (tmp_path / "kept").iterdir())
 
 
 @pytest.mark.parametrize(

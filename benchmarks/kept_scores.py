@@ -1,0 +1,111 @@
+"""Keeps the scores behind the papers' tables, so that a later run can be paired with ours.
+
+A run folder is too large to commit, and its predictions quote the datasets. An interval needs only
+each question's score, and which questions share a passage.
+"""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from absl import app, flags
+
+from cat_bert.dialogue import Dialogue
+from cat_bert.experiments.claims import CLAIMS
+from cat_bert.experiments.protocols import Protocol
+from cat_bert.experiments.tables import TABLES, Row, Table
+from cat_bert.reporting.bootstrap import Estimate, Resampler, with_interval
+from cat_bert.reporting.runs import Run, find_runs, read_runs
+from cat_bert.reporting.sheets import Sheet, to_markdown
+from cat_bert.scoring.predictions import Grade
+
+RUNS = flags.DEFINE_string("runs", None, "A folder of finished runs, whose scores are added first.")
+DATA_DIR = flags.DEFINE_string("data_dir", "data", "Has the dev files that they were scored on.")
+SCORES_DIR = flags.DEFINE_string(
+    "scores_dir", str(Path(__file__).with_name("scores")), "Where they are kept."
+)
+
+_PROTOCOL = Protocol("small")
+_COLUMNS = {
+    "quac": {"f1": "F1", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"},
+    "squad2": {"f1": "F1", "HasAns_f1": "Answerable F1", "NoAns_f1": "Unanswerable"},
+}
+
+
+class Kept(NamedTuple):
+    recipe: str
+    seed: int
+    dev_sha256: str
+    scores: dict[str, list[list[float]]]  # By the scorer's key: [passage, question].
+
+
+def scores_of(run: Run) -> Iterator[Kept]:
+    """One for each row that the run is, at size `small` with nothing changed."""
+    dev, by_passage = run.dev[run.target], defaultdict(list)
+    for dialogue, grades in zip(dev.dialogues, run.grades[run.target], strict=True):
+        by_passage[dialogue.passage] += [grade.scores for grade in grades]
+    for recipe in (recipe for recipe, protocol in run.rows.items() if protocol == _PROTOCOL):
+        scores = {
+            key: [[round(s[key], 5) for s in of if key in s] for of in by_passage.values()]
+            for key in _COLUMNS[run.target]
+        }
+        yield Kept(recipe, run.record.config.seed, dev.sha256, scores)
+
+
+def estimate(seeds: Sequence[Kept], key: str) -> Estimate:
+    """On the resamples that `cat-bert report` draws."""
+    passages = [Dialogue(str(n), str(n), ()) for n in range(len(seeds[0].scores[key]))]
+    grades = [
+        [[Grade(None, {key: score}, False) for score in passage] for passage in kept.scores[key]]
+        for kept in seeds
+    ]
+    found = Resampler(passages).estimate(grades, key)
+    assert found
+    return found
+
+
+def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[Sheet]:
+    runs = {row: of for row in table.rows if (of := [k for k in kept if k.recipe == row.recipe])}
+    if len({k.dev_sha256 for seeds in runs.values() for k in seeds}) > 1:
+        raise app.UsageError(f"{table.title}: the runs were scored on different dev files")
+    if len(runs) < 2:
+        return
+    columns = _COLUMNS[table.task]
+    scores = [
+        [row.label, str(k.seed), *(with_interval(estimate([k], key)) for key in columns)]
+        for row, seeds in runs.items()
+        for k in seeds
+    ]
+    yield Sheet(table.title, ["System", "Seed", *columns.values()], scores)
+    header = ["System", "Minus", "Seeds", *columns.values()]
+    yield Sheet("Paired differences", header, list(_differences(table, runs)))
+
+
+def _differences(table: Table, runs: dict[Row, list[Kept]]) -> Iterator[list[str]]:
+    """Each row against the baseline and as the claims compare it, on the seeds that both have."""
+    claimed = {pair for claim in CLAIMS for pair in claim.pairs}
+    for one, other in itertools.permutations(runs, 2):
+        shared = sorted({k.seed for k in runs[one]} & {k.seed for k in runs[other]})
+        if shared and (other.recipe == table.baseline or (one.recipe, other.recipe) in claimed):
+            left, right = ([k for k in runs[row] if k.seed in shared] for row in (one, other))
+            gains = [estimate(left, k).minus(estimate(right, k)) for k in _COLUMNS[table.task]]
+            cells = [with_interval(gain, "+z.1f") for gain in gains]
+            yield [one.label, other.label, ", ".join(map(str, shared)), *cells]
+
+
+def main(_: list[str]) -> None:
+    folder = Path(SCORES_DIR.value)
+    runs = read_runs(find_runs([Path(RUNS.value)]), Path(DATA_DIR.value)) if RUNS.value else []
+    for new in (kept for run in runs for kept in scores_of(run)):
+        folder.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(new._asdict(), separators=(",", ":"))
+        (folder / f"{new.recipe}-seed-{new.seed}.json").write_text(text + "\n")
+    kept = [Kept(**json.loads(path.read_text())) for path in sorted(folder.glob("*.json"))]
+    print(to_markdown(sheet for table in TABLES.values() for sheet in sheets(table, kept)))
+
+
+if __name__ == "__main__":
+    app.run(main)
