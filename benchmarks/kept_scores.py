@@ -44,7 +44,8 @@ class Kept(NamedTuple):
 
 def scores_of(run: Run) -> Iterator[Kept]:
     """One for each row that the run is, at size `small` with nothing changed."""
-    dev, by_passage = run.dev[run.target], defaultdict(list)
+    dev = run.dev[run.target]
+    by_passage: dict[str, list[dict[str, float]]] = defaultdict(list)
     for dialogue, grades in zip(dev.dialogues, run.grades[run.target], strict=True):
         by_passage[dialogue.passage] += [grade.scores for grade in grades]
     for recipe in (recipe for recipe, protocol in run.rows.items() if protocol == _PROTOCOL):

@@ -37,14 +37,14 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     questions = [line.removeprefix("> ") for line in lines if line.startswith("> ")]
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(questions)))
-    # In int8, a last bit of difference between processors can round an activation the other way,
-    # and twelve layers carry that on. The README's figures are int8's.
+    # Only fp32 is the same on every processor, as `benchmarks.rounding` shows. The README's figures
+    # are int8's.
     outcome = cli(*command.removeprefix("$ cat-bert ").split(), "--precision=fp32")
     said, expected = outcome.out, "".join(f"{line}\n" for line in lines if line[:2] != "> ")
     percent = re.compile(r"\((\d+)%\)")
     assert percent.sub("", said) == percent.sub("", expected)
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
-    assert ours == pytest.approx([81, 94, 99, 98, 92, 75], abs=1)
+    assert ours == [81, 94, 99, 98, 92, 75]
     assert theirs == pytest.approx(ours, abs=4)
     assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
 
