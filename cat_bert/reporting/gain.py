@@ -5,7 +5,9 @@ from cat_bert.reporting.scorecard import split_by_kind
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.data_files import DataFiles
 
-_FEWEST_PASSAGES = 5  # Resampling fewer gives an interval that is far too narrow.
+# Resampling few passages gives too narrow an interval. Where training changes nothing but noise,
+# it lies above 0 for about 9% of runs with 5 passages, and 5% with 10, in place of 2.5%.
+_FEWEST_PASSAGES = 10
 
 
 def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:

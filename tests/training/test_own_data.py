@@ -77,7 +77,7 @@ def test_long_answers_start_from_the_quac_head_if_the_run_trains(
         (50, (False, True), "Training helped"),
         (50, (True, False), "did not help: it made the model worse"),
         (50, (True, True), "did not help"),
-        (10, (False, True), "too few passages"),
+        (45, (False, True), "too few passages"),
     ],
 )
 def test_the_verdict_follows_the_scores(tmp_path, passages, right, phrase):
