@@ -9,6 +9,10 @@ from cat_bert.dialogue import Dialogue
 from cat_bert.scoring.predictions import Grades
 
 RESAMPLES = 2000
+# Resampling few passages gives too narrow an interval, and resampling one gives no width at all.
+# A difference that is only noise has its interval above 0 about 9% of the time with 5 passages,
+# and 5% with 10, in place of 2.5%.
+FEWEST_PASSAGES = 10
 
 
 class Estimate(NamedTuple):
@@ -16,14 +20,18 @@ class Estimate(NamedTuple):
 
     value: float
     resampled: np.ndarray
+    passages: int  # Those with a question that counts towards the score.
 
     def minus(self, other: "Estimate") -> "Estimate":
         """Paired, since every estimate from one `Resampler` uses the same resamples."""
-        return Estimate(self.value - other.value, self.resampled - other.resampled)
+        passages = min(self.passages, other.passages)
+        return Estimate(self.value - other.value, self.resampled - other.resampled, passages)
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """The middle 95%."""
+    def interval(self) -> tuple[float, float] | None:
+        """The middle 95%. None if there are too few passages to say."""
+        if self.passages < FEWEST_PASSAGES:
+            return None
         low, high = np.nanpercentile(self.resampled, [2.5, 97.5])
         return low, high
 
@@ -31,6 +39,8 @@ class Estimate(NamedTuple):
 def with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
     if estimate is None:
         return ""
+    if estimate.interval is None:
+        return format(estimate.value, form)
     value, low, high = (format(x, form) for x in (estimate.value, *estimate.interval))
     return f"{value} ({low} to {high})"
 
@@ -59,4 +69,5 @@ class Resampler:
             by_seed = (self._draws @ sums) / (self._draws @ counts)  # [resample, seed]
         chosen = np.random.default_rng(1).integers(len(seeds), size=by_seed.shape)
         value = float(np.mean(sums.sum(axis=0) / counts.sum(axis=0)))
-        return Estimate(value, np.take_along_axis(by_seed, chosen, axis=1).mean(axis=1))
+        resampled = np.take_along_axis(by_seed, chosen, axis=1).mean(axis=1)
+        return Estimate(value, resampled, int(counts.any(axis=1).sum()))

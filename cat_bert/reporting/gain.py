@@ -5,10 +5,6 @@ from cat_bert.reporting.scorecard import split_by_kind
 from cat_bert.storage.run_folder import RunFolder
 from cat_bert.training.data_files import DataFiles
 
-# Resampling few passages gives too narrow an interval. Where training changes nothing but noise,
-# it lies above 0 for about 9% of runs with 5 passages, and 5% with 10, in place of 2.5%.
-_FEWEST_PASSAGES = 10
-
 
 def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
     """Lines for a person. Empty if the run did not score the model that it started from."""
@@ -29,14 +25,14 @@ def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
                 f"difference of {with_interval(gain, '+z.1f')}"
             )
             if key == "f1":
-                conclusion = _conclusion(gain, passages)
+                conclusion = _conclusion(gain)
     return [*lines, conclusion] if len(lines) > 1 else []
 
 
-def _conclusion(gain: Estimate, passages: int) -> str:
-    low, high = gain.interval
-    if passages < _FEWEST_PASSAGES:
+def _conclusion(gain: Estimate) -> str:
+    if gain.interval is None:
         return "That is too few passages to tell whether training helped."
+    low, high = gain.interval
     if low > 0:
         return "Training helped: the 95% interval of the gain in F1 is above 0."
     if high < 0:

@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cat_bert.dialogue import Dialogue, Turn
-from cat_bert.reporting.bootstrap import RESAMPLES, Estimate, Resampler, with_interval
+from cat_bert.reporting.bootstrap import (
+    FEWEST_PASSAGES,
+    RESAMPLES,
+    Estimate,
+    Resampler,
+    with_interval,
+)
 from cat_bert.reporting.rules import graded_rules
 from cat_bert.reporting.sheets import Sheet
 from cat_bert.scoring import overlap
@@ -60,7 +66,8 @@ class Scorecard:
         passages = len({dialogue.passage for dialogue in self._gold})
         note = (
             f"{questions:,} questions on {passages:,} passages. Brackets hold 95% intervals, from "
-            f"{RESAMPLES:,} resamples of the passages."
+            f"{RESAMPLES:,} resamples of the passages. A score from fewer than {FEWEST_PASSAGES} "
+            "passages has none."
         )
         if not self._task.is_public:
             note += " A task of your own is scored by SQuAD 2.0's rule, whatever its layout."
@@ -70,7 +77,7 @@ class Scorecard:
                 f"Paired differences from {self._systems[0].name}",
                 _OFFICIAL | {"answerable": "Answerable F1"},
                 self.differences,
-                "A difference whose interval holds 0 cannot be told from noise.",
+                "A difference whose interval holds 0, or that has none, cannot be told from noise.",
                 "+z.1f",
             ),
             self._sheet("F1 by kind of answer", self._counted(_KINDS), self.scores, self._acts()),

@@ -1,5 +1,6 @@
 """One verdict for each of the papers' claims, from the runs that can bear one."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -61,7 +62,8 @@ def _judge(claim: Claim, evidence: Sequence[Evidence]) -> tuple[str, str]:
 
 
 def _verdict(gains: Sequence[Estimate]) -> str:
-    lows, highs = zip(*(gain.interval for gain in gains), strict=True)
+    unbounded = -math.inf, math.inf  # Too few passages rule nothing out.
+    lows, highs = zip(*(gain.interval or unbounded for gain in gains), strict=True)
     if min(highs) < 0:
         return "fails"
     if max(lows) > 0:

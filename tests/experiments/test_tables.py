@@ -140,7 +140,7 @@ def test_a_table_trains_a_shared_stage_once_skips_what_is_done_and_resumes(cli, 
     assert first.err.count("Stage 1, ") == first.err.count("Taking stage 1 from") == 1
     run = tmp_path / "tiny/paper_seq_coqa_squad2/seed-0"
     f1 = json.loads((run / "metrics.json").read_text())["quac"]["f1"]
-    assert cells(first.out)["Seq: CoQA, SQuAD, QuAC"][0].startswith(f"{f1:.1f} (")
+    assert cells(first.out)["Seq: CoQA, SQuAD, QuAC"][0] == f"{f1:.1f}"
     assert cells(first.out)["Mix: all three"][0] == "not run"
 
     losses = [(e.step, v.tag) for e in read_events(run / "tensorboard") for v in e.summary.value]

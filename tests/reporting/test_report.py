@@ -11,17 +11,21 @@ from scipy.special import softmax
 
 from cat_bert import Query, files
 from cat_bert.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.experiments.claims import CLAIMS
+from cat_bert.experiments.protocols import Protocol
 from cat_bert.modeling.network import pad_batch
 from cat_bert.recipes import RECIPES
 from cat_bert.recipes.sizes import at_size
 from cat_bert.reporting import wrong_answers
-from cat_bert.reporting.bootstrap import Resampler
+from cat_bert.reporting.bootstrap import Resampler, with_interval
 from cat_bert.reporting.charts import f1_by_turn
 from cat_bert.reporting.comparison import sections
 from cat_bert.reporting.heat_map import HeatMapper
 from cat_bert.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
 from cat_bert.reporting.runs import read_runs
 from cat_bert.reporting.sheets import to_markdown
+from cat_bert.reporting.verdicts import Difference, Evidence
+from cat_bert.reporting.verdicts import verdicts as judge
 from cat_bert.scoring.predictions import Grade, Prediction
 from cat_bert.storage import writing
 from cat_bert.storage.run_folder import RunFolder, RunRecord
@@ -190,8 +194,8 @@ def test_the_posters_table_shows_how_a_system_that_always_abstains_reads(fake_ru
         dict(zip(table["System"], table[name], strict=True))
         for name in ("BiDAF", "Fine-tuned BERT")
     )
-    assert bidaf["Answerable F1"].startswith("0.0 (")
-    assert bidaf["Answerable F1, abstention off"].startswith("100.0 (")
+    assert bidaf["Answerable F1"] == "0.0"
+    assert bidaf["Answerable F1, abstention off"] == "100.0"
     assert bert["Answerable F1, abstention off"] == "not kept"
 
 
@@ -305,6 +309,20 @@ def test_intervals_resample_whole_passages_and_differences_are_paired():
     assert 0 < low < 2 < high < 4
     low, high = estimate(100, 300).interval
     assert low < 30 and high > 70
+
+
+@pytest.mark.parametrize(
+    ("passages", "shown", "verdict"),
+    [(9, "100.0", "cannot be told from noise"), (10, "100.0 (100.0 to 100.0)", "holds")],
+)
+def test_a_gain_on_too_few_passages_bears_out_no_claim(passages, shown, verdict):
+    resampler = Resampler([Dialogue(str(n), f"passage {n % passages}", ()) for n in range(90)])
+    right, wrong = (
+        resampler.estimate([[[Grade("", {"f1": s}, False)]] * 90], "f1") for s in (1, 0)
+    )
+    gain, claim = right.minus(wrong), CLAIMS[0]
+    evidence = Evidence(Protocol("small"), [Difference(claim, "right", "wrong", gain, True)])
+    assert (with_interval(gain), judge([claim], [evidence]).rows[0][1]) == (shown, verdict)
 
 
 def test_the_rules_and_table_1_give_the_known_figures(cli, reference_data, tmp_path):
