@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from cat_bert.dialogue import Span
 from cat_bert.documents.blocks import GUESSED_LEVEL, Block, Item
 
+_RULE = r'(?:[=~-]{3,}|\*{3,}|\#{3,}|\^{3,}|"{3,}|\+{3,})'  # reStructuredText's usual underlines.
+_RULE_LINE = re.compile(rf"{_RULE}[ \t]*(\n|$)")
 _FENCE_OR_HEADING = re.compile(
     r"""^(?P<fence>```).*
     | ^(?P<hashes>\#{1,6})[ \t]+\S.*
-    | ^[ \t]{0,8}\w.{0,99}\n(?P<underline>[=~-])[=~-]{2,}[ \t]*$
+    | ^[ \t]{0,8}(?P<title>\w.{0,99})\n(?P<underline>"""
+    + _RULE
+    + r""")[ \t]*$
     # A short line that opens a paragraph, and that neither ends a sentence nor runs on into one.
     | (?:\A|(?<=\n\n))[ \t]{0,40}[A-Z\d][^\n|]{1,58}[^\s.,;:!"”|](?=[ \t]*\n(?![ \t]*[a-z]))""",
     re.MULTILINE | re.VERBOSE,
@@ -55,9 +59,13 @@ def _headings_and_code(text: str) -> Iterator[Block]:
                 "heading", *found.span(), level=len(found["hashes"]) if is_sure else GUESSED_LEVEL
             )
         elif found["underline"]:
+            mark = found["underline"][0]
             if not _opens_a_paragraph(text, found.start()):  # The rule closes an example.
                 continue
-            level = underlines.setdefault(found["underline"], len(underlines) + 1)
+            # A few of the other marks also close a sidebar or a docstring, or hide a password.
+            if mark not in "=~-" and len(found["underline"]) < len(found["title"].rstrip()):
+                continue
+            level = underlines.setdefault(mark, len(underlines) + 1)
             yield Block("heading", found.start(), found.start("underline") - 1, level=level)
         else:
             yield Block("heading", *found.span(), level=_level_of_a_short_line(text, found))
@@ -66,7 +74,7 @@ def _headings_and_code(text: str) -> Iterator[Block]:
 def _opens_a_paragraph(text: str, start: int) -> bool:
     """Or has only a rule or an anchor above it."""
     above = text[max(start - 200, 0) : max(start - 1, 0)].rpartition("\n")[2].strip()
-    return not above.strip("=~-") or above.startswith(("[", ".. "))
+    return not above.strip("=~-") or bool(_RULE_LINE.match(above)) or above.startswith(("[", ".. "))
 
 
 def _level_of_a_short_line(text: str, line: re.Match[str]) -> int:
@@ -79,7 +87,7 @@ def _level_of_a_short_line(text: str, line: re.Match[str]) -> int:
 
 
 def _add_paragraph(blocks: list[Block], text: str, start: int, end: int) -> None:
-    if first_line := re.compile(r"[=~-]{3,}[ \t]*(\n|$)").match(text, start, end):
+    if first_line := _RULE_LINE.match(text, start, end):
         start = first_line.end()  # A heading's underline, or a rule.
     if table := _table(text, start, end):
         blocks.append(table)

@@ -64,7 +64,27 @@ def test_plain_text_gets_its_lists_tables_and_sections_from_its_layout():
     assert source_of(document, "Wait").section == "Leave > Asking"
 
 
-@pytest.mark.parametrize("example", ["# a comment\nrun", "run\nstop\n----", "  4. Stop the pump"])
+@pytest.mark.parametrize("mark", '~-*#^"+')
+@pytest.mark.parametrize("overlined", [False, True])
+def test_each_usual_underline_opens_a_section(mark, overlined):
+    above = f"{mark * 7}\n" * overlined
+    text = (
+        f"{above}3 Pumps\n{mark * 7}\n\nSeals\n=====\n\nOne.\n\n{above}4 Pipes\n{mark * 7}\n\nTwo."
+    )
+    document = Document("a.rst", text)
+    assert [source_of(document, w).section for w in ("One", "Two")] == [
+        "3 Pumps > Seals",
+        "4 Pipes",
+    ]
+    assert [document.text[b.start : b.end] for b in blocks(document, "paragraph")] == [
+        "One.",
+        "Two.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "example", ["# a comment\nrun", "run\nstop\n----", "  4. Stop the pump", "****\nan aside\n****"]
+)
 def test_what_only_looks_like_a_heading_in_plain_text_names_no_section(example):
     assert (
         source_of(Document("a", f"Pumps\n=====\n\n{example}\n\nHere."), "Here").section == "Pumps"
