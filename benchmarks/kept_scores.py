@@ -29,6 +29,7 @@ SCORES_DIR = flags.DEFINE_string(
 )
 
 _PROTOCOL = Protocol("small")
+_CONTROLLED = {("poster_highway_lstm", "rate_control"), ("paper_co", "attention_control")}
 _COLUMNS = {
     "quac": {"f1": "F1", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"},
     "squad2": {"f1": "F1", "HasAns_f1": "Answerable F1", "NoAns_f1": "Unanswerable"},
@@ -86,11 +87,11 @@ def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[Sheet]:
 
 
 def _differences(table: Table, runs: dict[Row, list[Kept]]) -> Iterator[list[str]]:
-    """Each row against the baseline and as the claims compare it, on the seeds that both have."""
-    claimed = {pair for claim in CLAIMS for pair in claim.pairs}
+    """Each row against the baseline, its control and its rivals, on the seeds that both have."""
+    compared = {pair for claim in CLAIMS for pair in claim.pairs} | _CONTROLLED
     for one, other in itertools.permutations(runs, 2):
         shared = sorted({k.seed for k in runs[one]} & {k.seed for k in runs[other]})
-        if shared and (other.recipe == table.baseline or (one.recipe, other.recipe) in claimed):
+        if shared and (other.recipe == table.baseline or (one.recipe, other.recipe) in compared):
             left, right = ([k for k in runs[row] if k.seed in shared] for row in (one, other))
             gains = [estimate(left, k).minus(estimate(right, k)) for k in _COLUMNS[table.task]]
             cells = [with_interval(gain, "+z.1f") for gain in gains]
