@@ -16,7 +16,7 @@ def test_it_gives_what_predict_and_score_give(cli, export, tmp_path, history):
     found = cli("evaluate", *flags, "--json").json()
     model, *rules = found["systems"]
     assert model["official"] == official
-    assert model["scores"]["f1"]["value"] == pytest.approx(official["f1"])
+    assert model["scores"]["f1"] == {"value": pytest.approx(official["f1"]), "interval": None}
     for groups in (("answerable", "unanswerable"), ("turn_",)):
         counts = {key: n for key, n in found["counts"].items() if key.startswith(groups)}
         total = sum(model["scores"][key]["value"] * n for key, n in counts.items())
@@ -30,18 +30,22 @@ def test_heads_are_compared_in_pairs(cli, export):
     found = cli("evaluate", f"--model={export}", *QUAC, *heads, "--json").json()
     first, other, same = found["systems"][:3]
     assert other["name"].endswith("coqa head") and other["official"] != first["official"]
-    assert same["minus_first"]["f1"]["value"] == 0
+    assert same["minus_first"]["f1"] == {"value": 0, "interval": None}
 
 
-def test_a_score_from_under_ten_passages_has_no_interval(cli, export, tmp_path):
+def test_a_score_has_an_interval_only_from_ten_passages(cli, export, tmp_path):
     turns = [{"question": "Who?", "answer": "cat"}, {"question": "Why?", "answer": None}]
     lines = [
         {"passage": f"The cat sat on mat {n}.", "turns": turns[: 1 + (n > 0)]} for n in range(10)
     ]
     gold = tmp_path / "dev.jsonl"
     gold.write_text("\n".join(map(json.dumps, lines)))
-    found = cli("evaluate", f"--model={export}", "--task=mine", f"--input_file={gold}", "--json")
-    abstaining = found.json()["systems"][-1]
+    models = [f"--model={export}"] * 2
+    found = cli("evaluate", *models, "--task=mine", f"--input_file={gold}", "--json")
+    first, same, *_, abstaining = found.json()["systems"]
+    f1 = first["scores"]["f1"]
+    assert f1["interval"][0] <= f1["value"] <= f1["interval"][1]
+    assert same["minus_first"]["f1"] == {"value": 0, "interval": [0, 0]}
     assert abstaining["scores"]["answerable"] == {"value": 0, "interval": [0, 0]}
     assert abstaining["scores"]["unanswerable"] == {"value": 100, "interval": None}
     assert abstaining["minus_first"]["unanswerable"]["interval"] is None
