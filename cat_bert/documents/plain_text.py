@@ -10,13 +10,11 @@ from cat_bert.documents.blocks import GUESSED_LEVEL, Block, Item
 _RULE = r'(?:[=~-]{3,}|\*{3,}|\#{3,}|\^{3,}|"{3,}|\+{3,})'  # reStructuredText's usual underlines.
 _RULE_LINE = re.compile(rf"{_RULE}[ \t]*(\n|$)")
 _FENCE_OR_HEADING = re.compile(
-    r"""^(?P<fence>```).*
-    | ^(?P<hashes>\#{1,6})[ \t]+\S.*
-    | ^[ \t]{0,8}(?P<title>\w.{0,99})\n(?P<underline>"""
-    + _RULE
-    + r""")[ \t]*$
+    rf"""^(?P<fence>```).*
+    | ^(?P<hashes>\#{{1,6}})[ \t]+\S.*
+    | ^[ \t]{{0,8}}(?P<title>\w.{{0,99}})\n(?P<underline>{_RULE})[ \t]*$
     # A short line that opens a paragraph, and that neither ends a sentence nor runs on into one.
-    | (?:\A|(?<=\n\n))[ \t]{0,40}[A-Z\d][^\n|]{1,58}[^\s.,;:!"”|](?=[ \t]*\n(?![ \t]*[a-z]))""",
+    | (?:\A|(?<=\n\n))[ \t]{{0,40}}[A-Z\d][^\n|]{{1,58}}[^\s.,;:!"”|](?=[ \t]*\n(?![ \t]*[a-z]))""",
     re.MULTILINE | re.VERBOSE,
 )
 _STANDS_ALONE = re.compile(r"[ \t]*\n[ \t]*\n")

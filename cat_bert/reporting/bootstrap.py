@@ -39,9 +39,9 @@ class Estimate(NamedTuple):
 def with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
     if estimate is None:
         return ""
-    if estimate.interval is None:
+    if (interval := estimate.interval) is None:
         return format(estimate.value, form)
-    value, low, high = (format(x, form) for x in (estimate.value, *estimate.interval))
+    value, low, high = (format(x, form) for x in (estimate.value, *interval))
     return f"{value} ({low} to {high})"
 
 

@@ -30,9 +30,9 @@ def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
 
 
 def _conclusion(gain: Estimate) -> str:
-    if gain.interval is None:
+    if (interval := gain.interval) is None:
         return "That is too few passages to tell whether training helped."
-    low, high = gain.interval
+    low, high = interval
     if low > 0:
         return "Training helped: the 95% interval of the gain in F1 is above 0."
     if high < 0:
