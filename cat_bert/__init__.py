@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cat_bert.answering.reader import Conversation, Reader
     from cat_bert.retrieval.collection import Documents
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.4.0.dev0"
 __all__ = ["Answer", "Conversation", "Documents", "Exchange", "InputError", "Query", "Reader"]
 
 
