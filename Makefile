@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 # These train or convert models, or start a browser.
-SLOW := experiments modeling reporting stored training \
-	cli/test_outputs.py answering/test_export.py
+SLOW := core/modeling research/experiments research/reporting research/training data_prep stored \
+	apps/cli/test_outputs.py research/exporting/test_export.py
 
 .PHONY: install quickstart check test lint
 

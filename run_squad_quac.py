@@ -2,7 +2,7 @@
 
 import sys
 
-from cat_bert.cli.main import run_command
+from cat_bert.apps.cli.main import run_command
 
 if __name__ == "__main__":
     sys.exit(run_command("train_one", sys.argv[1:], "python run_squad_quac.py"))

@@ -7,8 +7,8 @@ from absl import app, flags
 
 from benchmarks.question_sets import question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
-from cat_bert.answering.trials import Outcome, trial
-from cat_bert.reporting.replies import figures_of
+from cat_bert.reader.evaluation.document_evaluation import Outcome, trial
+from cat_bert.reader.evaluation.metrics import figures_of
 
 MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
 EVERY = flags.DEFINE_integer("every", 1, "Ask one conversation in so many, of the slow sets.", 1)

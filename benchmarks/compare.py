@@ -22,12 +22,13 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))  # It is run as a script.
 
 from benchmarks import workloads
-from cat_bert import Reader, machine
-from cat_bert.backbones.loading import load_backbone
+from cat_bert import Reader
 from cat_bert.config import EncoderConfig, FeatureConfig
-from cat_bert.recipes.best import best_cpu
-from cat_bert.tasks import PUBLIC_TASKS
-from cat_bert.tokenizers.choosing import tokenizer_for
+from cat_bert.core import machine
+from cat_bert.core.backbones.loading import load_backbone
+from cat_bert.core.tokenizers.factory import tokenizer_for
+from cat_bert.research.recipes.best import best_cpu
+from cat_bert.research.tasks import PUBLIC_TASKS
 
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
 # The words in each passage of a round, for what one person waits for.

@@ -16,16 +16,16 @@ from absl import app
 from benchmarks.held_out import held_out_sets, manual
 from benchmarks.question_sets import QuestionSet, question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
-from cat_bert.answering.pipeline import DocumentQuery, Pipeline, run
-from cat_bert.answering.predictor import Predictor
-from cat_bert.answering.trials import asked_of, verdict_on
-from cat_bert.datasets.questions import Question
-from cat_bert.deciding import confidence
-from cat_bert.deciding.choosing import answer_of, choices_for
-from cat_bert.deciding.confidence import Regression
-from cat_bert.deciding.replies import Finding, Judge, replies_to
-from cat_bert.dialogue import Exchange
-from cat_bert.reporting.replies import area_under_the_curve
+from cat_bert.core.dialogue import Exchange
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.reader.answering.deciding import confidence
+from cat_bert.reader.answering.deciding.candidates import Finding, Judge, replies_to
+from cat_bert.reader.answering.deciding.confidence import Regression
+from cat_bert.reader.answering.deciding.decision import answer_of, choices_for
+from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
+from cat_bert.reader.evaluation.document_evaluation import asked_of, verdict_on
+from cat_bert.reader.evaluation.metrics import area_under_the_curve
+from cat_bert.reader.evaluation.questions import Question
 
 # A few dozen weights need only a sample of the larger sets: one conversation in so many.
 _EVERY = {"tv_manual": 2, "techqa": 2, "contracts": 2, "mtrag": 3}

@@ -19,7 +19,7 @@ import numpy as np
 from playwright.sync_api import Page, expect
 
 from benchmarks.browsing import ask, opened_page, wait_for_the_viewer
-from cat_bert.holding_out import stable_hash
+from cat_bert.research.held_out import stable_hash
 
 CORRECTIONS = 50
 _SHORTEST_SENTENCE = 25

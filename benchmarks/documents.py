@@ -21,10 +21,10 @@ from absl import app, flags
 from benchmarks import folders
 from cat_bert import Answer, Documents, Reader
 from cat_bert.config import SEARCHES
-from cat_bert.dialogue import Turn
-from cat_bert.documents.document import Document
-from cat_bert.retrieval.collection import HYBRID, KEYWORDS
-from cat_bert.scoring import overlap
+from cat_bert.core.dialogue import Turn
+from cat_bert.core.text import overlap
+from cat_bert.reader.collection import HYBRID, KEYWORDS
+from cat_bert.reader.documents.document import Document
 
 Figures = dict[str, float]
 

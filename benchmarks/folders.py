@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from cat_bert.dialogue import Dialogue, Exchange, Span, Turn
-from cat_bert.documents.document import Document
-from cat_bert.holding_out import stable_hash
-from cat_bert.tasks import get_task
+from cat_bert.core.dialogue import Dialogue, Exchange, Span, Turn
+from cat_bert.reader.documents.document import Document
+from cat_bert.research.held_out import stable_hash
+from cat_bert.research.tasks import get_task
 
 
 class Talk(NamedTuple):

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cat_bert import machine
+from cat_bert.core import machine
 
 machine.prepare_tensorflow()
 
@@ -22,18 +22,18 @@ from benchmarks import workloads
 from benchmarks.contest import BATCH
 from benchmarks.ours import arrays
 from cat_bert.config import RunConfig, Stage
-from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.network import WINDOW_INPUTS
-from cat_bert.recipes.best import best_cpu
-from cat_bert.recipes.cpu import small
-from cat_bert.runtimes.cpu import CpuRuntime
-from cat_bert.runtimes.reference import ReferenceRuntime
-from cat_bert.storage.bundle import Bundle
-from cat_bert.tokenizers.choosing import tokenizer_for
-from cat_bert.training.options import Options
-from cat_bert.training.stage_trainer import StageTrainer
-from cat_bert.training.start import load_source, starting_spec, starting_weights
+from cat_bert.core.modeling.architectures import build_network
+from cat_bert.core.modeling.encoder import Dropout
+from cat_bert.core.modeling.network import WINDOW_INPUTS
+from cat_bert.core.runtimes.cpu import CpuRuntime
+from cat_bert.core.runtimes.reference import ReferenceRuntime
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.tokenizers.factory import tokenizer_for
+from cat_bert.research.recipes.best import best_cpu
+from cat_bert.research.recipes.cpu import small
+from cat_bert.research.training.options import Options
+from cat_bert.research.training.stage_trainer import StageTrainer
+from cat_bert.research.training.start import load_source, starting_spec, starting_weights
 
 Work = Callable[[Sequence[dict]], object]
 

@@ -10,10 +10,10 @@ import tensorflow as tf
 from absl import app, flags
 
 from cat_bert.config import EncoderConfig, ModelSpec
-from cat_bert.modeling.architectures import heads_for
-from cat_bert.modeling.encoder import Dropout
-from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import WINDOW_INPUTS
+from cat_bert.core.modeling.architectures import heads_for
+from cat_bert.core.modeling.encoder import Dropout
+from cat_bert.core.modeling.model import CatBert
+from cat_bert.core.modeling.network import WINDOW_INPUTS
 from data_prep.bundled.compiling import compiled
 
 OUTPUT = flags.DEFINE_string("output_file", None, "The JSON file to write.", required=True)

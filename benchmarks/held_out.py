@@ -9,13 +9,13 @@ from absl import flags
 
 from benchmarks import folders
 from benchmarks.question_sets import MANUALS, WORK, QuestionSet
-from cat_bert.datasets.questions import Question
-from cat_bert.dialogue import Dialogue, NoSpan, Span
-from cat_bert.documents.document import Document
-from cat_bert.holding_out import is_held_out
-from cat_bert.retrieval.collection import Documents
-from cat_bert.sentences import sentences_around
-from cat_bert.tasks import get_task
+from cat_bert.core.dialogue import Dialogue, NoSpan, Span
+from cat_bert.core.text.sentences import sentences_around
+from cat_bert.reader.collection import Documents
+from cat_bert.reader.documents.document import Document
+from cat_bert.reader.evaluation.questions import Question
+from cat_bert.research.held_out import is_held_out
+from cat_bert.research.tasks import get_task
 from data_prep.bundled import manuals, public, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cat_bert.recipes.paper import BERT_BASE
-from cat_bert.storage.bundle import Bundle, write_vocabulary
+from cat_bert.core.storage.bundle import Bundle, write_vocabulary
+from cat_bert.research.recipes.paper import BERT_BASE
 
 _PATH = urlsplit(BERT_BASE).path
 
@@ -22,7 +22,7 @@ def write_site(bert: Bundle, site: Path) -> None:
     from official.nlp.configs import encoders
     from official.nlp.tools import export_tfhub_lib
 
-    from cat_bert.modeling.encoder import by_our_names
+    from cat_bert.core.modeling.encoder import by_our_names
 
     ours = bert.spec.encoder
     sizes = encoders.BertEncoderConfig(

@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from absl import app, flags
 
-from cat_bert.dialogue import Dialogue
-from cat_bert.experiments.claims import CLAIMS
-from cat_bert.experiments.protocols import Protocol
-from cat_bert.experiments.tables import TABLES, Row, Table
-from cat_bert.reporting.bootstrap import Estimate, Resampler, with_interval
-from cat_bert.reporting.runs import Run, find_runs, read_runs
-from cat_bert.reporting.sheets import Sheet, to_markdown
-from cat_bert.scoring.predictions import Grade
+from cat_bert.core.dialogue import Dialogue
+from cat_bert.core.output.tables import Sheet, to_markdown
+from cat_bert.research.experiments.claims import CLAIMS
+from cat_bert.research.experiments.protocols import Protocol
+from cat_bert.research.experiments.tables import TABLES, Row, Table
+from cat_bert.research.reporting.bootstrap import Estimate, Resampler, with_interval
+from cat_bert.research.reporting.runs import Run, find_runs, read_runs
+from cat_bert.research.scoring.predictions import Grade
 
 RUNS = flags.DEFINE_string("runs", None, "A folder of finished runs, whose scores are added first.")
 DATA_DIR = flags.DEFINE_string("data_dir", "data", "Has the dev files that they were scored on.")

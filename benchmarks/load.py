@@ -17,8 +17,8 @@ from typing import Any
 import httpx
 import psutil
 
-from cat_bert.dialogue import Span
-from cat_bert.tasks import PUBLIC_TASKS
+from cat_bert.core.dialogue import Span
+from cat_bert.research.tasks import PUBLIC_TASKS
 
 CLIENTS, REPEATS = 16, 10
 

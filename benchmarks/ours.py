@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cat_bert import machine
+from cat_bert.core import machine
 
 machine.prepare_tensorflow()
 
@@ -16,22 +16,22 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
-from cat_bert import files
 from cat_bert.config import FeatureConfig, RunConfig, Stage
-from cat_bert.features.featurizer import Featurizer
-from cat_bert.features.records import ensure_records
-from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.cpu import fused
-from cat_bert.modeling.network import WINDOW_INPUTS
-from cat_bert.modeling.precision import resolve_precision
-from cat_bert.recipes.best import best_cpu
-from cat_bert.runtimes.choosing import runtime_for
-from cat_bert.storage.bundle import Bundle, write_vocabulary
-from cat_bert.tasks import get_task
-from cat_bert.tokenizers.choosing import tokenizer_for
-from cat_bert.training.options import Options
-from cat_bert.training.stage_trainer import StageTrainer
-from cat_bert.training.start import load_source, starting_spec, starting_weights
+from cat_bert.core import files
+from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.modeling.architectures import build_network
+from cat_bert.core.modeling.cpu import fused
+from cat_bert.core.modeling.network import WINDOW_INPUTS
+from cat_bert.core.modeling.precision import resolve_precision
+from cat_bert.core.runtimes.factory import runtime_for
+from cat_bert.core.storage.bundle import Bundle, write_vocabulary
+from cat_bert.core.tokenizers.factory import tokenizer_for
+from cat_bert.research.recipes.best import best_cpu
+from cat_bert.research.records.writing import ensure_records
+from cat_bert.research.tasks import get_task
+from cat_bert.research.training.options import Options
+from cat_bert.research.training.stage_trainer import StageTrainer
+from cat_bert.research.training.start import load_source, starting_spec, starting_weights
 
 _STAGE = Stage(1000, 3e-5, ("encoder", "output"))
 

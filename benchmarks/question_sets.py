@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from absl import flags
 
-from cat_bert.datasets.questions import Question, conversation_of
-from cat_bert.holding_out import stable_hash
+from cat_bert.reader.evaluation.questions import Question, conversation_of
+from cat_bert.research.held_out import stable_hash
 from data_prep.bundled import manuals
 from data_prep.bundled.public import is_for_training, rows_of
 

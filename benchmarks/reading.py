@@ -17,8 +17,8 @@ from typing import NamedTuple
 from absl import app, flags
 
 from cat_bert import InputError
-from cat_bert.documents.formats import suffix_of
-from cat_bert.documents.isolation import Parser
+from cat_bert.reader.documents.formats import suffix_of
+from cat_bert.reader.documents.isolation import Parser
 
 FOLDERS = flags.DEFINE_multi_string("folder", None, "Holds files, at any depth.", required=True)
 OUTLIERS = flags.DEFINE_integer("outliers", 0, "Files to show for each format and count.", 0)

@@ -20,13 +20,13 @@ import numpy as np
 
 import cat_bert
 from benchmarks import hub_model
-from cat_bert.answering.loading import load_bundle
-from cat_bert.backbones.loading import load_pretrained
-from cat_bert.storage.bundle import Bundle
-from cat_bert.storage.run_folder import RunFolder
-from cat_bert.tasks import headline_f1
+from cat_bert.core.backbones.loading import load_pretrained
+from cat_bert.core.inference.loading import load_bundle
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.storage.run_folder import RunFolder
+from cat_bert.research.tasks import headline_f1
 
-SAMPLE = Path(cat_bert.__file__).parent / "sample"
+SAMPLE = Path(cat_bert.__file__).parent / "bundled/sample"
 FLAGS = (
     *("--recipe=paper_base", "--xla", "--precision=fp16", "--distribution_strategy=mirrored"),
     *("--num_train_steps=8", "--save_checkpoints_steps=4"),
@@ -83,7 +83,7 @@ def train(root: Path, run: RunFolder, flags: list[str]) -> None:
 
 def check_weights(run: RunFolder, bert: Bundle) -> None:
     """An fp16 overflow skips a step, so finishing does not show that a stage has trained."""
-    from cat_bert.storage.tensors import read_tensors
+    from cat_bert.core.storage.tensors import read_tensors
 
     final, kernel = load_bundle(run.export).weights, "layer_0/query/kernel"
     change = np.abs(final[kernel] - bert.weights[kernel]).max()

@@ -20,11 +20,11 @@ from typing import NamedTuple
 from absl import app, flags
 
 from cat_bert import Documents, Reader
-from cat_bert.holding_out import stable_hash
-from cat_bert.reporting.review.asking import Review
-from cat_bert.reporting.review.cells import Cell
-from cat_bert.reporting.review.journal import Journal
-from cat_bert.reporting.review.questions import Question
+from cat_bert.apps.review.asking import Review
+from cat_bert.apps.review.cells import Cell
+from cat_bert.apps.review.journal import Journal
+from cat_bert.apps.review.questions import Question
+from cat_bert.research.held_out import stable_hash
 from data_prep.bundled.public import is_for_training, rows_of
 
 QUESTIONS = flags.DEFINE_string("questions_dir", None, "Holds contracts_*.jsonl.", required=True)

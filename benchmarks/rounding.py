@@ -11,11 +11,11 @@ import numpy as np
 from absl import app, flags
 
 from cat_bert import Reader
-from cat_bert.answering.loading import load_bundle
-from cat_bert.answering.predictor import Predictor
 from cat_bert.config import BUNDLED
-from cat_bert.storage.bundle import Bundle
-from cat_bert.storage.merging import merged
+from cat_bert.core.inference.loading import load_bundle
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.storage.merging import merged
 
 TRIALS = flags.DEFINE_integer("trials", 8, "For each precision.")
 

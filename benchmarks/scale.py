@@ -23,10 +23,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cat_bert import machine
 from cat_bert.config import FeatureConfig
-from cat_bert.runtimes.base import Logits, Runtime
-from cat_bert.tasks import PUBLIC_TASKS
+from cat_bert.core import machine
+from cat_bert.core.runtimes.base import Logits, Runtime
+from cat_bert.research.tasks import PUBLIC_TASKS
 
 if TYPE_CHECKING:
     from cat_bert import Reader
@@ -94,10 +94,10 @@ def reader_without_a_model() -> "Reader":
     """It reads history, and has byte pairs, which split a long word where BERT sees one [UNK]."""
     machine.prepare_tensorflow()
     from cat_bert import Reader
-    from cat_bert.answering.loading import load_bundle
-    from cat_bert.answering.predictor import Predictor
-    from cat_bert.features.featurizer import Featurizer
-    from cat_bert.tokenizers.choosing import tokenizer_for
+    from cat_bert.core.features.featurizer import Featurizer
+    from cat_bert.core.inference.loading import load_bundle
+    from cat_bert.core.inference.predictor import Predictor
+    from cat_bert.core.tokenizers.factory import tokenizer_for
 
     bundle = load_bundle("deepset/tinyroberta-squad2")
     spec = replace(bundle.spec, features=FeatureConfig())

@@ -17,8 +17,8 @@ from absl import app, flags
 
 from benchmarks.question_sets import QuestionSet, question_sets
 from cat_bert import Documents
-from cat_bert.retrieval import model_files
-from cat_bert.storage import adapters
+from cat_bert.core.storage import adapters
+from cat_bert.reader.search import model_files
 
 PEERS = flags.DEFINE_string("peer_python", None, "Has peers.txt installed.", required=True)
 EARLIER = flags.DEFINE_string("earlier_checkout", None, "To time beside this one.")
@@ -109,7 +109,7 @@ def speed(scratch: Path) -> None:
             run(*ask, f"--documents={manual.folder.absolute()}")[1]
         )
         figures["ask_seconds_short"].append(
-            run(*ask, "--passage_file=cat_bert/sample/passage.txt")[1]
+            run(*ask, "--passage_file=cat_bert/bundled/sample/passage.txt")[1]
         )
         start = time.perf_counter()
         for first in range(0, _EMBEDDED, 16):

@@ -17,9 +17,10 @@ from scipy import optimize
 from benchmarks import folders
 from benchmarks.question_sets import question_sets
 from cat_bert import Documents, Exchange
-from cat_bert.retrieval import follow_ups, search
-from cat_bert.retrieval.collection import HYBRID
-from cat_bert.retrieval.features import Features, features_of
+from cat_bert.reader.collection import HYBRID
+from cat_bert.reader.search import follow_ups
+from cat_bert.reader.search import ranking
+from cat_bert.reader.search.features import Features, features_of
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)
 DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)
@@ -34,13 +35,13 @@ Turns = list[tuple[str, list[int]]]  # Each question with its right parts.
 
 
 class Case(NamedTuple):
-    search: search.Search
+    search: ranking.Search
     question: str
     history: list[Exchange]
     right: list[int]
 
 
-def cases_of(found: search.Search, conversations: Sequence[Turns]) -> Iterator[Case]:
+def cases_of(found: ranking.Search, conversations: Sequence[Turns]) -> Iterator[Case]:
     """Goes round the conversations for ever, with other histories each time."""
     draw, index = random.Random(0), found.index
 
@@ -141,8 +142,8 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
     names = own + list(sample.of_history)
     examples = [example_of(features(case), case.right, names, signs) for case in cases]
     # New subject's weights, and then for each kind of follow-up its weights and its signs'.
-    edges = np.cumsum([len(own), *[len(names), len(signs)] * len(search.FOLLOW_UPS)])
-    groups = [own, *[names, signs] * len(search.FOLLOW_UPS)]
+    edges = np.cumsum([len(own), *[len(names), len(signs)] * len(ranking.FOLLOW_UPS)])
+    groups = [own, *[names, signs] * len(ranking.FOLLOW_UPS)]
     centre = np.array([_PRIORS.get(name, 0.0) for group in groups for name in group])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -175,7 +176,7 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
         dict(zip(keys, values.tolist(), strict=True))
         for keys, values in zip(groups, fitted, strict=True)
     )
-    kinds = zip(search.FOLLOW_UPS, rest[::2], rest[1::2], strict=True)
+    kinds = zip(ranking.FOLLOW_UPS, rest[::2], rest[1::2], strict=True)
     return {"new_subject": {"parts": alone}} | {k: {"parts": p, "signs": s} for k, p, s in kinds}
 
 
@@ -207,13 +208,13 @@ def fit_reranker(cases: list[Case]) -> dict[str, float]:
 
 
 def main(_: list[str]) -> None:
-    by_set, weights = list(all_cases()), search.weights()
+    by_set, weights = list(all_cases()), ranking.weights()
     cases = [case for some in by_set for case in some]
     weights["keywords"], weights["hybrid"] = (
         fit_first_stage(cases, flag) for flag in (False, True)
     )
     weights["reranked"] = fit_reranker([c for some in by_set for c in some[:_RERANKED_CASES]])
-    search.WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    ranking.WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

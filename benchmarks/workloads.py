@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from cat_bert.answering.loading import load_bundle
-from cat_bert.backbones import bert
-from cat_bert.backbones.fetching import PretrainedFiles
 from cat_bert.config import BUNDLED, FeatureConfig
-from cat_bert.features.examples import ExampleBuilder
-from cat_bert.features.featurizer import Featurizer
-from cat_bert.storage import adapters, merging
-from cat_bert.tasks import PUBLIC_TASKS
-from cat_bert.tokenizers.base import Tokenizer
+from cat_bert.core.backbones import bert
+from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.inference.loading import load_bundle
+from cat_bert.core.storage import adapters, merging
+from cat_bert.core.tokenizers.base import Tokenizer
+from cat_bert.research.records.examples import ExampleBuilder
+from cat_bert.research.tasks import PUBLIC_TASKS
 
 
 def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) -> list[list[dict]]:

@@ -1,5 +1,5 @@
 import sys
 
-from cat_bert.cli.main import main
+from cat_bert.apps.cli.main import main
 
 sys.exit(main())

@@ -2,7 +2,7 @@
 
 import sys
 
-from cat_bert.cli.main import run_command
+from cat_bert.apps.cli.main import run_command
 
 if __name__ == "__main__":
     sys.exit(run_command("download", sys.argv[1:], "python -m data_prep.download"))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-from cat_bert import machine
-from cat_bert.cli.main import main
+from cat_bert.apps.cli.main import main
+from cat_bert.core import machine
 from tests import miniature
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -82,7 +82,7 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pretrained(backbone):
-    from cat_bert.backbones.loading import load_backbone
+    from cat_bert.core.backbones.loading import load_backbone
 
     return load_backbone(str(backbone))
 
@@ -95,7 +95,7 @@ def bundle(pretrained):
 
 @pytest.fixture(scope="session")
 def export(bundle, tmp_path_factory):
-    from cat_bert.exporting.export import write_export
+    from cat_bert.research.exporting.export import write_export
 
     path = tmp_path_factory.mktemp("export") / "model"
     write_export(bundle, path)
@@ -119,7 +119,7 @@ def finished_run(backbone, tmp_path_factory):
 @pytest.fixture
 def miniature_bundled(backbone, pretrained, bundle, tmp_path, monkeypatch):
     """Stands in for the bundled model, with a cache of its own."""
-    from cat_bert.storage import adapters
+    from cat_bert.core.storage import adapters
 
     folder = tmp_path / "bundled"
     folder.mkdir()
@@ -153,5 +153,5 @@ def browser():
 def own_index(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's saved index. Gives the folder that stands in for it."""
     folder = tmp_path_factory.getbasetemp() / "indexes" / uuid.uuid4().hex
-    monkeypatch.setattr("cat_bert.retrieval.store.folder", lambda: folder)
+    monkeypatch.setattr("cat_bert.reader.index.store.folder", lambda: folder)
     return folder

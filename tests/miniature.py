@@ -10,10 +10,10 @@ import numpy as np
 import safetensors.numpy
 
 import cat_bert
-from cat_bert.tokenizers.byte_pairs import ALPHABET
+from cat_bert.core.tokenizers.byte_pairs import ALPHABET
 
 ROOT = Path(__file__).parents[1]
-SAMPLE = Path(cat_bert.__file__).parent / "sample"
+SAMPLE = Path(cat_bert.__file__).parent / "bundled/sample"
 PASSAGE = (SAMPLE / "passage.txt").read_text(encoding="utf-8")
 HIDDEN, HEADS, LAYERS, INNER, POSITIONS = 16, 2, 3, 24, 128
 
@@ -101,7 +101,7 @@ def train_flags(backbone, output_dir, *more):
 def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
     """A trained-looking model: every head differs, and history and attention have an effect."""
     from cat_bert.config import FeatureConfig
-    from cat_bert.training.initial_weights import initial_weights
+    from cat_bert.research.training.initial_weights import initial_weights
 
     spec = replace(
         bundle.spec,
@@ -119,7 +119,7 @@ def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
 
 
 def starting_model(config):
-    from cat_bert.training import start
+    from cat_bert.research.training import start
 
     source = start.load_source(config)
     spec = start.starting_spec(config, source, dict.fromkeys(config.tasks, ()))
@@ -151,7 +151,7 @@ def reference_gradients(model, trained, batch):
     """The mean loss and gradient on QuAC, through Model Garden's encoder."""
     import tensorflow as tf
 
-    from cat_bert.training.gradients.reference import ReferenceGradients
+    from cat_bert.research.training.gradients.reference import ReferenceGradients
 
     def keep(gradients, loss, *_):
         return loss, gradients

@@ -8,15 +8,15 @@ from dataclasses import replace
 import pytest
 
 from cat_bert import Documents, Reader
-from cat_bert.answering.trials import trial
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.datasets.questions import Question
-from cat_bert.dialogue import Dialogue
-from cat_bert.holding_out import is_held_out
-from cat_bert.recipes import RECIPES
-from cat_bert.storage import adapters
-from cat_bert.storage.bundle import Bundle
-from cat_bert.training.start import starting_spec
+from cat_bert.core.dialogue import Dialogue
+from cat_bert.core.storage import adapters
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.reader.evaluation.document_evaluation import trial
+from cat_bert.reader.evaluation.questions import Question
+from cat_bert.research.held_out import is_held_out
+from cat_bert.research.recipes import RECIPES
+from cat_bert.research.training.start import starting_spec
 from tests.miniature import ROOT
 
 

@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 import tf_keras
 
+from cat_bert.core.modeling.architectures import build_network
 from cat_bert.layers import HistoryAnswerEmbedding, LayerAttention
-from cat_bert.modeling.architectures import build_network
 from tests.miniature import ROOT
 
 INPUTS = [np.array([[3, 1, 4, 0]]), np.array([[0, 2, 1, 0]])]

@@ -13,8 +13,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import cat_bert
-from cat_bert import InputError, Reader, machine
-from cat_bert.cli.main import COMMANDS
+from cat_bert import InputError, Reader
+from cat_bert.apps.cli.main import COMMANDS
+from cat_bert.core import machine
 from tests.miniature import PASSAGE, ROOT, SAMPLE, write_roberta
 
 # Each requirement that the light install leaves out, and the modules that it brings.
@@ -67,8 +68,8 @@ def int8(request, stored):
         return stored / "int8"
 
     pytest.importorskip("tensorflow")
-    from cat_bert.backbones.loading import load_backbone
-    from cat_bert.exporting.export import write_export
+    from cat_bert.core.backbones.loading import load_backbone
+    from cat_bert.research.exporting.export import write_export
 
     roberta = load_backbone(str(write_roberta(stored / "roberta")))
     write_export(roberta, stored / "byte_pairs", as_int8=True)

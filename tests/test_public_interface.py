@@ -9,9 +9,9 @@ import sys
 import pytest
 
 import cat_bert
-from cat_bert.cli.main import COMMANDS
-from cat_bert.cli.parsing import Flags
-from cat_bert.recipes import RECIPES
+from cat_bert.apps.cli.main import COMMANDS
+from cat_bert.apps.cli.parsing import Flags
+from cat_bert.research.recipes import RECIPES
 from tests.miniature import ROOT, SAMPLE
 
 SIGNATURES = {
@@ -116,7 +116,7 @@ def test_the_commands_flags_and_recipes_are_pinned_and_documented():
     documented = set(re.findall(r"--(\w+)", manual))
     for command, names in FLAGS.items():
         flags = Flags()
-        importlib.import_module(f"cat_bert.cli.{command}").define(flags)
+        importlib.import_module(f"cat_bert.apps.cli.{command}").define(flags)
         assert set(flags.values) == set(names.split()) <= documented
     assert set(RECIPES) == set(RECIPE_NAMES.split()) <= set(re.findall(r"`(\w+)`", manual))
 
@@ -143,4 +143,4 @@ def test_entry_points_start_without_tensorflow(arguments, status, phrase):
     done = subprocess.run(command, cwd=SAMPLE, capture_output=True, text=True)
     assert done.returncode == status
     assert phrase in (done.stderr if status else done.stdout)
-    assert "cat_bert.cli" in done.stderr and "tensorflow" not in done.stderr
+    assert "cat_bert.apps.cli" in done.stderr and "tensorflow" not in done.stderr

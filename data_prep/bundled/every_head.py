@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from cat_bert.modeling.network import Tensors
-from cat_bert.training.gradients.cpu import CpuGradients
+from cat_bert.core.modeling.network import Tensors
+from cat_bert.research.training.gradients.cpu import CpuGradients
 
 
 class EveryHeadGradients(CpuGradients):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import CLASSES, Dialogue, Exchange, NoSpan, Query, Span
-from cat_bert.features.excerpts import with_history_noise
-from cat_bert.holding_out import is_held_out
-from cat_bert.sentences import sentences_around
+from cat_bert.core.dialogue import CLASSES, Dialogue, Exchange, NoSpan, Query, Span
+from cat_bert.core.text.sentences import sentences_around
+from cat_bert.research.held_out import is_held_out
+from cat_bert.research.records.excerpts import with_history_noise
 
 HEADS = ("coqa", "quac", "squad2", LONG_ANSWERS)
 # The same passages were held out of the adapter that training starts from.

@@ -11,12 +11,12 @@ import numpy as np
 import tensorflow as tf
 from absl import app
 
-from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.encoder import WORD_EMBEDDING, Dropout
-from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import WINDOW_INPUTS
-from cat_bert.storage.bundle import Bundle
-from cat_bert.training.optimizer import AdamW
+from cat_bert.core.modeling.architectures import build_network
+from cat_bert.core.modeling.encoder import WORD_EMBEDDING, Dropout
+from cat_bert.core.modeling.model import CatBert
+from cat_bert.core.modeling.network import WINDOW_INPUTS
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.research.training.optimizer import AdamW
 from data_prep.bundled import settings
 from data_prep.bundled.compiling import compiled
 from data_prep.bundled.examples import HEADS

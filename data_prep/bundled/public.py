@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from cat_bert.config import LONG_ANSWERS, FeatureConfig
-from cat_bert.dialogue import Dialogue, Exchange, NoSpan, Query, Span
-from cat_bert.documents.document import Document
-from cat_bert.features.excerpts import without_answer
-from cat_bert.features.targets import target_of
-from cat_bert.holding_out import is_held_out, stable_hash
-from cat_bert.retrieval.collection import Documents
-from cat_bert.sentences import sentences_around
-from cat_bert.tasks import get_task
+from cat_bert.core.dialogue import Dialogue, Exchange, NoSpan, Query, Span
+from cat_bert.core.features.targets import target_of
+from cat_bert.core.text.sentences import sentences_around
+from cat_bert.reader.collection import Documents
+from cat_bert.reader.documents.document import Document
+from cat_bert.research.held_out import is_held_out, stable_hash
+from cat_bert.research.records.excerpts import without_answer
+from cat_bert.research.tasks import get_task
 from data_prep.bundled.examples import (
     HELD_OUT_SHARE,
     NO_ANSWER,

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from absl import flags
 
-from cat_bert.backbones.loading import load_pretrained
 from cat_bert.config import LONG_ANSWERS, OwnTask
-from cat_bert.storage import adapters
-from cat_bert.storage.bundle import Bundle
+from cat_bert.core.backbones.loading import load_pretrained
+from cat_bert.core.storage import adapters
+from cat_bert.core.storage.bundle import Bundle
 from data_prep.bundled.examples import HEADS
 
 START = flags.DEFINE_string(

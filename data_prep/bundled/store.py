@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from absl import app
 
-from cat_bert.answering.predictor import Predictor
-from cat_bert.backbones.loading import load_pretrained
-from cat_bert.dialogue import Dialogue
-from cat_bert.holding_out import is_held_out
-from cat_bert.storage import adapters
-from cat_bert.storage.bundle import Bundle
-from cat_bert.tasks import get_task
-from cat_bert.training import calibration
+from cat_bert.core.backbones.loading import load_pretrained
+from cat_bert.core.dialogue import Dialogue
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.storage import adapters
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.research.held_out import is_held_out
+from cat_bert.research.tasks import get_task
+from cat_bert.research.training import calibration
 from data_prep.bundled import public, settings, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
 

@@ -14,10 +14,10 @@ from absl import app, flags
 from tqdm import tqdm
 
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import CLASSES
-from cat_bert.runtimes.litert.network import litert_file
-from cat_bert.runtimes.litert.runtime import Interpreters
-from cat_bert.storage.bundle import Bundle
+from cat_bert.core.dialogue import CLASSES
+from cat_bert.core.runtimes.litert.network import litert_file
+from cat_bert.core.runtimes.litert.runtime import Interpreters
+from cat_bert.core.storage.bundle import Bundle
 from data_prep.bundled import settings
 from data_prep.bundled.packed import Windows
 

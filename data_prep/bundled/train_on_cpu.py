@@ -7,13 +7,13 @@ import numpy as np
 import tensorflow as tf
 from absl import app, flags
 
-from cat_bert.features.examples import Example
-from cat_bert.modeling.architectures import build_network
-from cat_bert.modeling.encoder import NO_DROPOUT
-from cat_bert.modeling.model import CatBert
-from cat_bert.modeling.network import Tensors
-from cat_bert.modeling.weights import NamedWeights
-from cat_bert.training.optimizer import AdamW, learning_rate
+from cat_bert.core.modeling.architectures import build_network
+from cat_bert.core.modeling.encoder import NO_DROPOUT
+from cat_bert.core.modeling.model import CatBert
+from cat_bert.core.modeling.network import Tensors
+from cat_bert.core.modeling.weights import NamedWeights
+from cat_bert.research.records.examples import Example
+from cat_bert.research.training.optimizer import AdamW, learning_rate
 from data_prep.bundled import settings
 from data_prep.bundled.every_head import EveryHeadGradients
 from data_prep.bundled.examples import HEADS

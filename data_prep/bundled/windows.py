@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.dialogue import NoSpan, Span
-from cat_bert.features.featurizer import Featurizer, Window, pieces_of
-from cat_bert.tokenizers.base import Tokens
+from cat_bert.core.dialogue import NoSpan, Span
+from cat_bert.core.features.featurizer import Featurizer, Window, pieces_of
+from cat_bert.core.tokenizers.base import Tokens
 from data_prep.bundled.examples import HEADS, NO_ANSWER, Example, Label
 
 _ELSEWHERE_SHARE = 0.25

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cat_bert.dialogue import Exchange, Query, Span
-from cat_bert.holding_out import stable_hash
-from cat_bert.retrieval.collection import Documents
-from cat_bert.retrieval.parts import Part
-from cat_bert.sentences import sentences_around
+from cat_bert.core.dialogue import Exchange, Query, Span
+from cat_bert.core.text.sentences import sentences_around
+from cat_bert.reader.collection import Documents
+from cat_bert.reader.index.chunks import Part
+from cat_bert.research.held_out import stable_hash
 from data_prep.bundled.examples import NO_ANSWER, Example, Label, labels_for, of_turns
 from data_prep.bundled.public import rows_of
 

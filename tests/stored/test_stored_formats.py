@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cat_bert import Exchange, Query, Reader
-from cat_bert.answering.reading import read_all
+from cat_bert.core.inference.batching import read_all
 
 
 @pytest.fixture

@@ -1,5 +1,0 @@
-"""Questions in, answers out. Nothing here needs TensorFlow."""
-
-from cat_bert import machine
-
-machine.prepare_tensorflow()

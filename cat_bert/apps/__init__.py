@@ -1,0 +1,1 @@
+"""The command line, the service, MCP and review. They join the wings."""

@@ -1,0 +1,40 @@
+"""Writes a model as a self-contained SavedModel, or as a smaller int8 one."""
+
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert.apps.cli import model_flags
+from cat_bert.apps.cli.parsing import Flags
+from cat_bert.core.storage import writing
+from cat_bert.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def define(flags: Flags) -> None:
+    flags.add("model", str, model_flags.MODEL_HELP, required=True)
+    flags.add("output_dir", Path, "A new or empty folder.", required=True)
+    flags.add("int8", bool, "Write a LiteRT model with int8 weights, for a CPU.", False)
+    flags.add(
+        "text_signature", bool, "Add a signature from text to an answer, for TF Serving.", False
+    )
+
+
+def run(args: SimpleNamespace) -> None:
+    if args.int8 and args.text_signature:
+        raise InputError("give --int8 or --text_signature, not both: LiteRT has no text operations")
+    path = args.output_dir.resolve()
+    if path.exists() and not (path.is_dir() and writing.is_empty(path)):
+        raise InputError(f"--output_dir={args.output_dir}: exists; choose a new or empty folder")
+    writing.check_writable(path, "--output_dir")
+
+    from cat_bert.core.inference.loading import load_bundle
+    from cat_bert.core.storage.exports import MANIFEST
+    from cat_bert.research.exporting.export import write_export
+
+    bundle = load_bundle(args.model)
+    with writing.filling(path, last=MANIFEST) if path.exists() else nullcontext(path) as folder:
+        write_export(bundle, folder, args.int8, args.text_signature)
+    logger.info("Wrote %s", args.output_dir)

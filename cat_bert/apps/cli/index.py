@@ -1,0 +1,29 @@
+"""Builds or refreshes the saved index of your files, or removes it."""
+
+from types import SimpleNamespace
+
+from cat_bert.apps.cli import model_flags
+from cat_bert.apps.cli.parsing import Flags
+from cat_bert.errors import InputError
+
+
+def define(flags: Flags) -> None:
+    model_flags.define_folders(flags)
+    flags.add("clear", bool, "Remove the whole saved index, of every folder, first.", False)
+
+
+def run(args: SimpleNamespace) -> None:
+    from cat_bert.reader.index import store
+
+    if not (args.documents or args.clear):
+        raise InputError("--documents or --clear is required")
+    if args.clear:
+        print(f"Removed the saved index: {store.clear() / 1e6:,.1f} MB.")
+    if args.documents:
+        documents = model_flags.open_folders(args).documents
+        made_before, _ = documents.progress
+        documents.make_vectors()
+        new = sum(entry.is_new for entry in documents.entries.values())
+        print(f"Documents: {len(documents.names):,}, of which {new:,} were new or changed.")
+        if total := documents.progress[1]:
+            print(f"Vectors: {total:,}, of which {total - made_before:,} were new.")

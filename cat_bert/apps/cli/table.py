@@ -1,0 +1,140 @@
+"""Runs every row of a published table, and prints it. The same command resumes it."""
+
+import gc
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+from cat_bert.apps.cli import recipe_flags, train
+from cat_bert.apps.cli.parsing import Flags
+from cat_bert.config import PRECISIONS, RunConfig
+from cat_bert.core.output.tables import Sheet, to_markdown
+from cat_bert.errors import InputError
+from cat_bert.research.experiments.plan import PlannedRun, finished_rows, plan
+from cat_bert.research.experiments.tables import TABLES, Row, Table
+from cat_bert.research.recipes import RECIPES
+from cat_bert.research.recipes.sizes import SIZES, at_size
+from cat_bert.research.reporting import statistics
+
+logger = logging.getLogger(__name__)
+
+
+def define(flags: Flags) -> None:
+    flags.add("table", ("1", "2", *TABLES), "Tables 1 and 2 take no training.", required=True)
+    flags.add("data_dir", Path, "Holds TASK/train.json and TASK/dev.json, or .jsonl.")
+    flags.add("output_dir", Path, "Gets a run folder SIZE/RECIPE/seed-N for each row and seed.")
+    flags.add("size", SIZES, "paper needs a GPU; the others are for a CPU.", "small")
+    flags.add("seeds", tuple, "Comma-separated.", "0")
+    flags.add("recipes", tuple, "Comma-separated: run only these rows.")
+    flags.add("list", bool, "List the runs and their steps, and train nothing.", False)
+    flags.add("steps_per_task", int, "Steps of a one-task row; the others keep their proportion.")
+    recipe_flags.define_backbone(flags)
+    flags.add("train_batch_size", int, "Windows in a step.")
+    flags.add("precision", PRECISIONS, "The type to compute in; auto by default.")
+    train.define_options(flags)
+
+
+def run(args: SimpleNamespace) -> None:
+    if args.table == "2":
+        return print(to_markdown([statistics.table_2()]))
+    if args.data_dir is None:
+        raise InputError("--data_dir is required")
+    if args.table == "1":
+        return print(to_markdown([statistics.table_1(args.data_dir)]))
+    if args.output_dir is None:
+        raise InputError("--output_dir is required")
+
+    table = TABLES[args.table]
+    rows, seeds = _rows(table, args), _seeds(args.seeds)
+    configs = [(row.recipe, _config(table, row, seed, args)) for seed in seeds for row in rows]
+    tasks = {task for _, config in configs for task in config.tasks}
+    data = {task: train.files_in(args.data_dir, task) for task in sorted(tasks)}
+    root = args.output_dir / args.size
+    runs = plan(configs, data, root)
+    if args.list:
+        return print(to_markdown([_listing(table, runs)]))
+    _train(runs, args)
+
+    from cat_bert.research.reporting.comparison import sections
+    from cat_bert.research.reporting.runs import read_runs
+
+    earlier = finished_rows(table, root, data[table.task].hashes()["dev"])
+    finished = read_runs(sorted({*earlier, *(run.folder.path for run in runs)}), args.data_dir)
+    return print(to_markdown([s for part in sections(args.table, finished) for s in part.sheets]))
+
+
+def _rows(table: Table, args: SimpleNamespace) -> list[Row]:
+    known = [row.recipe for row in table.rows]
+    wanted = [name.lower() for name in args.recipes or []]
+    if unknown := [name for name in wanted if name not in known]:
+        raise InputError(f"--recipes: {unknown[0]} is not one of {', '.join(known)}")
+    rows = [row for row in table.rows if row.recipe in (wanted or known)]
+    left_out = [r for r in rows if not r.config(args.size) or (r.is_large and args.backbone)]
+    reason = "only at --size=paper, on their own backbones"
+    if left_out == rows:
+        raise InputError(f"--recipes={','.join(args.recipes)}: these run {reason}")
+    if left_out:
+        logger.info(
+            "Leaving out rows that run %s: %s", reason, "; ".join(r.label for r in left_out)
+        )
+    return [row for row in rows if row not in left_out]
+
+
+def _seeds(seeds: list[str]) -> list[int]:
+    if not seeds or not all(seed.isdecimal() and len(seed) < 10 for seed in seeds):
+        raise InputError(
+            f"--seeds={','.join(seeds)}: give whole numbers of up to 9 digits, as in 0,1,2"
+        )
+    return [int(seed) for seed in seeds]
+
+
+def _config(table: Table, row: Row, seed: int, args: SimpleNamespace) -> RunConfig:
+    given = vars(args) | {"recipe": row.recipe, "seed": seed}
+    if not RECIPES[row.recipe]().uses_word_vectors:
+        given["glove_file"] = None
+    if args.steps_per_task is not None:
+        if args.steps_per_task < 1:
+            raise InputError(f"--steps_per_task must be at least 1, not {args.steps_per_task}")
+        own, one_task = (
+            at_size(config, args.size).stages[0].num_train_steps
+            for config in (RECIPES[row.recipe](), RECIPES[table.baseline]((table.task,)))
+        )
+        given["num_train_steps"] = round(own * args.steps_per_task / one_task)
+    return recipe_flags.config_from(SimpleNamespace(**given), None)
+
+
+def _listing(table: Table, runs: list[PlannedRun]) -> Sheet:
+    rows, total = [], 0
+    for run in runs:
+        left = run.config.total_steps - run.steps_done
+        total += left
+        state = f"stage 1 from {run.lender.parent.name}" if run.lender else "to run"
+        if run.folder.holds_a_run():
+            state = "finished" if run.folder.metrics.exists() else "to resume"
+        steps = " + ".join(f"{stage.num_train_steps:,}" for stage in run.config.stages)
+        rows.append([run.recipe, str(run.config.seed), steps, f"{left:,}", state])
+    header = ["Recipe", "Seed", "Steps", "Left", "State"]
+    return Sheet(table.title, header, rows, f"{len(runs)} runs, with {total:,} steps left.")
+
+
+def _train(runs: list[PlannedRun], args: SimpleNamespace) -> None:
+    if os.environ.get("TF_CONFIG") and args.distribution_strategy != "off":
+        raise InputError("TF_CONFIG is set; across machines, run each row with `cat-bert train`")
+    options = train.options_from(args)
+    options = replace(options, records_dir=options.records_dir or args.output_dir / "records")
+    for run in runs:
+        train.check_inputs_are_safe(run.config, run.data, run.folder.path, options)
+
+    from cat_bert.research.training import run as training
+
+    for number, run in enumerate(runs, start=1):
+        logger.info("Run %d of %d: %s, seed %d", number, len(runs), run.recipe, run.config.seed)
+        borrowing = replace(
+            options,
+            first_stage_from=run.lender,
+            recipe=recipe_flags.recipe_name(run.recipe, args.size),
+        )
+        training.train(run.config, run.data, run.folder.path, borrowing)
+        gc.collect()  # Traced functions hold the last model in reference cycles.

@@ -1,0 +1,123 @@
+"""The documents that the service answers from: its own, and those that requests bring."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
+
+from fastapi import HTTPException
+
+from cat_bert.answers import Answer, Passage
+from cat_bert.apps.server.scheduler import Scheduler
+from cat_bert.apps.server.schema import (
+    MAX_SENT_CHARACTERS,
+    DocumentsRequest,
+    Progress,
+    Scope,
+    SearchRequest,
+)
+from cat_bert.errors import InputError, inside
+from cat_bert.reader.answering.pipeline import DocumentQuery
+from cat_bert.reader.collection import SECONDS_WORTH_WAITING, Documents, Method
+from cat_bert.reader.documents.document import Document
+from cat_bert.reader.index.library import Library
+from cat_bert.reader.index.store import Store
+from cat_bert.reader.index.watching import ATTEMPTS, STILL_CHANGING, Watcher, is_stale
+
+_Quoted = TypeVar("_Quoted", Answer, Passage)
+
+
+class Holdings:
+    def __init__(self, scheduler: Scheduler, library: Library | None, method: Method) -> None:
+        self._scheduler, self._library, self._method = scheduler, library, method
+        self._watcher = Watcher(library, reports=True) if library else None
+        # A client sends the same documents with each question. They are only ever in memory.
+        self._selected = functools.lru_cache(4)(self._select)
+        self._last_sent: Documents | None = None
+
+    @contextlib.asynccontextmanager
+    async def watching(self, _app: object) -> AsyncIterator[None]:
+        if self._library:
+            self._library.documents.make_vectors(SECONDS_WORTH_WAITING)
+        with self._watcher or contextlib.nullcontext():
+            yield
+
+    async def answer(self, request: DocumentsRequest) -> list[Answer]:
+        return await self._quoting(
+            request, lambda query: self._scheduler.answer(request.characters, query, request.top_k)
+        )
+
+    async def search(self, request: SearchRequest) -> list[Passage]:
+        def passages(query: DocumentQuery) -> list[Passage]:
+            return query.documents.passages(query.question, query.history, request.top_k)
+
+        return await self._quoting(
+            request,
+            lambda query: self._scheduler.run(request.characters, lambda: passages(query())),
+        )
+
+    async def index(self, scope: Scope) -> Progress:
+        served = self._served_for(scope)
+        documents = await self._scheduler.run(scope.characters, lambda: self._about(scope, served))
+        made, total = documents.progress
+        return Progress(made=made, total=total)
+
+    async def _quoting(
+        self,
+        request: DocumentsRequest,
+        work: Callable[[Callable[[], DocumentQuery]], Awaitable[list[_Quoted]]],
+    ) -> list[_Quoted]:
+        """Does the work again if a served file that it quotes has changed meanwhile."""
+        with self._watcher.answering() if self._watcher else contextlib.nullcontext():
+            for _ in range(ATTEMPTS):
+                served = self._served_for(request)
+                found = await work(functools.partial(self._query, request, served))
+                if not (self._library and served and is_stale(served, found)):
+                    return found
+                await asyncio.to_thread(self._library.refresh)
+        raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
+
+    def _query(self, request: DocumentsRequest, served: Documents | None) -> DocumentQuery:
+        return request.to_query(self._about(request, served))
+
+    def _served_for(self, scope: Scope) -> Documents | None:
+        if not (self._library or scope.documents):
+            raise InputError(
+                "documents: the service was started with none, so the request must bring some"
+            )
+        return self._library.documents if self._library and scope.takes_served else None
+
+    def _about(self, scope: Scope, served: Documents | None) -> Documents:
+        if scope.characters > MAX_SENT_CHARACTERS:
+            raise HTTPException(413, f"documents: the limit is {MAX_SENT_CHARACTERS:,} characters")
+        with inside("documents"):
+            sent = tuple(each.to_document() for each in scope.documents or ())
+        if served and not (sent or scope.only):
+            return served
+        made, total = served.progress if served else (0, 0)
+        documents = self._selected(served, sent, tuple(scope.only or ()), made == total)
+        # Each request makes more of their vectors, so no work goes on after a client has gone.
+        documents.make_vectors(SECONDS_WORTH_WAITING)
+        return documents
+
+    def _select(
+        self,
+        served: Documents | None,
+        sent: tuple[Document, ...],
+        only: tuple[str, ...],
+        _is_indexed: bool,
+    ) -> Documents:
+        """`_is_indexed` is for the cache, so that this is done again once `served` has vectors."""
+        if served and not sent:
+            with inside("only"):
+                return served.only(only)
+        with inside("documents"):
+            every = Documents([*(served.entries.values() if served else ()), *sent], method=None)
+        with inside("only"):
+            entries = (every.only(only) if only else every).entries.values()
+        # A person adds one file to many, whose vectors are then at hand. The saved index gives
+        # the served files' vectors, and takes no others.
+        store, earlier = Store() if served else None, self._last_sent
+        self._last_sent = Documents(list(entries), (), self._method, store, earlier)
+        return self._last_sent

@@ -1,0 +1,1 @@
+"""What both wings stand on: dialogues, tokenizers, the model, its runtimes and stored forms."""

@@ -1,0 +1,80 @@
+"""What a labelled turn teaches, and how later turns see it."""
+
+import re
+from typing import NamedTuple
+
+from cat_bert.config import FeatureConfig
+from cat_bert.core.dialogue import CLASSES, Exchange, Label, NoSpan, Span, Turn
+from cat_bert.core.text import overlap
+from cat_bert.core.text.sentences import sentences_around
+from cat_bert.research.tasks import Task
+
+# From a word's first letter or digit to its last, so that a span sheds the punctuation around it.
+_WORD = re.compile(r"\w(?:\S*\w)?")
+_EXTRA_WORDS = 10
+
+
+class Target(NamedTuple):
+    span: Label
+    exchange: Exchange  # The turn as history.
+    classes: tuple[int, ...]  # An index into each of `CLASSES`, or -1 where there is no label.
+
+
+def target_of(passage: str, turn: Turn, task: Task, config: FeatureConfig) -> Target:
+    span, kind = turn.label, None
+    if span in (NoSpan.YES, NoSpan.NO):  # Its evidence plays the part of CoQA's rationale.
+        span, kind = turn.evidence or span, turn.references[0]
+    elif config.full_labels and task.says_yes_or_no:
+        kind = "span" if isinstance(span, Span) else "none"
+        if task.free_form and turn.references:
+            said = " ".join(overlap.words(turn.references[0]))
+            if said in ("yes", "no"):
+                kind = said
+            elif isinstance(span, Span):
+                typed = exact_match(passage, span, turn.references[0]) if config.excerpts else None
+                span = typed or best_match(passage, span, turn.references[0])
+    labels = zip((kind, turn.yesno, turn.followup), CLASSES, strict=True)
+    classes = tuple(c.index(x) if x in c else -1 for x, c in labels)
+    return Target(span, _as_history(passage, turn.question, span, kind), classes)
+
+
+def _as_history(passage: str, question: str, span: Label, kind: str | None) -> Exchange:
+    if kind in ("yes", "no"):
+        start, end = sentences_around(passage, span) if isinstance(span, Span) else (None, None)
+        return Exchange(question, start, end, "yes" if kind == "yes" else "no")
+    if isinstance(span, Span):
+        return Exchange(question, *span)
+    # An answer whose place is not known gets an empty span, which marks nothing.
+    return Exchange(question) if span is NoSpan.UNANSWERABLE else Exchange(question, 0, 0)
+
+
+def exact_match(passage: str, rationale: Span, answer: str) -> Span | None:
+    """The answer with the signs that belong to it, as in "$5" or "50%", if it stands nearby."""
+    typed = r"\s+".join(map(re.escape, answer.strip(" .").split()))
+    pattern = re.compile(rf"(?<!\w){typed}(?!\w)", re.IGNORECASE)
+    for place in (rationale, sentences_around(passage, rationale)):
+        if typed and (found := pattern.search(passage, *place)):
+            return Span(*found.span())
+    return None
+
+
+def best_match(passage: str, rationale: Span, answer: str) -> Span:
+    """The shortest run of words with the best F1; the whole rationale if it shares no word."""
+    wanted = overlap.words(answer)
+    words = list(_WORD.finditer(passage, *rationale))
+    hits = [i for i, word in enumerate(words) if set(overlap.words(word[0])) & set(wanted)]
+    longest = len(wanted) + _EXTRA_WORDS
+    spans = [
+        Span(words[first].start(), words[last].end())
+        for place, first in enumerate(hits)
+        for last in hits[place : place + longest]
+        if last - first < longest
+    ]
+    return max(
+        spans,
+        key=lambda span: (
+            overlap.f1(passage[span.start : span.end], answer),
+            span.start - span.end,
+        ),
+        default=rationale,
+    )

@@ -1,0 +1,74 @@
+"""One head of one model, with its featuriser, runtime and calibration."""
+
+import math
+from dataclasses import replace
+from typing import Self
+
+from cat_bert.config import LONG_ANSWERS, Calibration, ModelSpec
+from cat_bert.core.backbones.conversion import HEAD as PRETRAINED_HEAD
+from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.runtimes.base import Runtime
+from cat_bert.core.runtimes.factory import runtime_for
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.storage.exports import Int8Export
+from cat_bert.core.tokenizers.factory import tokenizer_for
+from cat_bert.errors import InputError
+from cat_bert.reader.answering.deciding.candidates import Judge
+from cat_bert.research.tasks import get_task, task_in
+
+
+class Predictor:
+    def __init__(
+        self, spec: ModelSpec, featurizer: Featurizer, runtime: Runtime, head: str
+    ) -> None:
+        self.spec = spec
+        self.head = head
+        self.featurizer = featurizer
+        self.runtime = runtime
+        self.calibration = spec.calibration.get(head, Calibration())
+        self._has_threshold = False
+
+    @property
+    def judge(self) -> Judge:
+        return Judge(self.calibration, not get_task(self.head).is_public, self._has_threshold)
+
+    @property
+    def knows_only_english(self) -> bool:
+        """The bundled model does. What others know, only their vocabulary tells."""
+        return LONG_ANSWERS in self.spec.tasks and get_task(self.head).is_public
+
+    @classmethod
+    def create(cls, model: Bundle | Int8Export, task: str | None, precision: str) -> Self:
+        head = _choose_head(model.spec, task)
+        # Whoever names another head wants that task's answers.
+        is_usual = head == model.spec.tasks[0] and LONG_ANSWERS in model.spec.tasks[1:]
+        runtime = runtime_for(model, head, precision, *[LONG_ANSWERS] * is_usual)
+        tokenizer = tokenizer_for(model.spec, model.vocabulary)
+        featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
+        return cls(model.spec, featurizer, runtime, head)
+
+    def expect_questions_of(self, task: str) -> None:
+        """A head of the user's own was fitted to their files, whichever task scores them."""
+        if task != self.head and get_task(self.head).is_public:
+            self.calibration = self.calibration.for_another_task()
+
+    def override_threshold(self, null_threshold: float | None) -> None:
+        if null_threshold is None:
+            return
+        if not math.isfinite(null_threshold):
+            raise InputError(f"null_score_diff_threshold must be finite, not {null_threshold}")
+        self.calibration = replace(
+            self.calibration, null_threshold=null_threshold, file_threshold=None
+        )
+        self._has_threshold = True
+
+
+def _choose_head(spec: ModelSpec, task: str | None) -> str:
+    if task is None:
+        return spec.tasks[0]
+    wanted = get_task(task)
+    if wanted.name in spec.tasks:
+        return wanted.name
+    if spec.tasks == (PRETRAINED_HEAD,) and wanted.is_public:
+        return PRETRAINED_HEAD
+    raise InputError(f"task {task!r}: the model has heads only for {', '.join(spec.tasks)}")

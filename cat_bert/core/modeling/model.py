@@ -1,0 +1,60 @@
+"""CAT-BERT: one shared encoder and a head for each task (Fig. 1)."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from cat_bert.config import ModelSpec
+from cat_bert.core.modeling.encoder import NO_DROPOUT, ContextEncoder, Dropout
+from cat_bert.core.modeling.heads import Head
+from cat_bert.core.modeling.layers import head_weights
+from cat_bert.core.modeling.network import NEVER, LogitTensors, Network, Tensors
+from cat_bert.core.modeling.precision import global_policy
+from cat_bert.core.modeling.weights import NamedWeights
+
+
+class CatBert(Network):
+    """`heads` has one for each of `spec.heads`. The poster's BERT systems bring their own kind."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        heads: dict[str, Head],
+        precision: str = "fp32",
+        dropout: Dropout = NO_DROPOUT,
+    ) -> None:
+        super().__init__(spec, precision)
+        # Model Garden's layers take their precision from the global policy, some when built.
+        with global_policy(precision):
+            self.encoder = ContextEncoder(spec.encoder, spec.features.history_id_count, dropout)
+            self.encoder({name: tf.ones((1, 1), tf.int32) for name in self.batch_signature()})
+        if spec.encoder.adapter_rank:
+            self.encoder.add_adapters()
+        self.heads = heads
+
+    def head(self, task: str) -> Head:
+        return self.heads[self.spec.head_of(task)]
+
+    def call(
+        self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
+    ) -> LogitTensors:
+        return self.of_heads(inputs, [task], attend, training)[0]
+
+    def of_heads(
+        self, inputs: Tensors, tasks: Sequence[str], attend: bool = True, training: bool = False
+    ) -> list[LogitTensors]:
+        layers, mask = self.encoder(inputs, training=training), inputs["input_mask"]
+        return [
+            LogitTensors(tf.where(mask > 0, start, NEVER), tf.where(mask > 0, end, NEVER), classes)
+            for start, end, classes in (self.head(task)(layers, attend, mask) for task in tasks)
+        ]
+
+    def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
+        return self.head(task).loss(logits, labels)
+
+    def named_weights(self) -> NamedWeights:
+        return self.encoder.named_weights() | head_weights(self.heads)
+
+
+def heads_of_kind(spec: ModelSpec, kind: type[Head]) -> dict[str, Head]:
+    return {task: kind(spec.attention_layers, spec.encoder.hidden_size) for task in spec.heads}

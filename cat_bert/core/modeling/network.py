@@ -1,0 +1,121 @@
+"""The contract that every model keeps, so that one training loop and one SavedModel serve all."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+import tf_keras
+
+from cat_bert.config import ModelSpec
+from cat_bert.core.dialogue import CLASSES
+from cat_bert.core.modeling.weights import NamedWeights
+from cat_bert.core.storage.bundle import Weights
+from cat_bert.errors import InputError
+
+Tensors = Mapping[str, tf.Tensor]
+Variables = dict[str, tf.Variable]
+
+WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
+# The logit of a position that cannot be chosen.
+NEVER = -1e9
+
+
+class LogitTensors(NamedTuple):
+    """In float32. For a single window there is no batch axis."""
+
+    start: tf.Tensor  # [batch, length]
+    end: tf.Tensor  # [batch, length]
+    classes: tf.Tensor  # [batch, classes], read at [CLS]; empty if the head has no classes.
+
+    @classmethod
+    def of_span(cls, start: tf.Tensor, end: tf.Tensor) -> "LogitTensors":
+        return cls(start, end, start[..., :0])
+
+    def of_first_window(self) -> "LogitTensors":
+        return LogitTensors(*(logits[0] for logits in self))
+
+
+class Network(tf_keras.layers.Layer):
+    """Called with padded windows, a task, `attend` and `training`; gives `LogitTensors`.
+
+    Its variables are float32, whatever precision it computes in.
+    """
+
+    def __init__(self, spec: ModelSpec, precision: str) -> None:
+        super().__init__(name=spec.architecture, dtype="float32")
+        self.spec = spec
+        self.precision = precision
+
+    def named_weights(self) -> NamedWeights:
+        raise NotImplementedError
+
+    def named_variables(self) -> Variables:
+        return {name: weight.variable for name, weight in self.named_weights().items()}
+
+    def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
+        """One value for each window."""
+        raise NotImplementedError
+
+    def of_heads(self, inputs: Tensors, tasks: Sequence[str]) -> list[LogitTensors]:
+        """For answering. A model whose heads share an encoder runs that once."""
+        return [self(inputs, task) for task in tasks]
+
+    def member(self, name: str) -> "Network":
+        """The network that a stage trains, which in all but an ensemble is the whole."""
+        return self
+
+    def members(self) -> Sequence["Network"]:
+        """The networks that this one is made of, if it is made of several."""
+        return ()
+
+    def join(self, logits: Sequence[LogitTensors]) -> LogitTensors:
+        """Its own logits, from those of its `members`."""
+        raise NotImplementedError
+
+    def window_signature(self) -> dict[str, tf.TensorSpec]:
+        return {name: tf.TensorSpec([None], tf.int32, name) for name in WINDOW_INPUTS}
+
+    def batch_signature(self) -> dict[str, tf.TensorSpec]:
+        shapes = {name: spec.shape for name, spec in self.window_signature().items()}
+        shapes["input_mask"] = [None]
+        return {n: tf.TensorSpec([None, *shape], tf.int32, n) for n, shape in shapes.items()}
+
+    def label_signature(self, *batch: None) -> dict[str, tf.TensorSpec]:
+        sizes = {"answer_positions": 2}
+        if self.spec.features.full_labels:
+            sizes["class_labels"] = len(CLASSES)
+        return {name: tf.TensorSpec([*batch, size], tf.int32) for name, size in sizes.items()}
+
+    def load(self, weights: Weights) -> None:
+        for name, variable in self.named_variables().items():
+            if name not in weights:
+                raise InputError(f"the weight {name} is missing")
+            if weights[name].shape != variable.shape:
+                raise InputError(
+                    f"the weight {name} is {weights[name].shape}, not {variable.shape}"
+                )
+            variable.assign(weights[name])
+
+    def dump(self) -> Weights:
+        return {name: variable.numpy() for name, variable in self.named_variables().items()}
+
+
+def pad_batch(
+    windows: Sequence[dict[str, np.ndarray]], multiple: int = 1, limit: int | None = None
+) -> dict[str, np.ndarray]:
+    """Windows padded to the longest, rounded up to `multiple` but not past `limit`.
+
+    Labels, which have a fixed size, are stacked.
+    """
+    lengths = np.array([len(window["input_word_ids"]) for window in windows])
+    length = -(-lengths.max() // multiple) * multiple
+    mask = np.arange(min(length, limit or length)) < lengths[:, None]
+    batch = {"input_mask": mask.astype(np.int32)}
+    for name, first in windows[0].items():
+        if name.endswith("_ids"):
+            batch[name] = np.zeros(mask.shape + first.shape[1:], np.int32)
+            batch[name][mask] = np.concatenate([window[name] for window in windows])
+        else:
+            batch[name] = np.stack([window[name] for window in windows])
+    return batch

@@ -1,0 +1,1 @@
+"""Results as Markdown tables and HTML pages."""

@@ -1,0 +1,87 @@
+"""Picks the number type and the runtime that suit a model and this machine."""
+
+import importlib.util
+import logging
+
+from cat_bert.config import ANSWERING_PRECISIONS, ModelSpec
+from cat_bert.core import machine
+from cat_bert.core.runtimes.base import Runtime
+from cat_bert.core.runtimes.forking import ForkSafeRuntime
+from cat_bert.core.runtimes.litert.runtime import LiteRtRuntime
+from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.storage.exports import Int8Export
+from cat_bert.core.storage.merging import merged
+from cat_bert.errors import InputError, RunError
+
+logger = logging.getLogger(__name__)
+
+
+def precision_for(spec: ModelSpec, precision: str) -> str:
+    """Turns "auto" into the fastest type that keeps the model's answers."""
+    if precision not in ANSWERING_PRECISIONS:
+        choices = ", ".join(ANSWERING_PRECISIONS)
+        raise InputError(f"precision must be one of {choices}, not {precision!r}")
+    if precision != "auto":
+        return precision
+    if spec.survives_int8 and spec.is_cat_bert and not _has_gpu():
+        return "int8"
+    if not (_has_gpu() or (machine.has_native_bf16() and _has_tensorflow())):
+        return "fp32"
+    from cat_bert.core.modeling.precision import resolve_precision
+
+    return resolve_precision(precision)
+
+
+def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: str) -> Runtime:
+    """`more` names further heads to run beside the task's."""
+    if isinstance(model, Int8Export):
+        if precision not in ("auto", "int8"):
+            raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
+        return LiteRtRuntime(model.path.read_bytes(), task, *more)
+
+    precision, is_ours = precision_for(model.spec, precision), model.spec.is_cat_bert
+    tasks = [task, *more]
+    if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
+        return _on_litert(model, tasks, precision)
+    if precision == "int8":
+        raise InputError(f"a {model.spec.architecture} model runs in int8 only as an int8 export")
+    return ForkSafeRuntime(
+        lambda: _on_tensorflow(merged(model), tasks, precision), lambda: _after_a_fork(model, tasks)
+    )
+
+
+def _on_litert(model: Bundle, tasks: list[str], precision: str) -> Runtime:
+    from cat_bert.core.runtimes.litert.network import litert_file
+
+    return LiteRtRuntime(litert_file(model, as_int8=precision == "int8"), *tasks)
+
+
+def _on_tensorflow(model: Bundle, tasks: list[str], precision: str) -> Runtime:
+    from cat_bert.core.modeling.architectures import build_network
+    from cat_bert.core.runtimes.cpu import CpuRuntime
+    from cat_bert.core.runtimes.reference import ReferenceRuntime
+
+    if _has_gpu() or precision == "fp16":
+        return ReferenceRuntime(build_network(model.spec, model.weights, precision), *tasks)
+    return CpuRuntime(build_network(model.spec, model.weights), tasks, precision)
+
+
+def _after_a_fork(model: Bundle, tasks: list[str]) -> Runtime:
+    cause = "TensorFlow cannot run in a process that was forked after a model was loaded"
+    if not model.spec.is_cat_bert:
+        raise RunError(f"{cause}; load this model only after the fork, or use its int8 export")
+    logger.warning("%s; answering in fp32 on the CPU", cause)
+    return _on_litert(model, tasks, "fp32")
+
+
+def _has_tensorflow() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def _has_gpu() -> bool:
+    """TensorFlow takes seconds to import, so it is asked only where there is a card."""
+    if not (machine.has_nvidia_card() and _has_tensorflow()):
+        return False
+    from cat_bert.core.modeling.precision import has_gpu
+
+    return has_gpu()

@@ -1,0 +1,70 @@
+"""Runs a LiteRT file."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, SignatureRunner
+
+from cat_bert.core import machine
+from cat_bert.core.runtimes.base import Inputs, Logits, Runtime
+
+_MUTING = threading.Lock()
+_MOST_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
+_MOST_INTERPRETERS = 16
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """LiteRT's C++ writes notices straight to stderr, whatever the log level."""
+    with _MUTING, Path(os.devnull).open("w") as null, os.fdopen(os.dup(2), "w") as stderr:
+        os.dup2(null.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+class Interpreters:
+    """Runs windows through a LiteRT file, from ids to named outputs, on all the cores.
+
+    An interpreter is not thread-safe and packs its own copy of the weights, so there is one for
+    each group of cores, which share each window's products.
+    """
+
+    def __init__(self, content: bytes, most_cores_each: int) -> None:
+        self._content = content
+        groups = min(-(-machine.core_count() // most_cores_each), _MOST_INTERPRETERS)
+        self._cores = machine.core_count() // groups
+        self._pool = machine.ThreadPool(groups)
+        self._local = threading.local()
+        with muted():  # Only a process's first interpreter announces itself.
+            self._pool.submit(self._runner).result()
+
+    def run(self, windows: Sequence[Inputs]) -> list[dict[str, np.ndarray]]:
+        """Safe to call from several threads."""
+        return list(self._pool.map(lambda window: self._runner()(**window), windows))
+
+    def _runner(self) -> SignatureRunner:
+        if not hasattr(self._local, "runner"):
+            interpreter = Interpreter(model_content=self._content, num_threads=self._cores)
+            interpreter.allocate_tensors()
+            self._local.runner = interpreter.get_signature_runner()
+        return self._local.runner
+
+
+class LiteRtRuntime(Runtime):
+    """Splits each window's products among the cores, so that even one question uses them all."""
+
+    def __init__(self, content: bytes, *tasks: str) -> None:
+        self._interpreters, self._tasks = Interpreters(content, _MOST_CORES_A_WINDOW), tasks
+
+    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+        # Each is [length, 2 + classes].
+        found = (
+            map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows)
+        )
+        return [[Logits(x[:, 0], x[:, 1], x[0, 2:]) for x in heads] for heads in found]

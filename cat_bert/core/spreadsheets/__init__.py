@@ -1,0 +1,1 @@
+"""Rows from CSV, TSV and XLSX files."""

@@ -1,0 +1,1 @@
+"""Sentences, words and matching in plain text. Nothing here needs a model."""

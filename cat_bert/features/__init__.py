@@ -1,5 +1,0 @@
-"""Dialogues in, windows of ids out."""
-
-from cat_bert import machine
-
-machine.prepare_tensorflow()

@@ -1,0 +1,1 @@
+"""A conversation with documents: parse, index, search, read and decide."""

@@ -1,0 +1,42 @@
+"""The chance that a reply is right: logistic regressions on the search's and the reader's scores.
+
+`benchmarks/confidence.py` fits them. There is one for each way of finding and of reading a text.
+"""
+
+import functools
+import json
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cat_bert.core.paths import BUNDLED_FOLDER
+
+WEIGHTS_FILE = BUNDLED_FOLDER / "confidence.json"
+_LARGEST_LOG_ODDS = 10.0  # A reader that is surer than this is no more often right.
+
+
+class Regression(NamedTuple):
+    """One case for the regression of that name, such as "reply/reranked/long"."""
+
+    name: str
+    features: Mapping[str, float]
+
+    def log_odds(self) -> float:
+        fitted = weights()[self.name]
+        return fitted["bias"] + sum(fitted[name] * value for name, value in self.features.items())
+
+    def chance(self) -> float:
+        return (1 + math.tanh(self.log_odds() / 2)) / 2
+
+
+@functools.cache
+def weights() -> dict[str, dict[str, float]]:
+    return json.loads(WEIGHTS_FILE.read_text("utf-8"))
+
+
+def clipped(log_odds: float) -> float:
+    return max(-_LARGEST_LOG_ODDS, min(log_odds, _LARGEST_LOG_ODDS))
+
+
+def log_odds_of(chance: float) -> float:
+    return clipped(math.log(max(chance, 1e-9)) - math.log(max(1 - chance, 1e-9)))

@@ -1,0 +1,50 @@
+"""The structure of a document's text: headings, paragraphs, lists, tables, code and notes."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from cat_bert.core.dialogue import Span
+
+Kind = Literal["heading", "paragraph", "list", "table", "code", "note"]
+
+# A term of a definition list heads its definition, below any of the six levels of heading.
+TERM_LEVEL = 7
+# In plain text, a short line that may be a heading. It helps the search, but names no section.
+GUESSED_LEVEL = 0
+
+
+class Item(NamedTuple):
+    """An item of a list, from its number or bullet to the next item. `depth` counts from 1."""
+
+    start: int
+    end: int
+    depth: int
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Blocks are in the order of their starts. Only a list has others inside it."""
+
+    kind: Kind
+    start: int
+    end: int
+    # The page on which it begins. A footnote keeps its own, wherever it is put in the text.
+    page: int | None = None
+
+    # A heading's level, and where its section ends if that is before the next heading as high.
+    level: int = 0
+    section_end: int | None = None
+
+    # A list's items, and the paragraph that introduces it.
+    items: tuple[Item, ...] = ()
+    lead_in: Span | None = None
+
+    # A table's cells, as many in each row, and how many of the rows are its header.
+    rows: tuple[tuple[Span, ...], ...] = ()
+    header_rows: int = 0
+
+    def offsets(self) -> list[int]:
+        """Every offset in it, apart from its lead-in's."""
+        spans = [*self.items, *(cell for row in self.rows for cell in row)]
+        inner = [offset for span in spans for offset in span[:2]]
+        return [self.start, self.end, self.section_end or self.end, *inner]

@@ -1,0 +1,124 @@
+"""The formats that are read, and how a file is told to be in one."""
+
+import gzip
+import importlib
+import io
+import re
+import zipfile
+import zlib
+from pathlib import PurePath
+from typing import NamedTuple
+
+from cat_bert.core import files, limits
+from cat_bert.errors import InputError, first_line
+from cat_bert.reader.documents.assembly import assemble
+from cat_bert.reader.documents.document import Document
+from cat_bert.reader.documents.drafts import Job
+
+
+class Format(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]
+    reader: str = ""  # A module of `readers`, imported when a file needs it. Plain text has none.
+    member: str = ""  # The prefix of a member's name that identifies its zip archives.
+
+
+TEXT = Format("text", (".txt", ".text", ".rst", ".adoc"))
+HTML = Format("HTML", (".html", ".htm", ".xhtml"), "html.reading")
+PDF = Format("PDF", (".pdf",), "pdf.reading")
+FORMATS = (
+    TEXT,
+    Format("Markdown", (".md", ".markdown"), "markdown"),
+    HTML,
+    PDF,
+    Format("DOCX", (".docx",), "word.reading", "word/"),
+    Format("XLSX", (".xlsx",), "workbook", "xl/"),
+    Format("CSV", (".csv", ".tsv"), "delimited"),
+    Format("PPTX", (".pptx",), "slides", "ppt/"),
+    Format("ODT", (".odt",), "opendocument.reading", "content.xml"),
+    Format("EPUB", (".epub",), "epub", "META-INF/container.xml"),
+    Format("EML", (".eml",), "mail"),
+)
+BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
+FORMAT_NAMES = f"{', '.join(each.name for each in FORMATS[:-1])} or {FORMATS[-1].name}"
+
+_HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": (
+        "an old or password-protected Office file; save it as DOCX, XLSX or PPTX, unprotected"
+    ),
+    b"{\\rtf": "an RTF file; save it as DOCX or as text",
+}
+
+
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def is_plain_text(name: str, data: bytes) -> bool:
+    """Whether it can be read with no library, and so with no process of its own."""
+    if name.lower().endswith(".gz"):
+        return BY_SUFFIX.get(suffix_of(name), TEXT) is TEXT and is_plain_text(
+            name[:-3], _unzip(data, 4096)
+        )
+    return not data.startswith(b"PK\x03\x04") and _format_of(name, data) is TEXT
+
+
+def parse(name: str, job: Job) -> Document:
+    """In this process. An error does not name the file."""
+    data, limit = unzipped(name, job.data), job.limit
+    limits.check_bytes(len(data))
+    if not data:
+        raise InputError("the file is empty")
+    found = _format_of(name, data)
+    if found is TEXT:
+        return Document(name, files.decode(data, limit))
+    reader = importlib.import_module(f"cat_bert.reader.documents.parsers.{found.reader}")
+    try:
+        document = assemble(name, reader.read(job._replace(data=data)), limit)
+    except (InputError, MemoryError, ImportError):
+        raise
+    except RecursionError:
+        raise InputError("its elements are nested too deeply") from None
+    except Exception as error:  # Damage shows as any error of a zip, XML or Office library.
+        raise InputError(f"a damaged {found.name} file ({first_line(error)})") from None
+    if not document.text.strip(" |\n"):
+        raise InputError("; ".join(document.warnings) or "holds no text")
+    return document
+
+
+def unzipped(name: str, data: bytes) -> bytes:
+    return _unzip(data, _most_bytes(name) + 1) if name.lower().endswith(".gz") else data
+
+
+def _most_bytes(name: str) -> int:
+    """What is past this would be refused, so it is not unzipped."""
+    return limits.MAX_MARKUP_BYTES if BY_SUFFIX.get(suffix_of(name)) is HTML else limits.MAX_BYTES
+
+
+def _format_of(name: str, data: bytes) -> Format:
+    """By its first bytes where they tell, since files are often misnamed, or else by its name."""
+    for first_bytes, cause in _OTHER_FORMATS.items():
+        if data.startswith(first_bytes):
+            raise InputError(cause)
+    named = BY_SUFFIX.get(suffix_of(name))
+    if data.startswith(b"%PDF-"):
+        return PDF
+    if data.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(data)):
+        members = [
+            member.replace("\\", "/") for member in zipfile.ZipFile(io.BytesIO(data)).namelist()
+        ]
+        for each in FORMATS:
+            if each.member and any(member.startswith(each.member) for member in members):
+                return each
+        raise InputError("a zip archive; unzip it first")
+    # Dropping NULs and bytes past ASCII leaves a tag legible in UTF-16 too.
+    opening = data[:1000].replace(b"\0", b"").decode("ascii", "ignore")
+    return named or (HTML if _HTML.match(opening) else TEXT)
+
+
+def _unzip(data: bytes, most: int) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be unzipped ({first_line(error)})") from None

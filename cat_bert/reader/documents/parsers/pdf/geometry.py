@@ -1,0 +1,186 @@
+"""Boxes, words and lines. Lengths are in points, or in ems: multiples of the font's size."""
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cat_bert.reader.documents.parsers.typography import subscript, superscript
+
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+# Wider than any space but a stretched one, and narrower than the gap between two columns.
+WIDE_GAP = 0.8  # Ems.
+_SIZE = operator.attrgetter("size")
+
+
+class Box(NamedTuple):
+    """In a PDF's own coordinates y grows upwards. Once `upright`, it grows down the page."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    def upright(self, turns: int) -> "Box":
+        """As it is seen by one who reads text that is turned anticlockwise by so many quarters."""
+        x0, y0, x1, y1 = self
+        if turns % 2:
+            return Box(y0, x0, y1, x1) if turns == 1 else Box(-y1, -x1, -y0, -x0)
+        return Box(-x1, y0, -x0, y1) if turns else Box(x0, -y1, x1, -y0)
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x0 <= x <= self.x1 and self.y0 <= y <= self.y1
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+
+@dataclass(slots=True)
+class Word:
+    """Or as much of one as has one style. Its place is upright."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    follows_a_space: bool = True
+    is_bold: bool = False
+    is_monospaced: bool = False
+    order: int = 0  # In which the page draws its words.
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, self.baseline - 0.3 * self.size
+
+
+class Line:
+    """Words on one baseline, left to right: a printed line, or a fragment of one."""
+
+    __slots__ = ("words", "left", "right", "baseline", "size", "order", "_text")
+
+    def __init__(self, words: list[Word]) -> None:
+        self.words, self.order = words, words[0].order
+        self.left, self.right = words[0].left, words[-1].right
+        # A bullet or a drop capital may be large, and a footnote's mark is small and raised.
+        main = max(words, key=_SIZE)
+        if len(main.text) == 1 and not main.text.isdigit():
+            main = max([word for word in words if _is_on_a_line(word, main)] or words, key=_SIZE)
+        self.baseline, self.size = main.baseline, main.size
+        self._text: str | None = None
+
+    @property
+    def is_bold(self) -> bool:
+        return all(word.is_bold for word in self.words if word.text[0].isalpha()) and any(
+            word.is_bold for word in self.words
+        )
+
+    @property
+    def is_monospaced(self) -> bool:
+        return all(word.is_monospaced for word in self.words)
+
+    @property
+    def text(self) -> str:
+        if self._text is None:
+            self._text = self._written()
+        return self._text
+
+    def split(self, gap: float) -> list["Line"]:
+        """At each gap of more than so many ems."""
+        groups = [[self.words[0]]]
+        for before, word in zip(self.words, self.words[1:], strict=False):
+            # In a monospaced font one space is 0.6 ems, so it takes two to make a gap.
+            least = gap + 0.3 * (word.is_monospaced and before.is_monospaced)
+            if word.left - before.right > least * self.size:
+                groups.append([])
+            groups[-1].append(word)
+        return [Line(group) for group in groups] if len(groups) > 1 else [self]
+
+    def _written(self) -> str:
+        runs: list[tuple[int, str]] = []  # Each with 1 if it is raised, and -1 if lowered.
+        right = self.left
+        for word in self.words:
+            rise, gap = (self.baseline - word.baseline) / self.size, (word.left - right) / self.size
+            is_small = word.size < 0.88 * self.size
+            is_raised = rise > (0.15 if is_small else 0.28) and (is_small or gap < 0.1)
+            is_raised &= not (word.text == "A" and gap < -0.15)  # The A of LaTeX's logo.
+            height = 1 if is_raised else -1 if is_small and rise < -0.08 else 0
+            is_apart = (
+                gap > 0.16 or (word.follows_a_space and not height) or gap < -0.5 > -abs(height)
+            )
+            text = " " * (is_apart and bool(runs)) + word.text
+            if runs and runs[-1][0] == height:
+                runs[-1] = height, runs[-1][1] + text
+            else:
+                runs.append((height, text))
+            right = word.right
+        line = ""
+        for height, text in runs:
+            line += superscript(text, line) if height > 0 else subscript(text) if height else text
+        return _in_reading_order(line) if _RIGHT_TO_LEFT.search(line) else line
+
+
+def _is_on_a_line(word: Word, large: Word) -> bool:
+    """As opposed to being an exponent or an index of `large`."""
+    return len(word.text) > 1 and (word.follows_a_space or word.size < 0.55 * large.size)
+
+
+def _in_reading_order(line: str) -> str:
+    """Hebrew's and Arabic's words run from the right, but others among them from the left."""
+    runs: list[list[str]] = []
+    was_latin = False
+    for word in line.split():
+        is_latin = not _RIGHT_TO_LEFT.search(word)
+        runs.append([word]) if not (runs and is_latin and was_latin) else runs[-1].append(word)
+        was_latin = is_latin
+    if len(_RIGHT_TO_LEFT.findall(line)) < len(re.findall("[A-Za-z]", line)):
+        return line
+    return " ".join(word for run in reversed(runs) for word in run)
+
+
+def fragments_of(words: Iterable[Word]) -> list[Line]:
+    """Words that are drawn one after another, with no wide gap between them."""
+    groups: list[list[Word]] = []
+    for word in words:
+        if groups:
+            before = groups[-1][-1]
+            size = max(word.size, before.size)
+            is_level = abs(word.baseline - before.baseline) < 0.6 * size
+            if is_level and -0.6 * size < word.left - before.right < WIDE_GAP * size:
+                groups[-1].append(word)
+                continue
+        groups.append([word])
+    return [Line(group) for group in groups]
+
+
+def lines_of(fragments: Sequence[Line]) -> list[Line]:
+    """Joins those that share a baseline. From the top down."""
+    groups: list[list[Line]] = []
+    for fragment in sorted(fragments, key=lambda each: each.baseline):
+        if groups and _are_one_line(groups[-1], fragment):
+            groups[-1].append(fragment)
+        else:
+            groups.append([fragment])
+    return [
+        Line(sorted((word for each in group for word in each.words), key=lambda word: word.left))
+        if len(group) > 1
+        else group[0]
+        for group in groups
+    ]
+
+
+def _are_one_line(group: list[Line], fragment: Line) -> bool:
+    main = max(group[:8], key=lambda each: each.size)
+    small, large = sorted((main.size, fragment.size))
+    return fragment.baseline - main.baseline < min(0.52 * large, 0.85 * small)
+
+
+def usual_size(lines: Iterable[Line]) -> float:
+    """That of the most text."""
+    widths: dict[float, float] = {}
+    for line in lines:
+        size = round(line.size, 1)
+        widths[size] = widths.get(size, 0) + line.right - line.left
+    return max(widths, key=widths.__getitem__, default=10.0)

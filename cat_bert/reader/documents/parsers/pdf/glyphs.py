@@ -1,0 +1,202 @@
+"""A page's characters as PDFium gives them, in runs of one style, with accents on their letters."""
+
+import ctypes
+import itertools
+import math
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pypdfium2
+from pypdfium2 import raw
+
+from cat_bert.reader.documents.parsers.pdf.geometry import Box
+from cat_bert.reader.documents.parsers.typography import from_symbol_font
+
+# PDFium puts U+0002 in place of a hyphen that ends a line, and no line break after it.
+_WORD = re.compile(r"[^ \t\r\n\xa0\u2000-\u200a\u202f\u3000\x02]+\x02?|\x02")
+# Each accent that stands alone, and the form that combines with a letter.
+_ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[-1] for accent in "´˜¯˘˙¨˚˝¸˛"}
+_ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
+_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+# TeX's bitmap fonts have no map to Unicode, and keep ligatures, quotes and dashes at these codes.
+_TEX = {0x0B: "ff", 0x0C: "fi", 0x0D: "fl", 0x0E: "ffi", 0x0F: "ffl", 0x10: "“", 0x11: "”"}
+_TEX |= {0x15: "–", 0x16: "—", 0x1B: "ff", 0x1C: "fi", 0x1D: "fl", 0x1E: "ffi", 0x1F: "ffl"}
+# Any other control code is a glyph that we cannot name. Left out, it would glue 60–69 into 6069.
+_UNKNOWN = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd")
+_SPELLING = _UNKNOWN | _LIGATURES | _TEX | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
+_SPACE = 0.17  # Ems. A narrower gap is kerning.
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|sfbx|sfsx|cmssbx|cmb10", re.IGNORECASE)
+_MONOSPACED = re.compile(
+    r"mono(?!type)|courier|consol|menlo|cmtt|cmsltt|sftt|txtt|nimbusmon|typewr", re.I
+)
+_SYMBOL_FONT = re.compile(r"Symbol|Webdings|Wingdings")
+
+
+class Font(NamedTuple):
+    name: str
+    is_bold: bool
+    is_monospaced: bool
+
+
+class Style(NamedTuple):
+    font: Font
+    size: float
+    degrees: int  # Anticlockwise.
+    baseline: float  # Upright.
+    is_drawn: bool  # OCR programs lay text that is not drawn over a scan.
+    is_pale: bool
+    turns: int  # `degrees`, in quarters.
+
+
+class Run(NamedTuple):
+    start: int
+    end: int
+    box: Box
+    style: Style
+    text_object: bytes
+
+
+def _with_addresses(function: Any, result: Any, *more: Any) -> Any:
+    """PDFium's function of a page and an index, taking and giving pointers as plain numbers.
+
+    It is called for every character, and ctypes' pointer objects would take most of the time.
+    """
+    signature = ctypes.CFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *more)
+    return signature(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+_code_at = _with_addresses(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_at = _with_addresses(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_write_box_at = _with_addresses(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
+
+
+class Glyphs:
+    def __init__(self, text_page: pypdfium2.PdfTextPage) -> None:
+        self._page, indices = text_page.raw, range(text_page.count_chars())
+        page = itertools.repeat(ctypes.addressof(self._page.contents))
+        codes = np.fromiter(map(_code_at, page, indices), "<u4", len(indices))
+        codes[codes > sys.maxunicode] = 0
+        self._stream = codes.tobytes().decode("utf-32-le", "surrogatepass")
+        self.characters = list(self._stream)
+        self._objects = list(map(_object_at, page, indices))
+        boxes = np.zeros((len(indices), 4), np.float32)  # [characters, edges]
+        list(
+            map(_write_box_at, page, indices, itertools.count(boxes.ctypes.data, boxes.strides[0]))
+        )
+        boxes = boxes[:, [0, 3, 2, 1]]  # PDFium gives the top before the bottom.
+        self._x0, self._y0, self._x1, self._y1 = boxes.T.tolist()
+        low, high = boxes[:, :2], boxes[:, 2:]
+        # Between each character and the next, in whichever direction they are apart.
+        gaps = np.maximum(low[1:] - high[:-1], low[:-1] - high[1:]).max(axis=1)
+        self._gaps: list[float] = gaps.tolist()
+        self._styles: dict[int, tuple[Style, bytes]] = {}
+        self._fonts: dict[bytes, Font] = {}
+        # For PDFium to write into.
+        colour = [ctypes.c_uint() for _ in range(4)]
+        self._scratch = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double(), colour
+        self._place_accents()
+
+    def runs(self) -> Iterator[Run]:
+        objects = self._objects
+        for word in _WORD.finditer(self._stream):
+            start, end = word.span()
+            style, text_object = self._style(start)
+            gaps = self._gaps[start : end - 1]
+            if gaps and (objects[start] != objects[end - 1] or max(gaps) > _SPACE * style.size):
+                # PDFium sees no space where a file widens the spacing of letters to make one, as
+                # Ghostscript does. Where all of a word's letters are spaced out, it is still one.
+                spacing = min(max(min(gaps), 0), 0.35 * style.size) if len(gaps) > 1 else 0
+                for at, gap in enumerate(gaps, start + 1):
+                    if self._style(at)[0] != style or gap > spacing + _SPACE * style.size:
+                        yield Run(start, at, self.box(start, at), style, text_object)
+                        start, (style, text_object) = at, self._style(at)
+            yield Run(start, end, self.box(start, end), style, text_object)
+
+    def text(self, run: Run) -> str:
+        text = "".join(self.characters[run.start : run.end])
+        if text.isascii() and text.isprintable():
+            return text
+        if max(text, default="") >= "\ud800":
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            font = _SYMBOL_FONT.search(run.style.font.name)
+            name = font[0] if font else "Symbol"
+            text = re.sub("[\uf020-\uf0ff]+", lambda own: from_symbol_font(own[0], name), text)
+        return text.translate(_SPELLING)
+
+    def follows_a_space(self, run: Run) -> bool:
+        return run.start > 0 and self.characters[run.start - 1] in (" ", "\t", "\xa0")
+
+    def box(self, start: int, end: int) -> Box:
+        """Around the first character and the last."""
+        x0, y0, x1, y1, last = self._x0, self._y0, self._x1, self._y1, end - 1
+        if x0[start] <= x0[last] and y0[start] == y0[last]:  # As nearly all text runs.
+            return Box(x0[start], y0[start], x1[last], y1[start])
+        low = min(x0[start], x0[last]), min(y0[start], y0[last])
+        return Box(*low, max(x1[start], x1[last]), max(y1[start], y1[last]))
+
+    def _style(self, index: int) -> tuple[Style, bytes]:
+        """And the address of the object that draws the character."""
+        if (key := self._objects[index]) not in self._styles:
+            drawn = raw.FPDFText_GetTextObject(self._page, index)
+            self._styles[key] = self._read_style(drawn, index), bytes(drawn)
+        return self._styles[key]
+
+    def _read_style(self, drawn: Any, index: int) -> Style:
+        matrix, x, y, colour = self._scratch
+        raw.FPDFText_GetMatrix(self._page, index, matrix)
+        raw.FPDFText_GetCharOrigin(self._page, index, x, y)
+        size = raw.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
+        degrees = round(math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * (size < 0)) % 360
+        turns = round(degrees / 90) % 4
+        baseline = round((-y.value, x.value, y.value, -x.value)[turns], 1)
+        font, size = self._font(drawn), abs(size)
+        if not font.name:  # A Type 3 font is drawn at any scale, whatever size it states.
+            box = self.box(index, index + 1).upright(turns)
+            size = size if 0.3 * size < box.y1 - box.y0 < 2 * size else box.y1 - box.y0
+        red, green, blue, alpha = colour
+        is_known = raw.FPDFText_GetFillColor(self._page, index, *colour)
+        is_pale = is_known and (min(red.value, green.value, blue.value) > 235 or alpha.value < 20)
+        is_drawn = raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        return Style(font, size, degrees, baseline, is_drawn, bool(is_pale), turns)
+
+    def _font(self, drawn: Any) -> Font:
+        font = raw.FPDFTextObj_GetFont(drawn)
+        if (key := bytes(font)) not in self._fonts:
+            buffer = ctypes.create_string_buffer(256)
+            raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
+            name = buffer.value.decode("latin-1")
+            self._fonts[key] = Font(name, bool(_BOLD.search(name)), bool(_MONOSPACED.search(name)))
+        return self._fonts[key]
+
+    def _place_accents(self) -> None:
+        """TeX, among others, draws ü as a u with a ¨ over it."""
+        stream, letters = self._stream, None
+        for accent in _ACCENT.finditer(stream):
+            at = accent.start()
+            near = [i for i in range(max(at - 2, 0), min(at + 3, len(stream))) if i != at]
+            letter = self._letter_under(at, [(i, self.box(i, i + 1)) for i in near])
+            if letter is None and accent[0] != "`":  # Which is mostly a quotation mark.
+                letters = letters or [(i, self.box(i, i + 1)) for i in range(len(stream))]
+                letter = self._letter_under(at, letters)
+            if letter is not None:
+                base = self.characters[letter].replace("ı", "i")
+                self.characters[letter] = unicodedata.normalize("NFC", base + _ACCENTS[accent[0]])
+                self.characters[at] = ""
+                # PDFium takes the step back to the letter, or on from it, for a space.
+                for beside in near:
+                    if abs(beside - at) == 1 and raw.FPDFText_IsGenerated(self._page, beside) == 1:
+                        self.characters[beside] = ""
+
+    def _letter_under(self, accent: int, boxes: list[tuple[int, Box]]) -> int | None:
+        x, y = self.box(accent, accent + 1).centre
+        for at, box in boxes:
+            if box.x0 < x < box.x1 and box.y0 < y < box.y1 + 0.3 * (box.y1 - box.y0):
+                character = self._stream[at]
+                if character.isalpha() and character not in _ACCENTS:
+                    return at
+        return None

@@ -1,0 +1,115 @@
+"""One page's visible words and ruled lines, turned so that most of its text is upright."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pypdfium2
+
+from cat_bert.reader.documents.parsers.pdf import ocr
+from cat_bert.reader.documents.parsers.pdf.annotations import Annotations
+from cat_bert.reader.documents.parsers.pdf.geometry import (
+    Box,
+    Line,
+    Word,
+    fragments_of,
+    lines_of,
+    usual_size,
+)
+from cat_bert.reader.documents.parsers.pdf.glyphs import Glyphs
+from cat_bert.reader.documents.parsers.pdf.graphics import Graphics, read_graphics
+from cat_bert.reader.documents.parsers.pdf.visibility import Visibility
+from cat_bert.reader.documents.tessdata import Tessdata
+
+# A font with no map to Unicode gives unknown or private characters in place of letters.
+_UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
+_LONGEST_STAMP = 400  # Characters that a scanner, a court or a signing service adds to a scan.
+_LONGEST_CAPTION = 60
+_MOST_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
+
+Trouble = Literal["damaged", "scanned", "illegible"]
+
+
+@dataclass
+class Page:
+    number: int
+    box: Box = Box(0, 0, 1, 1)
+    fragments: list[Line] = field(default_factory=list)
+    rules: list[Box] = field(default_factory=list)
+    # Text that stands apart from the page's flow: turned, slanted, or in a running header.
+    # Each is under a key that is the same on every page that repeats it.
+    asides: dict[str, str] = field(default_factory=dict)
+    is_ocr: bool = False
+    trouble: Trouble | None = None
+    # By which its words were set upright. None after OCR, which sees it as a viewer shows it.
+    turns: int | None = None
+
+
+def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None) -> Page:
+    graphics, text_page = read_graphics(drawn), drawn.get_textpage()
+    annotations, glyphs = Annotations(drawn, form, graphics), Glyphs(text_page)
+    visibility = Visibility(drawn, glyphs, graphics, annotations.cancelled)
+    by_direction: dict[int | None, list[Word]] = defaultdict(list)
+    for order, run in enumerate(visibility.seen(list(glyphs.runs()))):
+        if text := glyphs.text(run):
+            style, font = run.style, run.style.font
+            left, _, right, _ = run.box.upright(style.turns)
+            place = left, right, style.baseline, style.size, glyphs.follows_a_space(run)
+            is_slanted = _MOST_SKEW < style.degrees % 90 < 90 - _MOST_SKEW
+            word = Word(text, *place, font.is_bold, font.is_monospaced, order)
+            by_direction[None if is_slanted else style.turns].append(word)
+    slanted = by_direction.pop(None, [])
+    turns = max(by_direction, key=lambda each: len(by_direction[each]), default=0) or 0
+    page = Page(number, Box(*drawn.get_bbox()).upright(turns), turns=turns)
+    page.fragments = fragments_of(by_direction.pop(turns, []))
+    page.rules = [rule.upright(turns) for rule in graphics.rules]
+    text = "".join(word.text for fragment in page.fragments for word in fragment.words)
+    page.is_ocr = visibility.ocr_characters > len(text) / 2
+    is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 8, 10)
+    if is_garbled or (not page.is_ocr and _is_a_scan(page, len(text), graphics)):
+        page.fragments = [] if is_garbled else page.fragments
+        if tessdata and _read_by_ocr(page, drawn, tessdata, 0 if is_garbled else len(text)):
+            return page
+        page.trouble = "illegible" if tessdata else "scanned"
+    for word in annotations.words(turns, usual_size(page.fragments)):
+        word.order = _order_beside(word, page.fragments)
+        page.fragments.append(Line([word]))
+    turned = (lines_of(fragments_of(words)) for words in by_direction.values())
+    asides = [" ".join(line.text for line in lines) for lines in turned]
+    asides.append("".join(" " * word.follows_a_space + word.text for word in slanted))
+    page.asides = {aside: aside for aside in asides}
+    return page
+
+
+def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
+    """Or has its letters drawn as shapes."""
+    pictured = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in graphics.pictures)
+    left, top, right, bottom = page.box
+    share = pictured / max((right - left) * (bottom - top), 1)
+    if characters <= _LONGEST_CAPTION and (share > 0.4 or graphics.curves > 200):
+        return True
+    if share <= 0.7 or characters > _LONGEST_STAMP:
+        return share > 0.02 and not characters
+    # A stamp keeps to the margins. Text across the middle has the picture for its background.
+    middle = (f for f in page.fragments if 0.15 < (f.baseline - top) / (bottom - top) < 0.85)
+    return sum(len(fragment.text) for fragment in middle) <= _LONGEST_CAPTION
+
+
+def _read_by_ocr(
+    page: Page, drawn: pypdfium2.PdfPage, tessdata: Tessdata, own_characters: int
+) -> bool:
+    """Unless OCR finds little more than the page's own text, which is exact."""
+    words, box = ocr.recognise(drawn, *tessdata)
+    if sum(len(word.text) for word in words) < 1.1 * own_characters + 10:
+        return False
+    page.fragments, page.box, page.rules, page.is_ocr = fragments_of(words), box, [], True
+    page.turns = None
+    return True
+
+
+def _order_beside(value: Word, fragments: list[Line]) -> int:
+    """A form's value is read as if it were drawn with its label."""
+    level = (f for f in fragments if abs(f.baseline - value.baseline) < 1.5 * value.size)
+    nearest = min(level, key=lambda each: abs(each.right - value.left), default=None)
+    return nearest.words[-1].order if nearest else 0

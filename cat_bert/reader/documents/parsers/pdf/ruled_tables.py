@@ -1,0 +1,165 @@
+"""Finds tables whose cells are drawn with lines, and takes their words out of the page's text."""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from cat_bert.reader.documents.drafts import Table
+from cat_bert.reader.documents.parsers.pdf.geometry import Box, Line, Word, fragments_of, lines_of
+from cat_bert.reader.documents.parsers.tables import Cell, table_of
+
+_SLACK = 3.0  # Points by which lines may miss each other, or be drawn double.
+_MOST_RULES = 500  # In each direction. More make a chart or a map.
+
+Place = tuple[int, int]  # A row and a column.
+
+
+class Rule(NamedTuple):
+    """It lies `at` one coordinate, and runs from `start` to `end` in the other."""
+
+    at: float
+    start: float
+    end: float
+
+
+class RuledTable(NamedTuple):
+    table: Table
+    box: Box
+    words: list[Word]
+
+
+def level_and_upright(boxes: Sequence[Box]) -> tuple[list[Rule], list[Rule]]:
+    """With the pieces of each line joined, since a border is often drawn a cell at a time."""
+    level = [Rule(b.centre[1], b.x0, b.x1) for b in boxes if b.x1 - b.x0 > b.y1 - b.y0]
+    upright = [Rule(b.centre[0], b.y0, b.y1) for b in boxes if b.x1 - b.x0 < b.y1 - b.y0]
+    return _joined(level), _joined(upright)
+
+
+def ruled_tables(
+    level: list[Rule], upright: list[Rule], words: list[Word], join: Callable[[list[Line]], str]
+) -> Iterator[RuledTable]:
+    """`join` makes a cell's lines into its text."""
+    if max(len(level), len(upright)) > _MOST_RULES:
+        return
+    for across, down in _grids(level, upright):
+        # The outer borders may be missing, and the inner lines then show where the table ends.
+        xs = _distinct(
+            [r.at for r in down] + [min(r.start for r in across), max(r.end for r in across)]
+        )
+        ys = _distinct(
+            [r.at for r in across] + [min(r.start for r in down), max(r.end for r in down)]
+        )
+        box = Box(xs[0], ys[0], xs[-1], ys[-1])
+        inside = [word for word in words if box.holds(*word.centre)]
+        if len(xs) > 2 < len(ys) and (cells := _cells(xs, ys, across, down, inside, join)):
+            words = [word for word in words if not box.holds(*word.centre)]
+            yield RuledTable(table_of(cells), box, inside)
+
+
+def _joined(rules: list[Rule]) -> list[Rule]:
+    places = _distinct([rule.at for rule in rules], 1.2)
+    snapped = (rule._replace(at=places[bisect.bisect(places, rule.at) - 1]) for rule in rules)
+    joined: list[Rule] = []
+    for rule in sorted(snapped):
+        if joined and joined[-1].at == rule.at and rule.start < joined[-1].end + _SLACK:
+            joined[-1] = joined[-1]._replace(end=max(rule.end, joined[-1].end))
+        else:
+            joined.append(rule)
+    return [rule for rule in joined if rule.end - rule.start > 6]
+
+
+def _distinct(places: list[float], slack: float = _SLACK + 1) -> list[float]:
+    kept: list[float] = []
+    for place in sorted(places):
+        if not kept or place > kept[-1] + slack:
+            kept.append(place)
+    return kept
+
+
+def _grids(level: list[Rule], upright: list[Rule]) -> list[tuple[set[Rule], set[Rule]]]:
+    """The sets of lines that touch, smallest first, so that a frame cannot take a table's words."""
+    grids: list[tuple[set[Rule], set[Rule]]] = []
+    for post in upright:
+        across = {
+            bar
+            for bar in level
+            if bar.start - _SLACK < post.at < bar.end + _SLACK
+            and post.start - _SLACK < bar.at < post.end + _SLACK
+        }
+        down = {post}
+        for grid in [grid for grid in grids if grid[0] & across]:
+            grids.remove(grid)
+            across, down = across | grid[0], down | grid[1]
+        if across:
+            grids.append((across, down))
+    return sorted(grids, key=lambda grid: max(rule.end - rule.start for rule in grid[0]))
+
+
+def _cells(
+    xs: list[float],
+    ys: list[float],
+    across: set[Rule],
+    down: set[Rule],
+    words: list[Word],
+    join: Callable[[list[Line]], str],
+) -> list[Cell]:
+    """Empty if the grid is no table, or does not rule off its rows."""
+    spans = _spans(_walls(down, xs, ys), _walls(across, ys, xs), len(ys) - 1, len(xs) - 1)
+    corner_of = {
+        (row + down_by, column + right_by): (row, column)
+        for (row, column), (rows, columns) in spans.items()
+        for down_by, right_by in itertools.product(range(rows), range(columns))
+    }
+    held: dict[Place, list[Word]] = defaultdict(list)
+    for word in words:
+        x, y = word.centre
+        place = bisect.bisect(ys, y, 1, len(ys) - 1) - 1, bisect.bisect(xs, x, 1, len(xs) - 1) - 1
+        held[corner_of[place]].append(word)
+    lines = {corner: lines_of(fragments_of(each)) for corner, each in held.items()}
+    rows, columns = ({corner[axis] for corner in held} for axis in (0, 1))
+    if min(len(rows), len(columns)) < 2 or len(held) < max(3, len(spans) / 5):
+        return []
+    if any(
+        _is_several_rows([v for k, v in lines.items() if k[0] == row], len(rows)) for row in rows
+    ):
+        return []
+    return [Cell(join(each), *corner, *spans[corner]) for corner, each in lines.items()]
+
+
+def _walls(rules: set[Rule], places: list[float], edges: list[float]) -> set[Place]:
+    """For each side of a cell that is drawn: its line's index, and the cell's along that line."""
+    middles = [(before + after) / 2 for before, after in itertools.pairwise(edges)]
+    return {
+        (bisect.bisect(places, rule.at) - 1, cell)
+        for rule in rules
+        for cell in range(bisect.bisect(middles, rule.start), bisect.bisect(middles, rule.end))
+    }
+
+
+def _spans(sides: set[Place], tops: set[Place], height: int, width: int) -> dict[Place, Place]:
+    """For each cell's top left place, how many rows and columns it covers."""
+    spans: dict[Place, Place] = {}
+    taken: set[Place] = set()
+    for row, column in itertools.product(range(height), range(width)):
+        if (row, column) in taken:
+            continue
+        right, bottom = column + 1, row + 1
+        while right < width and (right, row) not in sides and (row, right) not in taken:
+            right += 1
+        while bottom < height and not any((bottom, at) in tops for at in range(column, right)):
+            bottom += 1
+        spans[row, column] = bottom - row, right - column
+        taken.update(itertools.product(range(row, bottom), range(column, right)))
+    return spans
+
+
+def _is_several_rows(cells: list[list[Line]], rows: int) -> bool:
+    """Many tables rule off only their header. Their rows then show as level lines in each cell."""
+    counts = sorted(map(len, cells))
+    if len(cells) < 2 or rows > 4 or counts[-2] < 2:
+        return False
+    starts = [after.text[0] for lines in cells for after in lines[1:]]
+    is_wrapped_prose = sum(map(str.islower, starts)) > len(starts) / 2 and counts[0] != counts[-1]
+    return not is_wrapped_prose and (counts[-2] >= 4 or counts[0] == counts[-1] and rows < 4)

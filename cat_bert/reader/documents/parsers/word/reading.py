@@ -1,0 +1,79 @@
+"""A Word file as it reads with its tracked changes accepted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import mammoth
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from cat_bert.core import limits
+from cat_bert.core.archives import Archive, zipped
+from cat_bert.reader.documents.drafts import Content, Job
+from cat_bert.reader.documents.parsers.html.reading import read_markup
+from cat_bert.reader.documents.parsers.word.numbering import Numbering
+from cat_bert.reader.documents.parsers.word.rewriting import STYLE_MAP, rewrite
+from cat_bert.reader.documents.parsers.word.styles import Styles, W, is_on, value
+
+_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+# Parts with text that is not read, by the kind of their relationship.
+_NOT_READ = {"chart": "chart", "diagramData": "SmartArt diagram", "aFChunk": "inserted file"}
+_NOT_READ |= {"oleObject": "embedded object", "package": "embedded file"}
+
+
+def read(job: Job) -> Content:
+    archive = Archive(job.data)
+    mains = [name for _, kind, name in archive.relationships("") if kind == "officeDocument"]
+    main = next((name for name in mains if name in archive), "word/document.xml")
+    links = archive.relationships(main)
+    related = {kind: name for _, kind, name in links}
+
+    def part(kind: str) -> Element:
+        return archive.xml(related.get(kind, f"word/{kind}.xml"))
+
+    document, styles = archive.xml(main), Styles(part("styles"))
+    if (body := document.find(W + "body")) is None:
+        raise ValueError("it has no body")
+    body.extend(_headers_and_footers(body, archive, {link: name for link, _, name in links}))
+    used = {style.get(W + "val", "") for style in body.iter(W + "pStyle")}
+    has_title = any(value(s, "name") == "Title" for each in used for s in styles.lineage(each))
+    parts = {"document": document, "footnotes": part("footnotes"), "endnotes": part("endnotes")}
+    for root in parts.values():
+        rewrite(root, styles, Numbering(part("numbering")), has_title)
+    _drop_dangling_references(parts)
+    limits.check_characters(sum(len(text.text or "") for text in body.iter(W + "t")), job.limit)
+    members = {f"word/{name}.xml": etree.tostring(root) for name, root in parts.items()}
+    converted = mammoth.convert_to_html(zipped(members), style_map=STYLE_MAP)
+    content = read_markup(converted.value, job.limit)
+    unread = Counter(_NOT_READ[kind] for _, kind, _ in links if kind in _NOT_READ)
+    content.warnings = [f"{n} {what}{'s' * (n > 1)} not read" for what, n in unread.items()]
+    return content
+
+
+def _headers_and_footers(body: Element, archive: Archive, names: dict[str, str]) -> list[Element]:
+    """Their paragraphs, each once and without page numbers. A letterhead is often nowhere else."""
+    by_text = {
+        "".join(paragraph.itertext(W + "t")): paragraph
+        for name in dict.fromkeys(names.get(link, "") for link in _shown_margins(body))
+        for paragraph in archive.xml(name).iter(W + "p")
+        if next(paragraph.iterancestors(W + "p"), None) is None
+        and not re.search(rb"[ >\"]PAGE\b", etree.tostring(paragraph))
+    }
+    return list(by_text.values())
+
+
+def _shown_margins(body: Element) -> Iterator[str]:
+    for section in body.iter(W + "sectPr"):
+        shown = ("default", "first") if is_on(section.find(W + "titlePg")) else ("default",)
+        references = section.iter(W + "headerReference", W + "footerReference")
+        yield from (found.get(_ID) for found in references if found.get(W + "type") in shown)
+
+
+def _drop_dangling_references(parts: dict[str, Element]) -> None:
+    for kind in ("footnote", "endnote"):
+        notes = {note.get(W + "id") for note in parts[f"{kind}s"] if note.get(W + "type") is None}
+        for name, root in parts.items():
+            for reference in list(root.iter(f"{W}{kind}Reference")):
+                if name != "document" or reference.get(W + "id") not in notes:
+                    reference.getparent().remove(reference)

@@ -1,0 +1,75 @@
+"""The process that parses files. Requests come on stdin and replies go to stdout, as pickles."""
+
+import faulthandler
+import gc
+import logging
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+
+from cat_bert.errors import InputError, RunError
+from cat_bert.reader.documents.drafts import Job
+
+TIMED_OUT = 1  # The status with which the watchdog ends a process.
+_FAILED = 3
+_MOST_CORES = 4
+
+
+def main(most_bytes: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
+    logging.disable()
+    gc.set_threshold(50_000)  # Parsers make small objects by the million, and few cycles.
+    # Frames of Python code take no room on the C stack, and a page may nest thousands deep.
+    sys.setrecursionlimit(30_000)
+    if sys.platform == "linux":  # Other systems do not enforce it.
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        most = most_bytes if ceiling == resource.RLIM_INFINITY else min(most_bytes, ceiling)
+        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the user's document.
+    while True:  # Until the parent ends it, or has gone and left stdin at its end.
+        task, name, data, limit, seconds = pickle.load(sys.stdin.buffer)
+        pickle.dump(_reply(task, name, data, limit, seconds, most_bytes), replies)
+        replies.flush()
+
+
+def _reply(
+    task: Callable[[str, Job], object],
+    name: str,
+    data: bytes,
+    limit: int,
+    seconds: float,
+    most_bytes: int,
+) -> object:
+    def restart_watchdog() -> None:
+        # Its thread does not need the GIL, so it can end a library that is stuck in C.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+
+    restart_watchdog()
+    try:
+        return task(name, Job(data, limit, restart_watchdog, _cores()))
+    except InputError as error:
+        return error
+    except MemoryError:
+        return InputError(f"takes more than the limit of {most_bytes / 1e9:g} GB of memory to read")
+    except ImportError as error:
+        return RunError(f"{name}: {error}; install cat-bert's requirements again")
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _cores() -> int:
+    """Only Linux forks safely."""
+    return min(len(os.sched_getaffinity(0)), _MOST_CORES) if sys.platform == "linux" else 1
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]))
+    except Exception:  # Python's own status for it is the watchdog's.
+        os._exit(_FAILED)

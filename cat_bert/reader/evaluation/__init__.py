@@ -1,0 +1,1 @@
+"""Scores the replies to labelled questions about documents."""

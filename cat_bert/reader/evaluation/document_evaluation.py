@@ -1,0 +1,101 @@
+"""Asks marked questions of documents as `chat` would, and says which replies are right."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from cat_bert.answers import Answer
+from cat_bert.core.dialogue import Exchange
+from cat_bert.core.progress import progress_bar
+from cat_bert.core.text import overlap
+from cat_bert.errors import InputError
+from cat_bert.reader.answering.reader import Reader
+from cat_bert.reader.collection import Documents
+from cat_bert.reader.documents.names import endings, with_slashes
+from cat_bert.reader.evaluation.questions import Question, holds
+
+Verdict = Literal["right", "wrong", "abstained"]
+
+logger = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    question: Question
+    answer: Answer
+    verdict: Verdict
+    # For a miss: the reader's if it was given a part that answers, or if none does.
+    missed_by: Literal["search", "reader"] | None
+
+
+def verdict_on(question: Question, answer: Answer) -> Verdict:
+    if answer.kind == "none" or not answer.evidence:
+        return "abstained" if question.is_answerable else "right"
+    document = answer.source.document if answer.source else ""
+    is_right = question.is_answered_by(document, answer.evidence.text)
+    if question.yes_or_no and answer.kind != "span":
+        is_right = answer.kind == question.yes_or_no
+    elif question.answer and not question.yes_or_no:
+        # The right row of a table is not enough, if the reply is another cell of it.
+        quoted = answer.text if answer.kind == "span" else answer.evidence.text
+        is_most_of_it = overlap.f1(quoted, question.answer) >= overlap.RIGHT_F1
+        is_right = holds(quoted, question.answer) or (
+            is_most_of_it and holds(question.answer, quoted)
+        )
+    return "right" if is_right else "wrong"
+
+
+def trial(
+    reader: Reader, documents: Documents, conversations: Sequence[Sequence[Question]]
+) -> Iterator[Outcome]:
+    """Each conversation goes on from the model's own answers."""
+    _check_names(documents, [question for turns in conversations for question in turns])
+    # Files often give each turn a line of its own, with all the earlier turns again.
+    histories: dict[tuple[tuple[str, str], ...], Exchange] = {}
+    with progress_bar(logger, "Asking", sum(map(len, conversations)), "question") as bar:
+        for turns in conversations:
+            history: list[Exchange] = []
+            for count, question in enumerate(turns, 1):
+                so_far = tuple((turn.about, turn.text) for turn in turns[:count])
+                if question.is_scored or so_far not in histories:
+                    asked = asked_of(documents, question)
+                    seen = asked.visible(history)
+                    chat = reader.conversation(asked, seen)
+                    answer, histories[so_far] = chat.ask(question.text), chat.history[-1]
+                    if question.is_scored:
+                        yield _outcome(question, answer, asked, seen)
+                history.append(histories[so_far])
+                bar.update()
+
+
+def asked_of(documents: Documents, question: Question) -> Documents:
+    return documents.only(question.about) if question.about else documents
+
+
+def _outcome(
+    question: Question, answer: Answer, documents: Documents, history: Sequence[Exchange]
+) -> Outcome:
+    if (verdict := verdict_on(question, answer)) == "right":
+        return Outcome(question, answer, verdict, None)
+    is_placed = question.documents or question.evidence or not question.yes_or_no
+    is_the_searchs = (
+        documents.is_searched
+        and question.is_answerable
+        and is_placed
+        and not any(
+            question.is_answered_by(hit.part.document.name, hit.part.text)
+            for hit in documents.parts_to_read(question.text, history)
+        )
+    )
+    return Outcome(question, answer, verdict, "search" if is_the_searchs else "reader")
+
+
+def _check_names(documents: Documents, questions: Sequence[Question]) -> None:
+    """A misspelt name would count as the model's miss."""
+    known = {ending for name in documents.names for ending in endings(name)}
+    for question in questions:
+        for name in filter(None, (*question.documents, question.about)):
+            if with_slashes(name) not in known:
+                raise InputError(
+                    f"the question {question.text[:80]!r} names {name[:200]!r}, "
+                    "which is not among the documents"
+                )

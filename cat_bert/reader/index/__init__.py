@@ -1,0 +1,1 @@
+"""Each document's chunks and terms, the saved index, and following changes to files."""

@@ -1,0 +1,107 @@
+"""What the search needs to know of one document. It hangs on that document alone, and is saved."""
+
+import hashlib
+import itertools
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from cat_bert.reader.documents.document import Document
+from cat_bert.reader.index.chunks import (
+    Extent,
+    Part,
+    headings_over,
+    labelled,
+    split,
+    stem_of,
+    title_of,
+)
+from cat_bert.reader.index.terms import language_of, terms_of, words_of
+
+PARTS = np.dtype(
+    [
+        ("extent", "<i4", 4),
+        ("length", "<f4"),  # In terms.
+        ("passage_key", "<i8"),  # Of what the embedder is given.
+        ("text_key", "<i8"),  # The same for copies, whatever their headings and white space.
+        ("navigation", "<f4"),  # The share of it that is a table of contents or an index.
+        ("is_changelog", "?"),
+    ]
+)
+POSTINGS = np.dtype([("term", "<u4"), ("part", "<u4"), ("count", "<u2"), ("in_heading", "?")])
+
+_CONTENTS = re.compile(r"(?i)(?:table of |general |subject |concept )?(?:contents|index)\W*")
+# A line that ends in a page's number, or that is only a numbered heading.
+_ENTRY = re.compile(
+    r"(?:•\s*)?(?:.{0,150}(?:…|\.\s?\.\s?\.)\s*[\divx]+"
+    r"|(?:\d+|[A-Z])(?:\.\d+)+\.?\s[^|]{1,90}[^.:;,])"
+)
+_CHANGELOG = re.compile(
+    r"(?i)change ?log|rel(?:ease )?notes|what.?s ?new|(?:revision|version) history"
+    r"|(?<!press )\brelease v?\d{1,2}\b"
+)
+_CHANGELOG_FILES = ("NEWS", "CHANGES", "HISTORY")  # As headings, these words mean other things.
+
+
+class Analysis(NamedTuple):
+    parts: np.ndarray  # Of PARTS.
+    postings: np.ndarray  # Of POSTINGS.
+    language: str
+    words: str  # Each once, with spaces between them, to mend typos by.
+
+
+def analyse(document: Document) -> Analysis:
+    language, title = language_of(document.text), title_of(document)
+    file_name, words = stem_of(document.name), set[str]()
+    is_changelog = bool(
+        _CHANGELOG.search(title) or _CHANGELOG.search(file_name) or file_name in _CHANGELOG_FILES
+    )
+
+    def terms(text: str) -> list[int]:
+        words.update(found := words_of(text))
+        return [term for word in found for term in terms_of(word, language)]
+
+    heading_starts = {block.start for block in document.blocks if block.kind == "heading"}
+    parts, postings = [], []
+    for at, extent in enumerate(split(document)):
+        part, headings = labelled(document, extent), headings_over(document, extent.start)
+        counts = Counter(terms(part.passage))
+        named = set(terms(" ".join([title, *headings[-1:]])))
+        counts.update(set(terms(" ".join([file_name, *headings]))) - counts.keys())
+        postings.append(
+            np.array([(term, at, n, term in named) for term, n in counts.items()], POSTINGS)
+        )
+        keys = _key(part.passage), _key(" ".join(words_of(part.text.lower())) or part.text)
+        navigation = _navigation(part, [title, *headings[-1:]], heading_starts)
+        is_history = is_changelog or any(map(_CHANGELOG.search, headings))
+        parts.append((extent, counts.total(), *keys, navigation, is_history))
+    spelt = {word.lower() for word in words if len(word) > 3 and word.isalpha()}
+    return Analysis(
+        np.array(parts, PARTS), np.concatenate(postings), language, " ".join(sorted(spelt))
+    )
+
+
+def extent_of(analysis: Analysis, at: int) -> Extent:
+    return Extent(*analysis.parts["extent"][at].tolist())
+
+
+def _key(text: str) -> int:
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _navigation(part: Part, names: list[str], heading_starts: set[int]) -> float:
+    """Entries of a table of contents or an index, and headings with nothing under them."""
+    lines = [(part.start + found.start(), found[0]) for found in re.finditer(r".*\S.*", part.text)]
+    is_named = any(map(_CONTENTS.fullmatch, names))
+    listed = sum(
+        len(line)
+        for (start, line), (after, _) in itertools.pairwise([*lines, (-1, "")])
+        if _ENTRY.fullmatch(line.strip())
+        or {start, after} <= heading_starts
+        or (is_named and not line.rstrip().endswith("."))
+    )
+    # A heading or two above a paragraph is no list.
+    return listed / len(part.text) if len(lines) > 3 else 0.0

@@ -1,0 +1,191 @@
+"""Splits a document along its blocks, into parts that fit one window."""
+
+import bisect
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from cat_bert.answers import Passage, Source
+from cat_bert.core.dialogue import Exchange, Span
+from cat_bert.reader.documents.blocks import Block
+from cat_bert.reader.documents.document import LONGEST_HEADING, Document
+
+LONGEST = 1_200  # Characters: about 200 words.
+LONGEST_LIST = 1_800  # With its lead-in. A longer one is cut between its items.
+_SHORTEST = 200  # A section shorter than this shares a part with the next.
+_LONGEST_CONTEXT = 300
+_HEADINGS_IN_A_LABEL = 2  # The innermost. The title stands for the rest.
+# Where to cut one long block, best first: between paragraphs, sentences, lines and words.
+_CUTS = [re.compile(cut) for cut in (r"\n[ \t]*\n", r"""[.!?]["'”’)]?\s|[。！？]""", r"\n", r"\s")]
+_NO_CONTEXT = Span(0, 0)
+
+
+class Extent(NamedTuple):
+    """Where a part is, and the table's header or the list's lead-in that it needs and lacks."""
+
+    start: int
+    end: int
+    context_start: int = 0
+    context_end: int = 0
+
+
+class Part(NamedTuple):
+    document: Document
+    start: int
+    end: int
+    label: str = ""  # Its title, headings and context, unless it opens with them.
+
+    @property
+    def text(self) -> str:
+        return self.document.text[self.start : self.end]
+
+    @property
+    def passage(self) -> str:
+        """What the models are given."""
+        return f"{self.label}\n\n{self.text}" if self.label else self.text
+
+    @property
+    def text_start(self) -> int:
+        """In `passage`."""
+        return len(self.label) + 2 if self.label else 0
+
+    def source(self, offset: int) -> Source | None:
+        """A plain passage is a document with no name, and has no source."""
+        return self.document.source(offset) if self.document.name else None
+
+    def in_document(self, span: Span) -> Span:
+        """From offsets in `passage`. What lies in the label is cut off."""
+        return Span(*(self.start + max(edge - self.text_start, 0) for edge in span))
+
+    def seeing(self, exchange: Exchange) -> Exchange:
+        """With offsets in `passage`. An answer elsewhere gets 0 and 0, which marks nothing."""
+        if exchange.start is None or exchange.end is None:
+            return exchange
+        start, end = max(exchange.start, self.start), min(exchange.end, self.end)
+        if (exchange.document or "") != self.document.name or start >= end:
+            return replace(exchange, start=0, end=0)
+        shift = self.text_start - self.start
+        return replace(exchange, start=start + shift, end=end + shift)
+
+
+class Hit(NamedTuple):
+    part: Part
+    score: float  # The logarithm of its chance of holding the answer, up to a constant.
+    signals: Mapping[str, float] = {}  # How well it matches, for the confidence in an answer.
+
+
+def passages_of(hits: Sequence[Hit]) -> list[Passage]:
+    """Their scores add up to 1."""
+    best = max((hit.score for hit in hits), default=0.0)
+    weights = [math.exp(hit.score - best) for hit in hits]
+    return [
+        Passage(part.text, part.start, part.end, weight / sum(weights), part.source(part.start))
+        for (part, *_), weight in zip(hits, weights, strict=True)
+    ]
+
+
+def split(document: Document) -> Iterator[Extent]:
+    """Packs blocks into parts, and begins a new one at each section."""
+    section_starts = {section.start for section in document.sections}
+    part: Extent | None = None
+    ends_in_a_heading = False
+    for unit, is_heading in _units(document):
+        if part:
+            length, joined = part.end - part.start, unit.end - part.start
+            if unit.start in section_starts:
+                is_full = length >= _SHORTEST and not ends_in_a_heading or joined > LONGEST
+            else:  # A few words are not left on their own.
+                is_short = min(length, unit.end - unit.start) < _SHORTEST // 2 or ends_in_a_heading
+                is_full = joined > (LONGEST_LIST if is_short else LONGEST)
+            if is_full:
+                yield part
+                part = None
+        part = part._replace(end=unit.end) if part else unit
+        ends_in_a_heading = is_heading
+    yield part or Extent(0, len(document.text))
+
+
+def labelled(document: Document, extent: Extent, place: str = "") -> Part:
+    """`place` names the file, for where its title alone would not tell it from others."""
+    start, end, context_start, context_end = extent
+    opening = " ".join(document.text[start : min(start + 3 * LONGEST_HEADING, end)].split())
+    headings = headings_over(document, start)[-_HEADINGS_IN_A_LABEL:]
+    names = [place, title_of(document), *headings]
+    lines = [name for name in dict.fromkeys(names) if not opening.lstrip("# ").startswith(name)]
+    if context := document.text[context_start:context_end]:
+        lines.append(context[:_LONGEST_CONTEXT])
+    return Part(document, start, end, "\n".join(lines))
+
+
+def headings_over(document: Document, offset: int) -> list[str]:
+    before = bisect.bisect_right(document.sections, offset, key=lambda section: section.start)
+    return list(
+        map(document.heading_text, document.sections[before - 1].headings if before else ())
+    )
+
+
+def title_of(document: Document) -> str:
+    opening = headings_over(document, 0)
+    return document.title[:LONGEST_HEADING] or "".join(opening[:1]) or stem_of(document.name)
+
+
+def stem_of(name: str) -> str:
+    return re.sub("[-_]+", " ", PurePath(name.removesuffix(".gz")).stem)[:LONGEST_HEADING]
+
+
+def _units(document: Document) -> Iterator[tuple[Extent, bool]]:
+    """The stretches that are not to be cut, in order, each with whether it is a heading."""
+    blocks, done = document.blocks, 0
+    lead_ins = {block.lead_in: block for block in blocks if block.lead_in}
+    tables = [block for block in blocks if block.kind == "table"]
+    for block in blocks:
+        if block.start < done:  # It is inside a list, or is a list that went with its lead-in.
+            continue
+        start, led = block.start, lead_ins.get(Span(block.start, block.end))
+        if led and led.end - start <= LONGEST_LIST:
+            block = led
+        done = block.end
+        if block.end - start <= (LONGEST_LIST if block.kind == "list" else LONGEST):
+            yield Extent(start, block.end), block.kind == "heading"
+            continue
+        for span, context in _pieces(block, tables):
+            for first, last in _cut(document.text, *span):
+                yield Extent(first, last, *(context if context.end <= first else ())), False
+
+
+def _pieces(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
+    """A table's rows or a list's items, each with what it has to be read under."""
+    if block.rows:
+        rows = [Span(row[0].start, row[-1].end) for row in block.rows]
+        header = Span(block.start, rows[block.header_rows - 1].end)
+        yield from ((row, header if block.header_rows else _NO_CONTEXT) for row in rows)
+    elif block.items:
+        lead_in = block.lead_in or _NO_CONTEXT
+        lead_in = lead_in._replace(start=max(lead_in.start, lead_in.end - _LONGEST_CONTEXT))
+        for start, end, _ in block.items:
+            first, last = (
+                bisect.bisect_left(tables, at, key=lambda t: t.start) for at in (start, end)
+            )
+            for table in tables[first:last]:
+                yield Span(start, table.start), lead_in
+                yield from _pieces(table, [])
+                start = table.end
+            yield Span(start, end), lead_in
+    else:
+        yield Span(block.start, block.end), _NO_CONTEXT
+
+
+def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    while start < end:
+        stop = end
+        if end - start > LONGEST:
+            # It leaves enough for the next part to stand alone.
+            low, high = start + LONGEST // 4, min(start + LONGEST, end - _SHORTEST)
+            found = ([place.end() for place in cut.finditer(text, low, high)] for cut in _CUTS)
+            stop = next(filter(None, found), [high])[-1]
+        if text[start:stop].strip():
+            yield start, stop
+        start = stop

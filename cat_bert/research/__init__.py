@@ -1,0 +1,1 @@
+"""The papers: datasets, scoring, recipes, training, exporting, experiments and reports."""

@@ -1,0 +1,105 @@
+"""Labelled windows to train on, and a count of what is left out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cat_bert.core.dialogue import Dialogue, NoSpan, Query, Span, Turn
+from cat_bert.core.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
+from cat_bert.core.features.spelling import lost_letters
+from cat_bert.core.features.targets import Target
+from cat_bert.core.tokenizers.base import Tokens
+from cat_bert.errors import InputError
+from cat_bert.research.held_out import stable_hash
+from cat_bert.research.records.excerpts import excerpts_of, mean_answer_length
+
+Example = dict[str, np.ndarray]
+
+_DIALOGUES_AT_ONCE = 256
+_NO_POSITIONS = (-1, -1)  # The span layer learns nothing from such a window.
+
+
+class ExampleBuilder:
+    def __init__(self, featurizer: Featurizer) -> None:
+        self._featurizer = featurizer
+        self.dropped_questions: Counter[str] = Counter()
+        self.dropped_windows: Counter[str] = Counter()
+        self.questions_cut = 0
+        self.letters = np.zeros(2, int)  # Of the passages: those lost to [UNK], and all.
+
+    def examples(self, dialogues: Sequence[Dialogue]) -> Iterator[list[Example]]:
+        """The examples of each dialogue in turn."""
+        for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
+            chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
+            tokens = self._featurizer.tokenizer.tokenize(t for d in chunk for t in d.texts())
+            for dialogue in chunk:
+                yield list(self._of_dialogue(dialogue, tokens))
+
+    def _of_dialogue(self, dialogue: Dialogue, tokens: dict[str, Tokens]) -> Iterator[Example]:
+        featurizer, passage = self._featurizer, dialogue.passage
+        self.letters += lost_letters(passage, tokens[passage], featurizer.tokenizer.unknown)
+        targets = [featurizer.target(passage, turn) for turn in dialogue.turns]
+        history, mean_length = [target.exchange for target in targets], mean_answer_length(targets)
+        for index, (turn, target) in enumerate(zip(dialogue.turns, targets, strict=True)):
+            query = Query(passage, turn.question, history[:index])
+            windows, key = featurizer.windows(query, tokens), stable_hash(f"{dialogue.id} {index}")
+            if reason := self._reason_to_drop(windows, target):
+                self.dropped_questions[reason] += 1
+                continue
+            self.questions_cut += windows.question_is_cut
+            if featurizer.config.excerpts:
+                random = np.random.default_rng(key)
+                cut = excerpts_of(
+                    featurizer, tokens, query, target, _rationale(turn), mean_length, random
+                )
+                examples = [self._example(whole, whole.over(pieces), t) for whole, pieces, t in cut]
+            else:
+                kept = self._kept(windows, target, key)
+                examples = [self._example(windows, windows[i], target) for i in kept]
+            if not any(examples):
+                self.dropped_questions["answer fits in no window"] += 1
+            yield from filter(None, examples)
+
+    def _reason_to_drop(self, windows: TurnWindows, target: Target) -> str | None:
+        teaches_a_class = target.exchange.yes_no and self._featurizer.says_yes_or_no
+        if target.span in (NoSpan.YES, NoSpan.NO):
+            if not teaches_a_class:
+                return "a yes or no, which this model cannot give"
+        elif isinstance(target.span, NoSpan) and target.span is not NoSpan.UNANSWERABLE:
+            return target.span.value
+        try:
+            windows.check_spelling()
+        except InputError:
+            return "the vocabulary cannot spell it"
+        return None
+
+    def _kept(self, windows: TurnWindows, target: Target, key: int) -> Sequence[int]:
+        kept: Sequence[int] = range(len(windows))  # A yes or no with no evidence may rest on any.
+        if isinstance(target.span, Span):
+            kept = windows.holding(pieces_of(windows.passage, target.span))
+        elif target.span is NoSpan.UNANSWERABLE:
+            kept = windows.holding(None)
+        if kept:
+            self.dropped_windows["answer not in the window"] += len(windows) - len(kept)
+        if kept and self._featurizer.config.one_window_per_question:
+            self.dropped_windows["one window a question"] += len(kept) - 1
+            return [kept[key % len(kept)]]
+        return kept
+
+    def _example(self, windows: TurnWindows, window: Window, target: Target) -> Example | None:
+        """None if the window does not hold the whole answer."""
+        positions = window.no_answer if target.span is NoSpan.UNANSWERABLE else _NO_POSITIONS
+        if isinstance(target.span, Span):
+            answer = pieces_of(windows.passage, target.span)
+            if not (answer and answer[0] in window.pieces and answer[-1] in window.pieces):
+                return None
+            positions = window.positions(answer)
+        example = window.inputs | {"answer_positions": np.array(positions, np.int32)}
+        if self._featurizer.config.full_labels:
+            example["class_labels"] = np.array(target.classes, np.int32)
+        return example
+
+
+def _rationale(turn: Turn) -> Span | None:
+    return turn.label if isinstance(turn.label, Span) else turn.evidence

@@ -1,0 +1,35 @@
+"""The best run on each task, with its F1 on every task."""
+
+from collections.abc import Sequence
+
+from cat_bert.core.output.tables import Sheet
+from cat_bert.research.reporting.bootstrap import with_interval
+from cat_bert.research.reporting.runs import DevSet, Run, f1_of
+from cat_bert.research.scoring.predictions import Grades
+
+
+def best_runs(runs: Sequence[Run]) -> Sheet:
+    devs = {task: dev for run in runs for task, dev in run.dev.items()}
+    best = {
+        task: max((run for run in runs if task in run.dev), key=lambda r: f1_of(r.grades[task]))
+        for task in devs
+    }
+    rows = [
+        [
+            run.name,
+            *(_f1(dev, run.grades.get(task)) for task, dev in devs.items()),
+            ", ".join(task for task in devs if best[task] is run),
+        ]
+        for run in dict.fromkeys(best.values())
+    ]
+    rules = [_f1(dev, dev.best_rule) for dev in devs.values()]
+    rows.append(["The best rule that never reads the question", *rules, ""])
+    note = (
+        f"On {'; '.join(map(str, devs.values()))}. The best of several runs is chosen on those "
+        "same files, which flatters it a little."
+    )
+    return Sheet("The best runs", ["Run", *(f"{t} F1" for t in devs), "Best on"], rows, note)
+
+
+def _f1(dev: DevSet, grades: Grades | None) -> str:
+    return with_interval(dev.resampler.estimate([grades], "f1")) if grades else ""

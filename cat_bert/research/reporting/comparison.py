@@ -1,0 +1,207 @@
+"""Our scores beside the published ones, with intervals and paired differences."""
+
+import functools
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from cat_bert.core.output.tables import Sheet
+from cat_bert.core.text.overlap import mean
+from cat_bert.research.experiments.claims import CLAIMS
+from cat_bert.research.experiments.protocols import Protocol
+from cat_bert.research.experiments.tables import TABLES, Row, Table
+from cat_bert.research.reporting.bootstrap import Estimate, with_interval
+from cat_bert.research.reporting.runs import DevSet, Run, f1_of
+from cat_bert.research.reporting.verdicts import Difference, Evidence, verdicts
+from cat_bert.research.scoring.predictions import Grades
+
+_COLUMNS = {
+    "quac": {"f1": "F1", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"},
+    "coqa": {"f1": "F1", "em": "EM"},
+    "squad2": {
+        "f1": "F1",
+        "exact": "EM",
+        "HasAns_f1": "Answerable F1",
+        "HasAns_exact": "Answerable EM",
+        "NoAns_f1": "Unanswerable",
+    },
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Section:
+    sheets: list[Sheet]
+    dev: DevSet | None = None
+    systems: dict[str, list[Run]] = field(default_factory=dict)  # By label, a run for each seed.
+    evidence: Evidence | None = None
+
+
+def sections(name: str, runs: Sequence[Run]) -> list[Section]:
+    """One table's scores, its verdicts, and the rows that were not run."""
+    found = comparisons(name, runs)
+    return [*found, Section([verdicts_on([name], found), *not_run([name], runs)])]
+
+
+def comparisons(name: str, runs: Sequence[Run]) -> list[Section]:
+    """One table of `TABLES`, once for each protocol under which any of its rows was run."""
+    table = TABLES[name]
+    groups: dict[tuple[Protocol, str], dict[Row, dict[int, Run]]] = defaultdict(dict)
+    for row in table.rows:
+        for run in (run for run in runs if row.recipe in run.rows):
+            key = run.rows[row.recipe], run.record.data[table.task].get("train", "")
+            seeds = groups[key].setdefault(row, {})
+            if (first := seeds.setdefault(run.record.config.seed, run)) is not run:
+                logger.warning("%s repeats %s, and is left out", run.name, first.name)
+    return [
+        _Comparison(name, protocol, {row: list(s.values()) for row, s in rows.items()}).section()
+        for (protocol, _), rows in groups.items()
+    ]
+
+
+def verdicts_on(names: Collection[str], found: Sequence[Section]) -> Sheet:
+    """On the claims of these tables."""
+    evidence = [section.evidence for section in found if section.evidence]
+    return verdicts([claim for claim in CLAIMS if claim.table in names], evidence)
+
+
+def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[Sheet]:
+    """The rows of these tables that were run under no protocol."""
+    done = {recipe for run in runs for recipe in run.rows}
+    for table in (TABLES[name] for name in names):
+        if rows := [
+            [r.label, "not run", _published(r)] for r in table.rows if r.recipe not in done
+        ]:
+            yield Sheet(f"Not run: {table.title}", ["System", "Ours", _source(table)], rows)
+
+
+def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
+    """Runs that are no published row, each set against the first of them."""
+    others = [run for run in runs if not run.rows]
+    for task, dev in {task: dev for run in others for task, dev in run.dev.items()}.items():
+        on_task = [run for run in others if task in run.dev]
+        grades = {run.name: run.grades[task] for run in on_task} | dev.rules
+        rows = [[name, *_scores(dev, [graded])] for name, graded in grades.items()]
+        header = ["Run", *_columns(task).values()]
+        sheets = [Sheet(f"Other runs, on {task}", header, rows, f"On {dev}.")]
+        if len(on_task) > 1:
+            sheets.append(_against_first(dev, on_task))
+        yield Section(sheets, dev, {run.name: [run] for run in on_task})
+
+
+def _against_first(dev: DevSet, runs: Sequence[Run]) -> Sheet:
+    first, task, rows = runs[0], dev.task.name, []
+    base = dev.resampler.estimate([first.grades[task]], "f1")
+    for run in runs[1:]:
+        f1 = dev.resampler.estimate([run.grades[task]], "f1")
+        differences = run.record.config.differences(first.record.config)
+        changes = [f"{name} {ours}, not {theirs}" for name, ours, theirs in differences]
+        if any(first.record.data.get(t, own) != own for t, own in run.record.data.items()):
+            changes.append("other training data")
+        gain = _signed(f1.minus(base) if f1 and base else None)
+        rows.append([f"{run.name} minus {first.name}", gain, "; ".join(changes) or "none"])
+    note = "Paired, with one run on each side, so the intervals leave out the luck of training."
+    return Sheet(
+        f"Their differences, on {task}", ["Runs", "F1", "Settings that differ"], rows, note
+    )
+
+
+class _Comparison:
+    def __init__(self, name: str, protocol: Protocol, runs: dict[Row, list[Run]]) -> None:
+        self._name, self._table, self._protocol, self._runs = name, TABLES[name], protocol, runs
+        self._rows = {row.recipe: row for row in self._table.rows}
+        self._dev = next(iter(runs.values()))[0].dev[self._table.task]
+
+    def section(self) -> Section:
+        differences = list(self._differences())
+        sheets = [sheet for sheet in (self._results(), self._claims(differences)) if sheet.rows]
+        systems = {row.label: runs for row, runs in self._runs.items()}
+        return Section(sheets, self._dev, systems, Evidence(self._protocol, differences))
+
+    def _grades(self, row: Row) -> list[Grades]:
+        return [run.grades[self._table.task] for run in self._runs[row]]
+
+    def _difference(self, row: Row, other: Row, key: str) -> Estimate | None:
+        """None unless both were run, from the same pretrained model and on the same data."""
+        if row == other or row not in self._runs or other not in self._runs:
+            return None
+        one, two = self._runs[row][0].record, self._runs[other][0].record
+        if one.model.encoder != two.model.encoder or one.config.backbone != two.config.backbone:
+            return None
+        if any(two.data.get(task, hashes) != hashes for task, hashes in one.data.items()):
+            return None
+        left, right = (self._dev.resampler.estimate(self._grades(r), key) for r in (row, other))
+        return left.minus(right) if left and right else None
+
+    def _results(self) -> Sheet:
+        table, dev = self._table, self._dev
+        baseline, names = self._rows[table.baseline], list(_columns(table.task).values())
+        rows = [
+            [row.label, *_scores(dev, self._grades(row)), *self._never_abstaining(row)]
+            + [_signed(self._difference(row, baseline, "f1")), str(len(runs)), _published(row)]
+            for row, runs in self._runs.items()
+        ]
+        names += ["Answerable F1, abstention off"] * (table.task == "squad2")
+        header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
+        rules = [[name, *_scores(dev, [grades])] for name, grades in dev.rules.items()]
+        rows += [rule + [""] * (len(header) - len(rule)) for rule in rules]
+        return Sheet(f"{table.title} ({self._protocol})", header, rows, self._note())
+
+    def _never_abstaining(self, row: Row) -> list[str]:
+        """Half of SQuAD has no answer, so only this tells a weak reader from one that is silent."""
+        if self._table.task != "squad2":
+            return []
+        seeds = [grades for run in self._runs[row] if (grades := run.never_abstaining)]
+        if len(seeds) < len(self._runs[row]):
+            return ["not kept"]
+        return [with_interval(self._dev.resampler.estimate(seeds, "HasAns_f1"))]
+
+    def _note(self) -> str:
+        records = [runs[0].record for runs in self._runs.values()]
+        starts = {r.config.init_from or r.config.glove_file or r.config.backbone for r in records}
+        note = f"Ours start from {' or '.join(sorted(starts))}, and are scored on {self._dev}."
+        if deepest := max(record.model.attention_layers for record in records):
+            note += f" No row attends over more than {deepest} layers."
+        return f"{note} The last column is quoted from the {self._table.source}, at its own size."
+
+    def _beats_the_rules(self, row: Row) -> bool:
+        return mean([f1_of(grades) for grades in self._grades(row)]) > f1_of(self._dev.best_rule)
+
+    def _differences(self) -> Iterator[Difference]:
+        for claim in (claim for claim in CLAIMS if claim.table == self._name):
+            for better, worse in ([self._rows[recipe] for recipe in pair] for pair in claim.pairs):
+                if gain := self._difference(better, worse, claim.key):
+                    counts = self._beats_the_rules(better) and self._beats_the_rules(worse)
+                    yield Difference(claim, better.label, worse.label, gain, counts)
+
+    def _claims(self, differences: Sequence[Difference]) -> Sheet:
+        metrics = _columns(self._table.task)
+        rows = [
+            [claim.text, better, worse, f"{metrics[claim.key]} {_signed(gain)}"]
+            + ["yes" if counts else "no: a row does not beat the rule"]
+            for claim, better, worse, gain, counts in differences
+        ]
+        header = ["Claim", "Should be higher", "Than", "Difference", "Counts"]
+        note = " ".join(dict.fromkeys(d.claim.caveat for d in differences if d.claim.caveat))
+        return Sheet(f"Its claims' comparisons ({self._protocol})", header, rows, note)
+
+
+def _columns(task: str) -> dict[str, str]:
+    return _COLUMNS.get(task, _COLUMNS["squad2"])
+
+
+def _scores(dev: DevSet, seeds: list[Grades]) -> list[str]:
+    return [with_interval(dev.resampler.estimate(seeds, key)) for key in _columns(dev.task.name)]
+
+
+_signed = functools.partial(with_interval, form="+z.1f")
+
+
+def _source(table: Table) -> str:
+    return f"The {table.source}'s {' / '.join(_columns(table.task).values())}"
+
+
+def _published(row: Row) -> str:
+    return " / ".join(f"{value:.1f}" for value in row.published)

@@ -1,0 +1,65 @@
+"""Figure 3: the weight that each task's layer attention gives each layer, token by token."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from cat_bert.answers import Answer
+from cat_bert.core.dialogue import Query, Span, label_of
+from cat_bert.core.features.featurizer import Window, pieces_of
+from cat_bert.core.inference.loading import load_bundle
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.modeling.architectures import heads_for
+from cat_bert.core.modeling.model import CatBert
+from cat_bert.core.modeling.network import pad_batch
+from cat_bert.core.tokenizers import byte_pairs
+from cat_bert.errors import InputError
+from cat_bert.reader.answering.reader import Reader
+
+
+class HeatMap(NamedTuple):
+    query: Query
+    answer: Answer
+    tokens: list[str]
+    answer_tokens: range
+    layers: range  # Counted from 1.
+    weights: dict[str, np.ndarray]  # By task: [token, layer], which is Eq. 4's alpha.
+
+
+class HeatMapper:
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        self._bundle = bundle = load_bundle(model)
+        if not bundle.spec.attention_layers:
+            raise InputError(f"{model}: has no trained layer attention to draw")
+        self._predictor = Predictor.create(bundle, None, "auto")
+        self.reader = Reader(self._predictor)
+        self._model = CatBert(bundle.spec, heads_for(bundle.spec))
+        self._model.load(bundle.weights)
+
+    def draw(self, query: Query) -> HeatMap:
+        """Every task's head reads the same window: the one in which the target's answers."""
+        [[answer]] = self.reader.answer([query])
+        window, answer_tokens = self._window(query, answer)
+        layers = self._model.encoder(pad_batch([window.inputs]))
+        weights = {
+            task: head.attention.attention_weights(layers)[0].numpy()
+            for task, head in self._model.heads.items()
+            if head.attention
+        }
+        tokens = [self._bundle.vocabulary[id] for id in window.inputs["input_word_ids"]]
+        if self._bundle.spec.tokenizer == "byte_pairs":
+            tokens = [byte_pairs.readable(token) for token in tokens]
+        numbers = range(1, len(layers) + 1)[-self._bundle.spec.attention_layers :]
+        return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)
+
+    def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
+        windows = self._predictor.featurizer.windows(query)
+        span = label_of(answer)
+        pieces = pieces_of(windows.passage, span) if isinstance(span, Span) else None
+        holding = windows.holding(pieces)
+        window = windows[holding[0] if holding else 0]
+        if not (pieces and holding):
+            return window, range(0)
+        first, last = window.positions(pieces)
+        return window, range(first, last + 1)

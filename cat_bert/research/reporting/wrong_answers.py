@@ -1,0 +1,107 @@
+"""Section 4.6: a sample of wrong answers, and counts of the kinds that a program can tell."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.core.output.tables import Sheet
+from cat_bert.core.text.overlap import RIGHT_F1
+from cat_bert.research.datasets import locating
+from cat_bert.research.scoring import quac
+from cat_bert.research.scoring.predictions import Grade, Grades
+
+SAMPLE_SIZE = 50
+KINDS = ("Wrongly abstained", "Wrongly answered", "Partial overlap", "Wrong place")
+
+
+class WrongAnswer(NamedTuple):
+    kind: str
+    dialogue: Dialogue
+    turns_before: int
+    grade: Grade
+
+    @property
+    def turn(self) -> Turn:
+        return self.dialogue.turns[self.turns_before]
+
+    @property
+    def history(self) -> list[tuple[str, str]]:
+        """The earlier questions, with their gold answers."""
+        passage, earlier = self.dialogue.passage, self.dialogue.turns[: self.turns_before]
+        return [(turn.question, _gold_text(passage, turn)) for turn in earlier]
+
+    @property
+    def marked_passage(self) -> list[tuple[str, str]]:
+        """The passage in pieces, each named "gold", "given", both or neither."""
+        passage, label = self.dialogue.passage, self.turn.evidence or self.turn.label
+        spans = {"gold": label} if isinstance(label, Span) else {}
+        # The official formats keep no offsets, so take the place nearest to the gold answer.
+        if places := _places(passage, self.grade.answer or ""):
+            near = spans["gold"].start if spans else 0
+            spans["given"] = min(places, key=lambda place: abs(place.start - near))
+        cuts = sorted({0, len(passage), *(at for span in spans.values() for at in span)})
+        return [
+            (passage[a:b], " ".join(n for n, s in spans.items() if s.start <= a and b <= s.end))
+            for a, b in zip(cuts, cuts[1:], strict=False)
+        ]
+
+
+def _gold_text(passage: str, turn: Turn) -> str:
+    if isinstance(turn.label, Span):
+        return passage[turn.label.start : turn.label.end]
+    return turn.label.value if turn.label in (NoSpan.YES, NoSpan.NO) else ""
+
+
+def wrong_answers(dialogues: Sequence[Dialogue], grades: Grades) -> Iterator[WrongAnswer]:
+    for dialogue, graded in zip(dialogues, grades, strict=True):
+        for index, (turn, grade) in enumerate(zip(dialogue.turns, graded, strict=True)):
+            # Questions that the official F1 leaves out are left out here too.
+            if grade.scores.get("f1", 1.0) < RIGHT_F1:
+                yield WrongAnswer(_kind(dialogue.passage, turn, grade), dialogue, index, grade)
+
+
+def _kind(passage: str, turn: Turn, grade: Grade) -> str:
+    if not grade.answer:
+        return KINDS[0]
+    if grade.unanswerable:
+        return KINDS[1]
+    gold = [turn.label] if isinstance(turn.label, Span) else []
+    gold += [
+        p for text in turn.references if text != quac.NO_ANSWER for p in _places(passage, text)
+    ]
+    given = _places(passage, grade.answer)
+    touches = any(a.start < b.end and b.start < a.end for a in given for b in gold)
+    return KINDS[2] if touches else KINDS[3]
+
+
+def _places(passage: str, text: str) -> list[Span]:
+    """A yes or a no stands nowhere, even in a passage that has the word."""
+    return [] if locating.YES_OR_NO.fullmatch(text) else locating.places(passage, text)
+
+
+def section(
+    name: str, dialogues: Sequence[Dialogue], grades: Grades, seed: int
+) -> tuple[Sheet, list[WrongAnswer]]:
+    """The counts by kind, and the sample to show."""
+    wrong = list(wrong_answers(dialogues, grades))
+    drawn = sample(wrong, seed)
+    return counts(f"Wrong answers of {name}", wrong, drawn), drawn
+
+
+def sample(wrong: Sequence[WrongAnswer], seed: int) -> list[WrongAnswer]:
+    return random.Random(seed).sample(wrong, min(SAMPLE_SIZE, len(wrong)))
+
+
+def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer]) -> Sheet:
+    overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, drawn))
+    rows = [[kind, f"{overall[kind]:,}", str(in_sample[kind])] for kind in KINDS]
+    note = (
+        f"An answer is wrong if its F1 is below {100 * RIGHT_F1:.0f}. It overlaps in part if it "
+        "touches a reference's place in the passage. The paper's two kinds, logical errors and "
+        "indirect descriptions, take a reader to tell."
+    )
+    return Sheet(
+        title, ["Kind", f"Of all {len(wrong):,}", f"Of the {len(drawn)} drawn"], rows, note
+    )

@@ -1,0 +1,204 @@
+"""Fits a no-answer threshold and temperatures to answers on dialogues held out of training."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cat_bert.config import Calibration
+from cat_bert.core.decoding.candidates import Candidates, Choice
+from cat_bert.core.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn
+from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.inference.batching import read_all
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.text import overlap
+from cat_bert.research.held_out import stable_hash
+from cat_bert.research.predicting import predict
+from cat_bert.research.records.excerpts import without_answer
+from cat_bert.research.scoring import own
+
+_BINS = 10
+_ENOUGH_OF_EACH = 10
+_UNANSWERABLE_SHARE = 0.25
+_SHIFTS = sorted(np.arange(-4, 4.01, 0.1).round(1).tolist(), key=abs)
+# Nearest to "no change" first, so that a tie changes nothing.
+_THRESHOLDS = sorted(np.arange(-10, 10.01, 0.25).tolist(), key=abs)
+_BONUSES = np.arange(0, 6.01, 0.5).tolist()
+_TEMPERATURES = [2 ** (n / 8) for n in sorted(range(-32, 33), key=abs)]
+_UNFITTED = Calibration()
+
+
+class Case(NamedTuple):
+    candidates: Candidates
+    span_f1: float  # If it gives its best span.
+    abstain_f1: float
+    yes_no: str | None = None  # The right answer, if it is one of those.
+    is_synthetic: bool = False  # By us, and so not a question of the task's own.
+
+    def f1_of(self, best: Choice) -> float:
+        if isinstance(best, str):
+            return float(best == self.yes_no)
+        return self.span_f1 if best else self.abstain_f1
+
+
+def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]]) -> list[Case]:
+    return [
+        _case(turn, candidates)
+        for dialogue, by_turn in zip(dialogues, found, strict=True)
+        for turn, candidates in zip(dialogue.turns, by_turn, strict=True)
+        if turn.is_labelled
+    ]
+
+
+def _case(turn: Turn, candidates: Candidates) -> Case:
+    if turn.label is NoSpan.UNANSWERABLE:
+        return Case(candidates, 0.0, 1.0)
+    best = replace(candidates, yes_or_no=None).prediction(Calibration(null_threshold=None)).text
+    said = " ".join(overlap.words(turn.references[0])) if turn.references else None
+    if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and said in ("yes", "no")):
+        return Case(candidates, own.compare(turn, best)[1], 0.0, said)
+    references = turn.references
+    if isinstance(turn.label, Span):
+        references += (candidates.passage[turn.label.start : turn.label.end],)
+    return Case(candidates, max(overlap.f1(best, reference) for reference in references), 0.0)
+
+
+def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
+    """The thresholds by mean F1, then the temperatures with the least squared error."""
+    best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_synthetic]
+    if len(own) < len(cases):
+        bonuses = _nearest_first(_BONUSES, best.file_bonus)
+        best = _least_change(
+            own, [replace(best, file_bonus=b) for b in bonuses], for_benchmark=True
+        )
+        cuts = _nearest_first(_THRESHOLDS, best.threshold(for_benchmark=True))
+        best = _least_change(
+            own, [replace(best, file_threshold=c) for c in cuts], for_benchmark=True
+        )
+    else:
+        best = replace(best, file_threshold=None, file_bonus=0.0)
+    cuts = _nearest_first(_THRESHOLDS, best.null_threshold)
+    best = _least_change(
+        cases, [replace(best, null_threshold=c) for c in cuts], for_benchmark=False
+    )
+    return _fit_temperatures(cases, best)
+
+
+def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration:
+    """One for both, and then each in turn.
+
+    A reader is too sure of whether there is an answer, more than of which it is. One temperature
+    that cools the first enough leaves the answers' scores too modest.
+    """
+
+    def squared_error(calibration: Calibration) -> float:
+        """Not likelihood, under which a few wrong labels make every score too modest."""
+        confidence, f1 = _outcomes(cases, calibration)
+        return np.square(confidence - (f1 >= overlap.RIGHT_F1)).mean()
+
+    shared = (replace(before, temperature=t, null_temperature=t) for t in _TEMPERATURES)
+    best = min(shared, key=squared_error)
+    for _ in range(2):
+        nulls = (replace(best, null_temperature=t) for t in _TEMPERATURES)
+        best = min(best, *nulls, key=squared_error)
+        answers = (replace(best, temperature=t) for t in _TEMPERATURES)
+        best = min(best, *answers, key=squared_error)
+    return best
+
+
+def _nearest_first(values: list[float], now: float | None) -> list[float]:
+    return sorted(values, key=lambda value: abs(value - (now or 0)))
+
+
+def _least_change(
+    cases: Sequence[Case], choices: Sequence[Calibration], for_benchmark: bool
+) -> Calibration:
+    """The first choice whose F1 is within a standard error of the best.
+
+    F1 is nearly flat around its best, so the very best is mostly luck.
+    """
+    f1 = np.array([_outcomes(cases, one, for_benchmark)[1] for one in choices])  # [choices, cases]
+    lost = f1[f1.mean(axis=1).argmax()] - f1
+    is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
+    return choices[is_level.argmax()]
+
+
+def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
+    """A logistic fit with yes and no equally common, since a user's questions lean neither way."""
+    voted = [(c.candidates.yes_or_no, c.yes_no) for c in cases if c.yes_no]
+    yeses, noes = (
+        np.array([v.lead for v, said in voted if v and said == word]) for word in ("yes", "no")
+    )
+    if min(len(yeses), len(noes)) < _ENOUGH_OF_EACH:
+        return before
+
+    def loss(line: tuple[float, float]) -> float:
+        scale, shift = line
+        return (
+            np.logaddexp(0, -scale * yeses - shift).mean()
+            + np.logaddexp(0, scale * noes + shift).mean()
+        )
+
+    scale, shift = min(itertools.product(_TEMPERATURES, _SHIFTS), key=loss)
+    return replace(before, yes_no_scale=scale, yes_no_shift=shift)
+
+
+def synthetic_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> list[Query]:
+    """Follow-ups that the passage does not answer, enough to make those a quarter of the cases.
+
+    People ask what a text does not say far more often than CoQA's crowd did. Each is a turn whose
+    answer's sentence has been taken out.
+    """
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    unanswerable = sum(turn.label is NoSpan.UNANSWERABLE for turn in turns)
+    wanted = round((_UNANSWERABLE_SHARE * len(turns) - unanswerable) / (1 - _UNANSWERABLE_SHARE))
+    made = []
+    for dialogue in dialogues:
+        history: list[Exchange] = []
+        for turn in dialogue.turns:
+            target = featurizer.target(dialogue.passage, turn)
+            if isinstance(turn.label, Span) and isinstance(target.span, Span):
+                query = Query(dialogue.passage, turn.question, tuple(history))
+                made.append(without_answer(query, turn.label, target.span))
+            history.append(target.exchange)
+    return sorted(
+        filter(None, made), key=lambda query: stable_hash(query.passage + query.question)
+    )[: max(wanted, 0)]
+
+
+def calibration_error(
+    cases: Sequence[Case], calibration: Calibration, for_benchmark: bool = False
+) -> float:
+    """Expected calibration error: the gap between confidence and accuracy, over equal bins."""
+    confidence, f1 = _outcomes(cases, calibration, for_benchmark)
+    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    return float(
+        np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
+    )
+
+
+def held_out_cases(
+    predictor: Predictor, dialogues: Sequence[Dialogue], written: Sequence[Dialogue] = ()
+) -> list[Case]:
+    """`written` are dialogues that stand for a person's questions, and not for the task's."""
+    cases = cases_of(dialogues, predict(predictor, dialogues))
+    cases += [c._replace(is_synthetic=True) for c in cases_of(written, predict(predictor, written))]
+    if predictor.spec.features.excerpts:
+        made = synthetic_unanswerable([*dialogues, *written], predictor.featurizer)
+        found = read_all(predictor, [predictor.featurizer.windows(query) for query in made])
+        cases += [Case(candidates, 0.0, 1.0, is_synthetic=True) for candidates in found]
+    return cases
+
+
+def _outcomes(
+    cases: Sequence[Case], calibration: Calibration, for_benchmark: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The confidence and the F1 of each best answer."""
+    rows = []
+    for case in cases:
+        choice, confidence = case.candidates.probabilities(calibration, for_benchmark)[0]
+        rows.append((confidence, case.f1_of(choice)))
+    confidences, f1s = np.array(rows).T
+    return confidences, f1s

@@ -1,0 +1,155 @@
+"""Algorithm 1: stage after stage of sampled steps."""
+
+import contextlib
+import datetime
+import logging
+import signal
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from tqdm import tqdm
+
+from cat_bert.config import RunConfig, Stage
+from cat_bert.core.modeling.network import Network, Variables
+from cat_bert.core.progress import progress_bar
+from cat_bert.core.storage.bundle import Weights
+from cat_bert.core.storage.run_folder import RunFolder
+from cat_bert.errors import Stopped
+from cat_bert.research.records.reading import RecordReader
+from cat_bert.research.training.batches import Batch, read_ahead
+from cat_bert.research.training.checkpoints import save_checkpoint
+from cat_bert.research.training.cluster import Cluster
+from cat_bert.research.training.devices import holding_the_model
+from cat_bert.research.training.options import Options
+from cat_bert.research.training.sampling import Sampler
+from cat_bert.research.training.stage_trainer import StageTrainer
+from cat_bert.research.training.stopping import DeferredStop
+from cat_bert.research.training.summaries import Summaries
+
+_LOG_EVERY_STEPS = 10
+_STEPS_TO_FORECAST = 20
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Loop:
+    model: Network
+    config: RunConfig
+    options: Options
+    cluster: Cluster
+    folder: RunFolder
+    records: Mapping[str, RecordReader]
+    # Gives each task's dev F1 at a step. It calls its second argument now and then, which raises
+    # if the user has asked to stop.
+    evaluate: Callable[[int, Callable[[], None]], dict[str, float]]
+    step: int  # Steps done, counted on across stages.
+
+    def __post_init__(self) -> None:
+        config, sizes = self.config, {task: len(r) for task, r in self.records.items()}
+        self._sampler = Sampler(sizes, config.train_batch_size, config.stages, config.seed)
+        self._save_every = self.options.checkpoint_interval(config.total_steps)
+        self._stage_ends = [last for _, _, last in config.stage_bounds()]
+        tensorboard = self.folder.tensorboard if self.cluster.is_chief else None
+        self.summaries = Summaries(tensorboard, lambda: self.step)
+        self._stop = DeferredStop()
+        self._first_seconds: list[float] = []
+
+    def run(self, optimizer_state: Weights) -> None:
+        """Trains to the end. `optimizer_state` is from the checkpoint at `step`, and is emptied."""
+        if (
+            self.step == 0 and 0 in self._stage_ends
+        ):  # A stage of no steps still ends in a checkpoint.
+            self._save({})
+        for number, (stage, first, last) in enumerate(self.config.stage_bounds(), start=1):
+            if self.step >= last:
+                continue
+            logger.info(
+                "Stage %d, steps %d to %d: training the %s weights",
+                *(number, first + 1, last, _describe(stage)),
+            )
+            with holding_the_model():
+                trainer = StageTrainer(
+                    self.model, self.config, stage, first, self.options, self.cluster.strategy
+                )
+            if self.step > first:
+                trainer.restore(optimizer_state)
+            optimizer_state.clear()
+            bar = progress_bar(
+                logger, f"Stage {number}", last - first, "step", initial=self.step - first
+            )
+            batches = read_ahead(self._sampler, self.records, range(self.step, last))
+            with self._stop, bar, contextlib.closing(batches):
+                self._run_stage(trainer, batches, last, bar)
+
+    def _run_stage(
+        self, trainer: StageTrainer, batches: Iterator[Batch], last: int, bar: tqdm
+    ) -> None:
+        intervals = (_LOG_EVERY_STEPS, self._save_every, self.options.eval_every_steps or last)
+        while self.step < last:
+            count = min(last - self.step, *(n - self.step % n for n in intervals))
+            self.summaries.write_summaries(self._train(trainer, islice(batches, count), bar))
+            self._save_and_evaluate(trainer)
+
+    def _train(
+        self, trainer: StageTrainer, batches: Iterator[Batch], bar: tqdm
+    ) -> dict[str, float]:
+        """Takes a step on each batch, and returns what to log of them."""
+        losses, first, began = defaultdict(list), self.step, time.perf_counter()
+        for task, examples in batches:
+            step_began = time.perf_counter()
+            losses[task].append(trainer.step(self.step, task, examples))
+            self.step += 1
+            self._forecast(time.perf_counter() - step_began)
+            bar.set_postfix_str(f"{task} loss {losses[task][-1]:.2f}", refresh=False)
+            bar.update()
+            if self.cluster.anyone(self._stop.signal_number is not None):
+                self._save(trainer.state())
+                self.cluster.wait_for_all()
+                raise Stopped(
+                    self._stop.signal_number or signal.SIGTERM,
+                    f"Stopped and saved at step {self.step}. The same command resumes the run.",
+                )
+        return {f"loss/{task}": float(np.mean(values)) for task, values in losses.items()} | {
+            "learning_rate": trainer.rate(self.step - 1),
+            "steps_per_second": (self.step - first) / (time.perf_counter() - began),
+        }
+
+    def _forecast(self, seconds: float) -> None:
+        """Logs the time left, once. The median leaves out the steps that compile a new shape."""
+        if len(self._first_seconds) == _STEPS_TO_FORECAST:
+            return
+        self._first_seconds.append(seconds)
+        if len(self._first_seconds) == _STEPS_TO_FORECAST:
+            pace, left = statistics.median(self._first_seconds), self.config.total_steps - self.step
+            logger.info(
+                "At %.2f s a step, the %s steps left will take about %s, without scoring",
+                *(pace, f"{left:,}", datetime.timedelta(seconds=round(pace * left))),
+            )
+
+    def _save_and_evaluate(self, trainer: StageTrainer) -> None:
+        """Does whichever is due. The last step is left for the finished run to evaluate."""
+        every = self.options.eval_every_steps
+        evaluating = every and self.step % every == 0 and self.step < self.config.total_steps
+        if evaluating or self.step % self._save_every == 0 or self.step in self._stage_ends:
+            self._save(trainer.state())
+        if evaluating and self.cluster.is_chief:
+            scores = self.evaluate(self.step, self._stop.raise_if_requested)
+            self.summaries.write_summaries({f"dev_f1/{task}": f1 for task, f1 in scores.items()})
+
+    def _save(self, optimizer_state: Variables) -> None:
+        if self.cluster.is_chief:
+            # The next stage starts a new optimiser, so a stage's end needs only the weights.
+            state = {} if self.step in self._stage_ends else optimizer_state
+            variables = self.model.named_variables()
+            save_checkpoint(self.folder, self.step, variables, state, self._stage_ends)
+
+
+def _describe(stage: Stage) -> str:
+    owner = "" if stage.member == "reader" else f"{stage.member}'s "
+    return owner + " and ".join(stage.trains)

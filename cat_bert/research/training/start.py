@@ -1,0 +1,160 @@
+"""The model that a run starts from."""
+
+import logging
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cat_bert.config import LONG_ANSWERS, Calibration, ModelSpec, OwnTask, RunConfig
+from cat_bert.core.backbones import glove
+from cat_bert.core.backbones.conversion import HEAD
+from cat_bert.core.backbones.loading import load_backbone
+from cat_bert.core.dialogue import Dialogue, NoSpan, Span
+from cat_bert.core.features.featurizer import pieces_of
+from cat_bert.core.inference.loading import Checkpoint, load_bundle
+from cat_bert.core.modeling.architectures import added_weights
+from cat_bert.core.storage.bundle import Bundle, Weights
+from cat_bert.core.storage.run_folder import RunFolder
+from cat_bert.core.storage.tensors import read_tensors
+from cat_bert.core.tokenizers.factory import tokenizer_for
+from cat_bert.errors import InputError
+from cat_bert.research.tasks import get_task, task_in
+from cat_bert.research.training.initial_weights import donor_of, initial_weights
+from cat_bert.research.training.summaries import copy_summaries
+
+# In words. CoQA's and SQuAD's answers usually have 2 or 3, and QuAC's about 15.
+_LONG_ANSWER = 8
+_FEW_STEPS = 300
+
+logger = logging.getLogger(__name__)
+
+
+def load_source(config: RunConfig) -> Bundle:
+    """The pretrained or trained weights that `config` names."""
+    if config.init_from:
+        source = load_bundle(config.init_from)
+        if config.uses_word_vectors != source.spec.uses_word_vectors:
+            raise InputError(f"`init_from`={config.init_from}: BiDAF and BERT share no weights")
+        return source
+    if config.glove_file:
+        return glove.read_glove(Path(config.glove_file))
+    bert = load_backbone(config.backbone)
+    if config.uses_word_vectors and bert.spec.tokenizer == "byte_pairs":
+        raise InputError(f"`backbone`={config.backbone}: BiDAF needs a BERT's words, not RoBERTa's")
+    return glove.from_bert(bert) if config.uses_word_vectors else bert
+
+
+def starting_spec(
+    config: RunConfig, source: Bundle, data: Mapping[str, Sequence[Dialogue]]
+) -> ModelSpec:
+    """`data` holds the training dialogues of each task."""
+    layers = min(config.attention_layers, source.spec.encoder.num_layers)
+    if layers < config.attention_layers:
+        logger.warning(
+            "The backbone has %d layers, so attention is over those, not %d",
+            *(layers, config.attention_layers),
+        )
+    own = {
+        task: _own_task(task, config, source, data[task] if config.total_steps else [])
+        for task in config.tasks
+        if not get_task(task).is_public
+    }
+    features = config.features
+    if any(task.says_yes_or_no for task in own.values()) and config.is_cat_bert:
+        features = replace(features, full_labels=True)
+    donors = {
+        task: donor_of(task, own, source.spec)
+        for task in config.tasks
+        if _continues(config, source)
+    }
+    calibration = {}
+    for task, donor in donors.items():
+        fitted = source.spec.calibration.get(donor, Calibration())
+        calibration[task] = fitted if donor == task else fitted.for_another_task()
+    tasks = config.tasks
+    if _keeps_long_answers(config, source.spec):
+        tasks, own[LONG_ANSWERS] = (*tasks, LONG_ANSWERS), source.spec.own_tasks[LONG_ANSWERS]
+    return replace(
+        source.spec,
+        encoder=replace(source.spec.encoder, adapter_rank=config.adapter_rank),
+        features=features,
+        tasks=tasks,
+        attention_layers=layers,
+        calibration=calibration,
+        architecture=config.architecture,
+        shared_head=config.shared_head,
+        expected_f1=config.expected_f1,
+        own_tasks=own,
+    )
+
+
+def starting_weights(config: RunConfig, source: Bundle, spec: ModelSpec) -> Weights:
+    return initial_weights(source, spec, config.seed, keep_attention=config.stages[0].attends)
+
+
+def _continues(config: RunConfig, source: Bundle) -> bool:
+    return bool(config.init_from) and source.spec.tasks != (HEAD,)
+
+
+def _keeps_long_answers(config: RunConfig, source: ModelSpec) -> bool:
+    """That head is not trained further, so it suits only an encoder that has changed little."""
+    return (
+        LONG_ANSWERS in source.own_tasks.keys() - config.tasks
+        and config.total_steps <= _FEW_STEPS
+        and config.adapter_rank == source.encoder.adapter_rank
+        and (config.architecture, config.shared_head) == (source.architecture, source.shared_head)
+    )
+
+
+def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:
+    """The settings of the head that it starts from, widened to fit its training answers."""
+    spec, like, longest = source.spec, get_task(name), source.spec.max_answer_length
+    donor = _choose_donor(name, spec, data) if _continues(config, source) else None
+    if donor:
+        like, longest = task_in(spec, donor), spec.longest_answer(donor)
+    says_yes_or_no = (
+        like.says_yes_or_no and spec.features.full_labels and config.features.full_labels
+    )
+    tokenizer = tokenizer_for(replace(spec, architecture=config.architecture), source.vocabulary)
+    for dialogue in data:
+        passage = tokenizer.tokenize([dialogue.passage])[dialogue.passage]
+        for turn in dialogue.turns:
+            says_yes_or_no |= turn.label in (NoSpan.YES, NoSpan.NO)
+            if isinstance(turn.label, Span):
+                longest = max(longest, len(pieces_of(passage, turn.label)))
+    return OwnTask(like.no_answer_word, says_yes_or_no, longest, donor)
+
+
+def _choose_donor(name: str, source: ModelSpec, data: Sequence[Dialogue]) -> str:
+    """A few steps cannot teach a head of short answers to give long ones, so QuAC's takes over.
+
+    Not where the answers include yes and no, which QuAC's head has never given.
+    """
+    usual = source.donor_for(name)
+    labels = [(dialogue.passage, turn.label) for dialogue in data for turn in dialogue.turns]
+    lengths = [
+        len(text[slice(*label)].split()) for text, label in labels if isinstance(label, Span)
+    ]
+    is_long = statistics.median(lengths or [0]) >= _LONG_ANSWER
+    has_yes_or_no = any(label in (NoSpan.YES, NoSpan.NO) for _, label in labels)
+    if usual in ("coqa", "squad2") and "quac" in source.tasks and is_long and not has_yes_or_no:
+        logger.info("%s has long answers, so its head starts from the quac head", name)
+        return "quac"
+    return usual
+
+
+def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) -> Checkpoint:
+    """Skips to where `lender` stood after the first stage, which leaves layer attention alone."""
+    step = folder.read_record().config.stages[0].num_train_steps
+    try:
+        lent = read_tensors(lender.checkpoint(step), "model")
+    except InputError as error:
+        logger.warning("%s; training the first stage again", error)
+        return start
+    logger.info("Taking stage 1 from %s", lender.path)
+    copy_summaries(lender.tensorboard, folder.tensorboard, step)
+    added = added_weights(folder.read_record().model)
+    attention = {name for name, weight in added.items() if weight.part == "attention"}
+    trained = {n: lent[n] for n in start.weights if n in lent and n not in attention}
+    return Checkpoint(step, start.weights | trained, {})

@@ -1,1 +1,0 @@
-"""Finds the parts of documents that may answer a question, and keeps their index."""

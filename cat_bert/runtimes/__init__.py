@@ -1,5 +1,0 @@
-"""Windows in, logits out. Each runtime is imported only when it is chosen."""
-
-from cat_bert import machine
-
-machine.prepare_tensorflow()

@@ -1,5 +1,0 @@
-"""Algorithm 1, from a run's settings to its scores and export."""
-
-from cat_bert import machine
-
-machine.prepare_tensorflow()

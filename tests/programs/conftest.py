@@ -1,1 +1,0 @@
-from tests.documents.conftest import pointer, pointing_reader, without_ocr  # noqa: F401

@@ -1,0 +1,209 @@
+"""With the real embedder and reranker, which these tests download."""
+
+import json
+
+import numpy as np
+import pytest
+
+from cat_bert import Documents, Exchange, InputError
+from cat_bert.reader.index.library import Library
+from cat_bert.reader.search import model_files, models
+from tests.reader.documents import samples
+
+BOTH = pytest.mark.parametrize("search", ["hybrid", "keywords"])
+FILLER = {
+    f"other/{name}.txt": text
+    for name, text in {
+        "pets": "Dogs must be kept on a lead in the yard. Cats may roam.",
+        "bins": "The bins are emptied on Mondays, and glass is collected monthly.",
+        "post": "Parcels are held at the desk for a week.",
+        "gym": "The gym has two rowing machines and a set of weights.",
+    }.items()
+}
+
+
+@pytest.fixture
+def find(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def load(files, search, **more):
+        documents = Documents.load(
+            samples.write(tmp_path / "in", FILLER | files).name, search=search, **more
+        )
+
+        def names(question, history=()):
+            hits = documents.search.rank(question, history)
+            return [hit.part.document.name.removeprefix("in/") for hit in hits]
+
+        names.documents = documents
+        return names
+
+    return load
+
+
+def test_the_models_give_their_publishers_scores():
+    """The reranker's are in its card. The embedder's are what sentence-transformers 6.3.0 gives."""
+    question = "How many people live in Berlin?"
+    passages = [
+        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square "
+        "kilometers.",
+        "Berlin is well known for its museums.",
+    ]
+    pins = json.loads(model_files._PINS.read_text())
+    exact = {
+        role: model_files.convert(pin["model"], role, pin["revision"], as_int8=False)
+        for role, pin in pins.items()
+    }
+    for embedder, reranker, tolerance in (
+        (models.Embedder(exact["embedder"]), models.Reranker(exact["reranker"]), 1e-4),
+        (models.embedder(), models.reranker(), 0.015),
+    ):
+        cosines = embedder.of_passages(passages) @ embedder.of_questions([question])[0]
+        assert cosines == pytest.approx([0.78352, 0.52859], abs=tolerance)
+        logits = reranker.logits(question, passages)
+        assert logits == pytest.approx([8.607138, -4.320078], abs=20 * tolerance)
+
+
+def test_a_ready_model_needs_no_hub_and_a_damaged_or_wrong_one_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    made = model_files.bundled("embedder")
+    with monkeypatch.context() as offline:
+        offline.setattr(model_files, "PretrainedFiles", None)
+        assert model_files.bundled("embedder") == made
+    [ready] = tmp_path.rglob("embedder-*")
+    ready.write_bytes(ready.read_bytes()[:-1] + b"?")
+    monkeypatch.setattr(model_files, "content_hash", lambda checkpoint: "another")
+    with pytest.raises(InputError, match="not the weights that were pinned"):
+        model_files.bundled("embedder")
+
+
+def test_without_the_models_it_says_so_and_searches_by_keywords(find, monkeypatch, cli):
+    def offline(*_):
+        raise InputError("the hub cannot be reached")
+
+    monkeypatch.setattr(models, "embedder", offline)
+    assert find({}, "hybrid")("When are the bins emptied?")[0] == "other/bins.txt"
+    assert "by keywords alone" in cli("index", "--documents=in").err
+    cli("index", "--documents=in", "--embedder=mine").assert_refused("cannot be reached")
+
+
+def test_a_question_in_the_askers_own_words_finds_its_passage(find):
+    files = {"z.txt": "Employees accrue twenty-five days of annual leave."}
+    names, question = find(files, "hybrid"), "how much holiday do workers get"
+    assert not names.documents.search.index.keywords.matches(question).scores.any()
+    assert names(question)[0] == "z.txt"
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("others", "right", "question"),
+    [
+        (
+            ["The HR desk is on 4121.", "The PR desk is on 4122."],
+            "The IT desk is on 4156.",
+            "IT desk?",
+        ),
+        (["Ask UN staff.", "Ask EU staff."], "Ask WHO staff.", "Which WHO staff?"),
+        (["Vitamin C: 80 mg.", "Vitamin E: 12 mg."], "Vitamin D: 5 mg.", "How much vitamin D?"),
+        (["Plan B costs 9.", "Plan C costs 7."], "Plan A costs 5.", "What does Plan A cost?"),
+        (["Shared memory buffers hold pages."], "shared_buffers holds pages.", "shared_buffers"),
+        (["Set the port."], "Set work_mem.", "How is mem set?"),
+        (["Change your address here."], "Change your password here.", "change my pasword"),
+        (["The rent is 5."], "The deposit¹ is 9.", "What is the deposit?"),
+    ],
+)
+def test_names_symbols_and_typos_find_their_word(find, search, others, right, question):
+    files = {f"a{at}.txt": text for at, text in enumerate(others)} | {"z.txt": right}
+    assert find(files, search)(question)[0] == "z.txt"
+
+
+def test_a_typo_is_not_mended_inside_another_word(find):
+    keywords = find({"z.txt": "Parking permits."}, "keywords").documents.search.index.keywords
+    assert keywords.mended("Is parkin the same as parking?") == "Is parking the same as parking?"
+
+
+@BOTH
+def test_a_file_is_found_by_its_name_and_folder_and_is_read_under_them(find, search):
+    files = {f"{year}/bill.txt": f"The total is {year % 7}0 euros." for year in range(2027, 2032)}
+    names = find(
+        files | {f"{town}.md": "# Hours\n\nWe open at nine." for town in ("ash", "elm", "oak")},
+        search,
+    )
+    assert names("When does the Elm branch open?")[0] == "elm.md"
+    best = names.documents.parts_to_read("What was the total in 2030?", [])[0].part
+    assert best.passage == "2030 bill\nbill\n\nThe total is 00 euros."
+
+
+@BOTH
+def test_copies_take_one_place(find, search):
+    notice = "Parking permits are issued here, and a parking permit must be shown in the car."
+    files = {f"notice{at}.txt": notice for at in range(6)} | {"a.html": f"<h1>Cars</h1><p>{notice}"}
+    found = find(files | {"z.txt": "A permit costs 40 euros."}, search)("parking permit")
+    assert "z.txt" in found[:3] and sum(name.startswith("notice") for name in found) <= 1
+
+
+@BOTH
+def test_contents_and_changelogs_do_not_beat_the_page_they_point_to(find, search):
+    entries = ["Mooring a boat", "Mooring a boat overnight", "Boat hire", "Mooring fees", "Lunch"]
+    files = {
+        "contents.txt": "Contents\n\n"
+        + "\n".join(f"{e} ..... {n}" for n, e in enumerate(entries, 3)),
+        "CHANGELOG.md": "- Mooring a boat: fixed a typo.\n- Added more on mooring a boat.",
+        "z.txt": "To moor, bring the boat alongside, and tie its bow and stern to the rings.",
+    }
+    assert find(files, search)("mooring a boat")[0] == "z.txt"
+
+
+@BOTH
+@pytest.mark.parametrize("was_answered", [True, False])
+def test_a_follow_up_keeps_its_subject_and_a_new_subject_leaves_it(find, search, was_answered):
+    files = {
+        "boats.txt": "Rowing boats are hired by the hour. The price is 9 pounds.",
+        "bikes.txt": "Mountain bikes are hired by the day. The price is 20 pounds.",
+    }
+    names = find(files, search)
+    for subject, name in ("rowing boat", "boats.txt"), ("mountain bike", "bikes.txt"):
+        place = {"start": 0, "end": 5, "document": f"in/{name}"} if was_answered else {}
+        history = [Exchange(f"Can I hire a {subject}?", **place)]
+        assert names("What is its price?", history)[0] == name
+        assert names("How long are parcels held?", history * 2)[0] == "other/post.txt"
+
+
+def test_another_language_is_searched_with_its_own_stemmer(find):
+    files = {
+        "a.txt": "Die Küche wird jeden Abend gereinigt, und das Geschirr steht im großen Schrank.",
+        "z.txt": "Die Wohnungen in den beiden Häusern werden möbliert und für ein Jahr vermietet.",
+        "r.txt": "Сотрудникам с неполной занятостью полагается шестнадцать дней отпуска в году.",
+    }
+    names = find(files, "keywords")
+    assert (names("Wohnung Haus")[0], names("отпуск сотрудника")[0]) == ("z.txt", "r.txt")
+
+
+@pytest.mark.slow
+def test_a_multilingual_embedder_finds_a_passage_in_another_language(find):
+    files = {"z.txt": "Los empleados tienen veinticinco días de vacaciones al año."}
+    names = find(
+        files, "hybrid", embedder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    )
+    assert names("Wie viel Urlaub bekommen Mitarbeiter?")[0] == "z.txt"
+
+
+def test_a_model_that_is_no_embedder_is_refused(find):
+    with pytest.raises(InputError, match="not a sentence-transformers model"):
+        find({}, "hybrid", embedder="cross-encoder/ms-marco-MiniLM-L6-v2")
+    with pytest.raises(InputError, match="`search` must be one of"):
+        find({}, "meaning")
+
+
+def test_a_search_with_only_some_of_its_vectors_still_finds_the_rest(tmp_path):
+    files = {f"{n:02}.txt": f"Boat {n} is green." for n in range(24)} | {
+        "z.txt": "Lunch is at one."
+    }
+    documents = Library.open(samples.write(tmp_path, files)).documents
+    for made in (0, 16, 25):
+        assert documents.progress == (made, 25)
+        hits = documents.parts_to_read("When is lunch?", [])
+        assert (
+            hits[0].part.text == files["z.txt"] and np.isfinite([hit.score for hit in hits]).all()
+        )
+        documents.make_some_vectors()
