@@ -28,7 +28,7 @@ from cat_bert.core import machine
 from cat_bert.core.backbones.loading import load_backbone
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.research.recipes.best import best_cpu
-from cat_bert.research.tasks import PUBLIC_TASKS
+from cat_bert.research.tasks import PUBLIC_DATASETS
 
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
 # The words in each passage of a round, for what one person waits for.
@@ -131,7 +131,7 @@ class Comparison:
         tuning = [task[-n] for n in range(1, max(count // 3, 4) + 1) for task in by_task]
         rival = (self._peer, "peer", mode) if count else (sys.executable, "ours", "garden")
         ours, peer = self._play([(sys.executable, "ours", mode), rival], backbone, rounds, tuning)
-        items = 3 * count or len(PUBLIC_TASKS["squad2"].read(self._squad))
+        items = 3 * count or len(PUBLIC_DATASETS["squad2"].read(self._squad))
         for side in (ours, peer):
             side.report["per_second"] = spread([items / seconds for seconds in side.seconds])
         if passes := PASSES.get(mode):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cat_bert.core.dialogue import Dialogue, Exchange, Span, Turn
 from cat_bert.reader.documents.document import Document
 from cat_bert.research.held_out import stable_hash
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 
 
 class Talk(NamedTuple):
@@ -39,14 +39,16 @@ def squad(path: Path) -> Folder:
             places[paragraph["context"]] = name, len(text)
             text += paragraph["context"] + "\n\n"
         documents.append(Document(name, text))
-    answerable = [d for d in get_task("squad2").read(path) if isinstance(d.turns[0].label, Span)]
+    answerable = [
+        d for d in dataset_task("squad2").read(path) if isinstance(d.turns[0].label, Span)
+    ]
     return Folder(documents, [Talk(d, *places[d.passage]) for d in answerable])
 
 
 def stories(task: str, path: Path) -> Folder:
     """A document for each passage, under a name that gives nothing away."""
     names: dict[str, str] = defaultdict(lambda: f"{len(names):04}.txt")
-    talks = [Talk(dialogue, names[dialogue.passage]) for dialogue in get_task(task).read(path)]
+    talks = [Talk(dialogue, names[dialogue.passage]) for dialogue in dataset_task(task).read(path)]
     return Folder([Document(name, passage) for passage, name in names.items()], talks)
 
 

@@ -15,7 +15,7 @@ from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.evaluation.questions import Question
 from cat_bert.research.held_out import is_held_out
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from data_prep.bundled import manuals, public, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
 
@@ -32,7 +32,7 @@ def held_out_sets() -> Iterator[QuestionSet]:
     yield _of_passages("written", [_written(row) for row in written.dialogues_in("written")])
     yield _as_a_folder(("lookalikes", "legal"))
     yield _boolq(more / "boolq_train.jsonl")
-    squad = get_task("squad2").read(data / "squad2/train.json")
+    squad = dataset_task("squad2").read(data / "squad2/train.json")
     asked = [story for story in map(_story, squad[::6]) if _is_held_out(story[0])]
     articles = {d.name: d.text for d in folders.squad(data / "squad2/train.json").documents}
     yield QuestionSet("squad2", _folder("squad2", articles), [turns for _, turns in asked])

@@ -18,7 +18,7 @@ import httpx
 import psutil
 
 from cat_bert.core.dialogue import Span
-from cat_bert.research.tasks import PUBLIC_TASKS
+from cat_bert.research.tasks import PUBLIC_DATASETS
 
 CLIENTS, REPEATS = 16, 10
 
@@ -26,7 +26,7 @@ CLIENTS, REPEATS = 16, 10
 def real_requests(data_dir: Path, count: int) -> list[dict[str, Any]]:
     """The last turns of QuAC dev dialogues, with their gold history."""
     bodies = []
-    for dialogue in PUBLIC_TASKS["quac"].read(data_dir / "quac" / "dev.json")[:count]:
+    for dialogue in PUBLIC_DATASETS["quac"].read(data_dir / "quac" / "dev.json")[:count]:
         *earlier, last = dialogue.turns
         history = [
             {"question": turn.question}

@@ -28,7 +28,7 @@ from cat_bert.core.storage.bundle import Bundle, write_vocabulary
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.research.recipes.best import best_cpu
 from cat_bert.research.records.writing import ensure_records
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.options import Options
 from cat_bert.research.training.stage_trainer import StageTrainer
 from cat_bert.research.training.start import load_source, starting_spec, starting_weights
@@ -63,7 +63,11 @@ def inferrer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
 
 def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     """From the JSON file and a vocabulary to TFRecords on disk."""
-    task, source, folder = get_task("squad2"), Path(job["squad"]), Path(job["scratch"], "records")
+    task, source, folder = (
+        dataset_task("squad2"),
+        Path(job["squad"]),
+        Path(job["scratch"], "records"),
+    )
 
     def work(_: Sequence[Window]) -> None:
         shutil.rmtree(folder, ignore_errors=True)

@@ -26,7 +26,7 @@ import numpy as np
 from cat_bert.config import FeatureConfig
 from cat_bert.core import machine
 from cat_bert.core.runtimes.base import Logits, Runtime
-from cat_bert.research.tasks import PUBLIC_TASKS
+from cat_bert.research.tasks import PUBLIC_DATASETS
 
 if TYPE_CHECKING:
     from cat_bert import Reader
@@ -102,7 +102,7 @@ def reader_without_a_model() -> "Reader":
     bundle = load_bundle("deepset/tinyroberta-squad2")
     spec = replace(bundle.spec, features=FeatureConfig())
     tokenizer = tokenizer_for(spec, bundle.vocabulary)
-    featurizer = Featurizer(tokenizer, spec.features, PUBLIC_TASKS["quac"])
+    featurizer = Featurizer(tokenizer, spec.features, PUBLIC_DATASETS["quac"])
     reader = Reader(Predictor(spec, featurizer, RandomLogits(), "quac"))
     reader.conversation("Warm up.").ask("Why?")
     return reader
@@ -158,7 +158,7 @@ def measure_commands(data_dir: Path, checks: list[str]) -> None:
                 ),
             )
         for count in (10_000, 100_000) if "passage" in checks else ():
-            words = (word for d in PUBLIC_TASKS["quac"].read(quac) for word in d.passage.split())
+            words = (word for d in PUBLIC_DATASETS["quac"].read(quac) for word in d.passage.split())
             text = " ".join(itertools.islice(itertools.cycle(words), count))
             (scratch / "passage.txt").write_text(text, encoding="utf-8")
             measure(

@@ -18,8 +18,7 @@ from benchmarks import folders
 from benchmarks.question_sets import question_sets
 from cat_bert import Documents, Exchange
 from cat_bert.reader.collection import HYBRID
-from cat_bert.reader.search import follow_ups
-from cat_bert.reader.search import ranking
+from cat_bert.reader.search import follow_ups, ranking
 from cat_bert.reader.search.features import Features, features_of
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)

@@ -18,13 +18,13 @@ from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage import adapters, merging
 from cat_bert.core.tokenizers.base import Tokenizer
 from cat_bert.research.records.examples import ExampleBuilder
-from cat_bert.research.tasks import PUBLIC_TASKS
+from cat_bert.research.tasks import PUBLIC_DATASETS
 
 
 def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) -> list[list[dict]]:
     """Each task's training windows, shuffled."""
     by_task = []
-    for task in PUBLIC_TASKS.values():
+    for task in PUBLIC_DATASETS.values():
         dialogues = task.read(task.find_file(data_dir, "train"))
         random.Random(0).shuffle(dialogues)
         builder = ExampleBuilder(Featurizer(tokenizer, features, task, training=True))
@@ -36,7 +36,7 @@ def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) 
 
 def real_questions(data_dir: Path, words: int) -> Iterator[dict[str, str]]:
     """SQuAD's questions, each on a new passage: its paragraph and the next, cut to `words`."""
-    task = PUBLIC_TASKS["squad2"]
+    task = PUBLIC_DATASETS["squad2"]
     asked = {d.passage: d.turns[0].question for d in task.read(task.find_file(data_dir, "train"))}
     paragraphs = list(asked)
     for first in random.Random(words).choices(range(len(paragraphs)), k=1000):

@@ -53,7 +53,7 @@ class Archive:
             if (target := link.get("Target"))
         ]
 
-    def mended(self, without: Collection[str] = ()) -> dict[str, bytes]:
+    def repaired(self, without: Collection[str] = ()) -> dict[str, bytes]:
         """An Office file's members, for a library that opens no Strict file or dangling link.
 
         Links of the kinds in `without` are removed too.

@@ -94,6 +94,15 @@ class Query:
     history: Sequence[Exchange] = ()
 
 
+class Prediction(NamedTuple):
+    """An answer as the official scorers take it."""
+
+    text: str  # Empty for no answer.
+    # QuAC's format requires dialogue acts, even from a model that has not learnt them.
+    yesno: str = "x"
+    followup: str = "n"
+
+
 def label_of(answer: Answer | Exchange) -> Label:
     if answer.start is None or answer.end is None:
         return NoSpan.UNANSWERABLE

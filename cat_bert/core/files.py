@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cat_bert.core import limits
 from cat_bert.errors import InputError, inside
 
 # After unzipping. The largest official file, QuAC's training set, is under 100 MB.
@@ -45,6 +46,16 @@ def read_text(
     """
     with _open(path) as file, inside(str(path)):
         return decode(file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only, is_csv=is_csv)
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    """A document or a workbook, as it is stored. An error calls it `name`."""
+    try:
+        with inside(name), path.open("rb") as file:
+            limits.check_bytes(path.stat().st_size)
+            return file.read(limits.MAX_BYTES + 1)  # A pipe has no size to check beforehand.
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
 
 
 def _most_bytes(limit: int | None) -> int:

@@ -12,7 +12,7 @@ from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import writing
 from cat_bert.errors import inside
-from cat_bert.research.tasks import Task
+from cat_bert.research.tasks import DatasetTask
 
 _DIALOGUES_AT_ONCE = 256
 
@@ -85,7 +85,7 @@ def check_readable(predictor: Predictor, dialogues: Sequence[Dialogue]) -> None:
 
 def write_predictions(
     path: Path,
-    task: Task,
+    task: DatasetTask,
     dialogues: Sequence[Dialogue],
     candidates: Sequence[Sequence[Candidates]],
     calibration: Calibration,

@@ -1,37 +1,28 @@
-"""A task's name leads to its file layout, its no-answer word and its scorer."""
+"""A task with its files: their layout, the official prediction format and the scorer."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from cat_bert.config import ModelSpec
 from cat_bert.core.dialogue import Dialogue, NoSpan
 from cat_bert.core.paths import SAMPLE
+from cat_bert.core.spreadsheets.sheets import SUFFIXES
+from cat_bert.core.tasks import PUBLIC_TASKS, Task, get_task
 from cat_bert.errors import InputError
 from cat_bert.research.datasets import reading
-from cat_bert.research.datasets.spreadsheet import SUFFIXES
 from cat_bert.research.scoring import coqa, own, quac, squad
 from cat_bert.research.scoring.predictions import Grades, Predictions
 
 
-@dataclass(frozen=True)
-class Task:
-    name: str
+@dataclass(frozen=True, kw_only=True)
+class DatasetTask(Task):
     layout: reading.Layout
     render: Callable[[Sequence[Dialogue], Predictions], str]
     score: Callable[[Sequence[Dialogue], Path], dict[str, Any]]
     grade: Callable[[Sequence[Dialogue], Path], Grades]
-    no_answer_word: str = "UNKNOWN"
-    predictions_suffix: str = ".json"
-    free_form: bool = False  # Its labels are rationales for answers in other words.
-    says_yes_or_no: bool = False  # Given a model with full labels.
-
-    @property
-    def is_public(self) -> bool:
-        return self.name in PUBLIC_TASKS
+    predictions_suffix: str
 
     @property
     def predictions_name(self) -> str:
@@ -79,9 +70,8 @@ class Task:
         """The `train` or `dev` file in a data folder; its usual name if there is none."""
         folders = sorted(p for p in data_dir.glob("*") if p.name.lower() == self.name)
         if not folders and not self.is_public:
-            raise InputError(
-                f"unknown task {self.name!r}: not {_PUBLIC_NAMES} or a folder of {data_dir}"
-            )
+            public = ", ".join(PUBLIC_TASKS)
+            raise InputError(f"unknown task {self.name!r}: not {public} or a folder of {data_dir}")
         folder = folders[0] if folders else data_dir / self.name
         suffixes = (".json", ".jsonl") if self.is_public else (".jsonl", ".json", *SUFFIXES)
         names = [f"{split}{suffix}{zipped}" for zipped in ("", ".gz") for suffix in suffixes]
@@ -92,39 +82,27 @@ class Task:
         return next(found, folder / names[0])
 
 
-PUBLIC_TASKS = {
-    "quac": Task(
-        "quac", reading.QUAC, quac.render, quac.score, quac.grade, quac.NO_ANSWER, ".jsonl"
-    ),
-    "coqa": Task(
-        "coqa",
-        reading.COQA,
-        coqa.render,
-        coqa.score,
-        coqa.grade,
-        free_form=True,
-        says_yes_or_no=True,
-    ),
-    "squad2": Task("squad2", reading.SQUAD, squad.render, squad.score, squad.grade),
+_LAYOUTS_AND_SCORERS = {
+    "quac": (reading.QUAC, quac),
+    "coqa": (reading.COQA, coqa),
+    "squad2": (reading.SQUAD, squad),
 }
-_PUBLIC_NAMES = ", ".join(PUBLIC_TASKS)
 
 
-def get_task(name: str) -> Task:
-    """A public task or, under any other name, a user's own."""
-    name = name.strip().lower()
-    # The name goes into checkpoint keys and SavedModel signatures.
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
-        raise InputError(f"task {name!r}: a name holds only the letters a to z, digits, _ and -")
-    return PUBLIC_TASKS.get(name) or Task(name, reading.OWN, own.render, own.score, own.grade)
-
-
-def task_in(spec: ModelSpec, name: str) -> Task:
-    """A task as a model has learnt it."""
+def dataset_task(name: str) -> DatasetTask:
     task = get_task(name)
-    if own := spec.own_tasks.get(task.name):
-        return replace(task, no_answer_word=own.no_answer_word, says_yes_or_no=own.says_yes_or_no)
-    return task
+    layout, scorer = _LAYOUTS_AND_SCORERS.get(task.name, (reading.OWN, own))
+    return DatasetTask(
+        **vars(task),
+        layout=layout,
+        render=scorer.render,
+        score=scorer.score,
+        grade=scorer.grade,
+        predictions_suffix=".jsonl" if scorer is quac else ".json",
+    )
+
+
+PUBLIC_DATASETS = {name: dataset_task(name) for name in PUBLIC_TASKS}
 
 
 def headline_f1(scores: dict[str, Any]) -> float:

@@ -12,8 +12,8 @@ from absl import app, flags
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.modeling.network import WINDOW_INPUTS
 from cat_bert.core.storage.bundle import Bundle
+from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.factory import tokenizer_for
-from cat_bert.research.tasks import get_task
 from data_prep.bundled import manuals, public, settings, templates, written
 from data_prep.bundled.examples import Example
 from data_prep.bundled.windows import Labelled, windows_of, with_unrelated_passages

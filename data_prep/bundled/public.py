@@ -16,7 +16,7 @@ from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
 from cat_bert.research.held_out import is_held_out, stable_hash
 from cat_bert.research.records.excerpts import without_answer
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from data_prep.bundled.examples import (
     HELD_OUT_SHARE,
     NO_ANSWER,
@@ -40,7 +40,7 @@ def rows_of(path: Path) -> list[Any]:
 def coqa_stories(data_dir: Path, more_data_dir: Path) -> list[Dialogue]:
     """The whole stories, and then the fragments of others."""
     paths = data_dir / "coqa/train.json", more_data_dir / "coqa_train_fragments.json"
-    stories = (story for path in paths for story in get_task("coqa").read(path))
+    stories = (story for path in paths for story in dataset_task("coqa").read(path))
     return [story for story in stories if story.source in _OPEN_SOURCES]
 
 
@@ -49,7 +49,7 @@ def coqa(stories: Sequence[Dialogue], random: np.random.Generator) -> Iterator[E
     for story in stories:
         passage, turns = story.passage, []
         for turn in story.turns:
-            span, exchange, _ = target_of(passage, turn, get_task("coqa"), _FULL_LABELS)
+            span, exchange, _ = target_of(passage, turn, dataset_task("coqa"), _FULL_LABELS)
             labels = NO_ANSWER if span is NoSpan.UNANSWERABLE else {}
             if isinstance(span, Span):
                 labels = labels_for(sentences_around(passage, span), exchange.yes_no or span)
@@ -67,10 +67,10 @@ def coqa(stories: Sequence[Dialogue], random: np.random.Generator) -> Iterator[E
 
 def quac(source: str, path: Path) -> Iterator[Example]:
     """Or DoQA, which is in QuAC's layout. Its answers are long ones, and say nothing of kinds."""
-    for dialogue in get_task("quac").read(path):
+    for dialogue in dataset_task("quac").read(path):
         passage, turns = dialogue.passage, []
         for turn in dialogue.turns:
-            span, exchange, _ = target_of(passage, turn, get_task("quac"), _FULL_LABELS)
+            span, exchange, _ = target_of(passage, turn, dataset_task("quac"), _FULL_LABELS)
             long = sentences_around(passage, span) if isinstance(span, Span) else span
             labels = {"quac": Label(span), LONG_ANSWERS: Label(long)}
             turns.append((exchange, labels if turn.is_labelled else {}))
@@ -83,7 +83,7 @@ def quac(source: str, path: Path) -> Iterator[Example]:
 
 
 def squad(path: Path, random: np.random.Generator) -> Iterator[Example]:
-    for dialogue in get_task("squad2").read(path):
+    for dialogue in dataset_task("squad2").read(path):
         [turn], passage = dialogue.turns, dialogue.passage
         labels = NO_ANSWER
         if isinstance(turn.label, Span):

@@ -12,7 +12,7 @@ from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.storage import adapters
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.research.held_out import is_held_out
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training import calibration
 from data_prep.bundled import public, settings, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
@@ -33,9 +33,11 @@ def held_out(dialogues: list[Dialogue]) -> list[Dialogue]:
 def calibrated(model: Bundle, tasks: list[str]) -> Bundle:
     data, fitted = Path(settings.DATA_DIR.value), dict(model.spec.calibration)
     crowds = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
-    crowds |= {task: get_task(task).read(data / task / "train.json") for task in ("quac", "squad2")}
+    crowds |= {
+        task: dataset_task(task).read(data / task / "train.json") for task in ("quac", "squad2")
+    }
     files = sorted((written.DATA / "conversations").glob("*.jsonl"))
-    ours = held_out([each for path in files for each in get_task("written").read(path)])
+    ours = held_out([each for path in files for each in dataset_task("written").read(path)])
     for task in tasks:
         predictor = Predictor.create(model, task, "auto")
         cases = calibration.held_out_cases(

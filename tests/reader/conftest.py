@@ -4,9 +4,9 @@ from cat_bert import Reader
 from cat_bert.config import FeatureConfig
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.reader.index.library import Library
-from cat_bert.research.tasks import get_task
 from tests.apps.server.conftest import serve  # noqa: F401
 from tests.reader.documents import samples
 

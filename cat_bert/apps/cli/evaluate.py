@@ -14,7 +14,7 @@ from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.storage import writing
 from cat_bert.errors import InputError, inside
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.tasks import Task, get_task
+from cat_bert.research.tasks import DatasetTask, dataset_task
 
 if TYPE_CHECKING:
     from cat_bert.research.reporting.scorecard import System
@@ -54,7 +54,7 @@ def _score_models(args: SimpleNamespace) -> None:
         if getattr(args, name) is None:
             raise InputError(f"--{name} is required, unless you give --documents")
     args.history = args.history or "gold"
-    task, pairs = get_task(args.task), _pairs(args.model, args.head or [None])
+    task, pairs = dataset_task(args.task), _pairs(args.model, args.head or [None])
     inputs = [args.input_file, *(file for m in args.model for file in outputs.model_files(m))]
     output = args.output_file and check_page(args.output_file, inputs)
     gold = task.read_gold(args.input_file)
@@ -89,7 +89,7 @@ def _score_models(args: SimpleNamespace) -> None:
 
 
 def _pairs(models: list[str], heads: Sequence[str | None]) -> list[tuple[str, str | None]]:
-    heads = [head and get_task(head).name for head in heads]
+    heads = [head and dataset_task(head).name for head in heads]
     if len(models) == 1 or len(heads) == 1:
         return [(model, head) for model in models for head in heads]
     if len(models) != len(heads):
@@ -98,7 +98,7 @@ def _pairs(models: list[str], heads: Sequence[str | None]) -> list[tuple[str, st
 
 
 def _measure(
-    name: str, head: str | None, task: Task, gold: list[Dialogue], args: SimpleNamespace
+    name: str, head: str | None, task: DatasetTask, gold: list[Dialogue], args: SimpleNamespace
 ) -> Iterator["System"]:
     from cat_bert.core.inference.bundled_model import load_ready
     from cat_bert.core.inference.predictor import Predictor

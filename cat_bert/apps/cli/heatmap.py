@@ -29,14 +29,18 @@ def run(args: SimpleNamespace) -> None:
             check_question(question)
 
     from cat_bert.core.output.pages import render
+    from cat_bert.reader.answering.reader import Reader
     from cat_bert.research.reporting.heat_map import HeatMapper
 
     mapper = HeatMapper(args.model)
     *earlier, last = args.question
-    conversation = mapper.reader.conversation(passage)
+    reader = Reader(mapper.predictor)
+    conversation = reader.conversation(passage)
     for question in earlier:
         conversation.ask(question)
-    heat_map = mapper.draw(Query(passage, last, conversation.history))
+    query = Query(passage, last, conversation.history)
+    [[answer]] = reader.answer([query])
+    heat_map = mapper.draw(query, answer)
     writing.write_text(
         output, render("cat_bert.research.reporting", "heatmap.html", heat_map=heat_map)
     )

@@ -8,7 +8,7 @@ from cat_bert.apps.cli import model_flags, outputs
 from cat_bert.apps.cli.parsing import Flags
 from cat_bert.errors import inside
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    task = get_task(args.task)
+    task = dataset_task(args.task)
     inputs = [args.input_file, *outputs.model_files(args.model)]
     output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)

@@ -8,8 +8,9 @@ from cat_bert.apps.cli import outputs, recipe_flags
 from cat_bert.apps.cli.parsing import Flags
 from cat_bert.core import files
 from cat_bert.core.storage import writing
+from cat_bert.core.tasks import task_in
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.tasks import get_task, task_in
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 
 
@@ -21,7 +22,7 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    task = get_task(args.task)
+    task = dataset_task(args.task)
     config = recipe_flags.config_from(args, (task.name,))
     writing.check_writable(args.records_dir / "records", "--records_dir")
     outputs.check_records(args.records_dir, [args.input_file])

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from cat_bert.apps.cli.parsing import Flags
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 
 
 def define(flags: Flags) -> None:
@@ -15,5 +15,5 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    task = get_task(args.task)
+    task = dataset_task(args.task)
     print(json.dumps(task.score(task.read_gold(args.gold_file), args.predictions_file), indent=2))

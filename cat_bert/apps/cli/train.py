@@ -13,7 +13,7 @@ from cat_bert.config import BUNDLED, RunConfig
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import InputError
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 from cat_bert.research.training.options import DISTRIBUTION_STRATEGIES, Options
 
@@ -59,7 +59,7 @@ def define_options(flags: Flags) -> None:
 def run(args: SimpleNamespace) -> None:
     tasks = None
     if args.tasks is not None:
-        tasks = tuple(get_task(name).name for name in args.tasks)
+        tasks = tuple(dataset_task(name).name for name in args.tasks)
         if not tasks or len(set(tasks)) < len(tasks):
             raise InputError(f"--tasks={','.join(args.tasks)}: name each task once")
     config = recipe_flags.config_of_run(args, tasks)
@@ -69,7 +69,7 @@ def run(args: SimpleNamespace) -> None:
 def files_in(data_dir: Path, name: str) -> DataFiles:
     if not data_dir.is_dir():
         raise InputError(f"--data_dir={data_dir}: no such folder")
-    return DataFiles.in_folder(get_task(name), data_dir)
+    return DataFiles.in_folder(dataset_task(name), data_dir)
 
 
 def options_from(args: SimpleNamespace) -> Options:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from cat_bert.apps.cli import recipe_flags, train
 from cat_bert.apps.cli.parsing import Flags
 from cat_bert.errors import InputError
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 
 
@@ -19,7 +19,7 @@ def define(flags: Flags) -> None:
 
 
 def run(args: SimpleNamespace) -> None:
-    task = get_task(args.task)
+    task = dataset_task(args.task)
     config = recipe_flags.config_of_run(args, (task.name,))
     if args.data_dir and not (args.train_file or args.dev_file):
         data = train.files_in(args.data_dir, task.name)

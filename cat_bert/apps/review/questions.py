@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cat_bert.core import files
-from cat_bert.core.spreadsheets.sheets import Sheet, find_sheet, rows_without_a_header
+from cat_bert.core.spreadsheets.sheets import Sheet, Spreadsheet, is_spreadsheet
 from cat_bert.core.validation import check_question
 from cat_bert.errors import InputError, inside
-from cat_bert.research.datasets.spreadsheet import is_spreadsheet
 
 MAX_QUESTIONS = 1_000
 _COLUMNS = ("question", "name", "follows")
@@ -50,8 +49,8 @@ def _of_sheet(path: Path) -> list[Question]:
     header, _, rows = _sheet(path)
     questions: list[Question] = []
     known: dict[str, int] = {}
-    for number, row in rows:
-        cells, place = dict(zip(header, row, strict=False)), f"{path}, row {number}"
+    for row in rows:
+        cells, place = dict(zip(header, row.cells, strict=False)), f"{path}, row {row.number}"
         text, name, follows = (" ".join(cells.get(key, "").split()) for key in _COLUMNS)
         if not (text or name or follows):
             continue
@@ -66,11 +65,12 @@ def _of_sheet(path: Path) -> list[Question]:
 
 def _sheet(path: Path) -> Sheet:
     """A lone column needs no header."""
+    spreadsheet = Spreadsheet(path)
     for heading in ("question", "questions"):
-        if sheet := find_sheet(path, (heading,)):
+        if sheet := spreadsheet.find((heading,)):
             return sheet._replace(header=["question" if n == heading else n for n in sheet.header])
-    rows = rows_without_a_header(path)
-    used = {column for _, row in rows for column, cell in enumerate(row) if cell.strip()}
+    rows = spreadsheet.rows_without_a_header()
+    used = {column for row in rows for column, cell in enumerate(row.cells) if cell.strip()}
     if len(used) > 1:
         raise InputError(f"{path}: has several columns; head that of the questions with `question`")
     return Sheet([*[""] * min(used, default=0), "question"], 0, rows)

@@ -6,8 +6,8 @@ from fastapi import HTTPException
 
 from cat_bert.apps.server.schema import DocumentList, DocumentText, Listed, Progress
 from cat_bert.apps.server.short_names import ShortNames
+from cat_bert.core.files import read_bytes
 from cat_bert.reader.collection import Documents
-from cat_bert.reader.documents.isolation import read_bytes
 from cat_bert.reader.index.entries import Entry
 from cat_bert.reader.index.library import Library
 from cat_bert.reader.index.watching import STILL_CHANGING, progress_line

@@ -11,9 +11,8 @@ import numpy as np
 from cat_bert.answers import Answer, Evidence
 from cat_bert.config import Calibration
 from cat_bert.core.decoding.long_answers import LongAnswer
-from cat_bert.core.dialogue import Span, YesOrNo
+from cat_bert.core.dialogue import Prediction, Span, YesOrNo
 from cat_bert.core.text.sentences import sentences_around
-from cat_bert.research.scoring.predictions import Prediction
 
 # A span, an answer in a word, or None for no answer.
 Choice = Span | YesOrNo | None

@@ -10,9 +10,9 @@ from cat_bert.config import DISTANCE_BANDS, MAX_HISTORY_TURNS, FeatureConfig
 from cat_bert.core.dialogue import Exchange, Label, NoSpan, Query, Span, Turn, label_of
 from cat_bert.core.features import spelling
 from cat_bert.core.features.targets import Target, target_of
+from cat_bert.core.tasks import Task
 from cat_bert.core.tokenizers.base import Tokenizer, Tokens
 from cat_bert.errors import InputError
-from cat_bert.research.tasks import Task
 
 _ANSWER_WORDS = 12  # How much of an earlier answer is given as text.
 

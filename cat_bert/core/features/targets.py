@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cat_bert.config import FeatureConfig
 from cat_bert.core.dialogue import CLASSES, Exchange, Label, NoSpan, Span, Turn
+from cat_bert.core.tasks import Task
 from cat_bert.core.text import overlap
 from cat_bert.core.text.sentences import sentences_around
-from cat_bert.research.tasks import Task
 
 # From a word's first letter or digit to its last, so that a span sheds the punctuation around it.
 _WORD = re.compile(r"\w(?:\S*\w)?")

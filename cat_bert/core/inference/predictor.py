@@ -11,10 +11,10 @@ from cat_bert.core.runtimes.base import Runtime
 from cat_bert.core.runtimes.factory import runtime_for
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.core.storage.exports import Int8Export
+from cat_bert.core.tasks import get_task, task_in
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.deciding.candidates import Judge
-from cat_bert.research.tasks import get_task, task_in
 
 
 class Predictor:

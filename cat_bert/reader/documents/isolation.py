@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Self, TypeVar
 
 from cat_bert.core import limits
@@ -99,15 +98,6 @@ class Parser:
         if process:
             with contextlib.suppress(OSError), process:  # Leaving it closes its pipes, and waits.
                 process.kill()
-
-
-def read_bytes(path: Path, name: str) -> bytes:
-    try:
-        with inside(name), path.open("rb") as file:
-            limits.check_bytes(path.stat().st_size)
-            return file.read(limits.MAX_BYTES + 1)  # A pipe has no size to check beforehand.
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
 
 
 def _environment() -> dict[str, str]:

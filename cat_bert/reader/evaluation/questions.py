@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from cat_bert.core import files
+from cat_bert.core.spreadsheets.sheets import is_spreadsheet, named_cells
 from cat_bert.core.validation import check_question
 from cat_bert.errors import InputError, inside
 from cat_bert.reader.documents.names import is_named
-from cat_bert.research.datasets import spreadsheet
 
 _YES_OR_NO = {"yes": "yes", "no": "no", "true": "yes", "false": "no"}
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
@@ -64,7 +64,7 @@ def _plain(text: str) -> str:
 
 def read_conversations(path: Path) -> list[list[Question]]:
     """From a spreadsheet or from JSON lines."""
-    conversations = _of_sheet(path) if spreadsheet.is_spreadsheet(path) else _of_lines(path)
+    conversations = _of_sheet(path) if is_spreadsheet(path) else _of_lines(path)
     if not conversations:
         raise InputError(f"{path}: holds no questions")
     return conversations
@@ -115,7 +115,7 @@ def _of_sheet(path: Path) -> list[list[Question]]:
     conversations: list[list[Question]] = []
     marks, last = ("document", "evidence", "answer"), None
     columns = ("question", *marks, "about", "conversation", "passage")
-    for number, cells in spreadsheet.named_cells(path, ("question",), columns):
+    for number, cells in named_cells(path, ("question",), columns):
         if not cells.keys() & set(marks):
             raise InputError(f"{path}: it needs a column named document, answer or evidence")
         name = cells.get("conversation", cells.get("passage"))

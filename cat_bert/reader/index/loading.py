@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cat_bert.core import limits, machine
+from cat_bert.core.files import read_bytes
 from cat_bert.core.paths import PACKAGE
 from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import cache
@@ -20,7 +21,7 @@ from cat_bert.errors import InputError
 from cat_bert.reader.documents import tessdata
 from cat_bert.reader.documents.folders import Selection
 from cat_bert.reader.documents.formats import suffix_of
-from cat_bert.reader.documents.isolation import Parser, read_bytes
+from cat_bert.reader.documents.isolation import Parser
 from cat_bert.reader.documents.names import printable
 from cat_bert.reader.index.entries import Entry, Origin
 from cat_bert.reader.index.store import Record, Store

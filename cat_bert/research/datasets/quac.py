@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
+from cat_bert.core.tasks import QUAC_NO_ANSWER
 from cat_bert.errors import InputError, inside
 from cat_bert.research.datasets.fields import identifier, optional, required, rows_of
 from cat_bert.research.datasets.locating import Found, locate
 
-NO_ANSWER = "CANNOTANSWER"
+NO_ANSWER = QUAC_NO_ANSWER
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue, NoSpan
+from cat_bert.core.spreadsheets.sheets import is_spreadsheet
 from cat_bert.core.validation import check_passage, check_question
 from cat_bert.errors import InputError, inside
-from cat_bert.research.datasets import as_user_task
-from cat_bert.research.datasets import coqa, own, quac, spreadsheet, squad
+from cat_bert.research.datasets import as_user_task, coqa, own, quac, spreadsheet, squad
 from cat_bert.research.datasets.fields import required
 from cat_bert.research.datasets.official import OFFICIAL_FILES
 
@@ -87,7 +87,7 @@ def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
 
 def _records(path: Path) -> list[tuple[str, Any]]:
     """The articles, stories or rows of a file, each with its place for error messages."""
-    if spreadsheet.is_spreadsheet(path):
+    if is_spreadsheet(path):
         return spreadsheet.records(path)
     values = files.read_json_values(path)
     document = values[0][1]

@@ -1,14 +1,12 @@
 """Users' own dialogues as a spreadsheet saves them: a row for each question."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cat_bert.core.spreadsheets.sheets import column_names, read_sheet
+from cat_bert.core.spreadsheets.sheets import named_cells
 from cat_bert.errors import InputError, inside
 
-SUFFIXES = (".csv", ".tsv", ".xlsx")
 _OFFSETS = ("answer_start", "evidence_start")
 _COLUMNS = ("passage", "question", "answer", "evidence", *_OFFSETS)
 # A spreadsheet writes a tick box, and a typed "true", in capitals and in its user's language.
@@ -16,10 +14,6 @@ _TRUE = "TRUE WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT SAND SANN TOSI PRAWD
 _FALSE = "FALSE FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS YANLIŞ"
 _BOOLEANS = dict.fromkeys([*_TRUE.split(), "ИСТИНА"], True)
 _BOOLEANS |= dict.fromkeys([*_FALSE.split(), "ЛОЖЬ"], False)
-
-
-def is_spreadsheet(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
 
 def records(path: Path) -> list[tuple[str, dict[str, Any]]]:
@@ -36,19 +30,6 @@ def records(path: Path) -> list[tuple[str, dict[str, Any]]]:
                 raise InputError("the passage is empty, and there is none above it")
             found[-1][1]["turns"].append(_turn(cells, found[-1][1]["passage"]) | {"row": number})
     return found
-
-
-def named_cells(
-    path: Path, required: tuple[str, ...], columns: tuple[str, ...]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's number, and its cells in those of `columns` that the sheet has."""
-    header, header_row, rows = read_sheet(path, required)
-    if twice := [name for name in columns if header.count(name) > 1]:
-        raise InputError(f"{path}, row {header_row}: two columns are named {twice[0]}")
-    for number, row in rows:
-        if "".join(row).strip() and column_names(row) != header:
-            cells = dict(zip(header, [*row, *[""] * len(header)], strict=False))
-            yield number, {name: cells[name].strip() for name in columns if name in cells}
 
 
 def _turn(cells: dict[str, str], passage: str) -> dict[str, Any]:

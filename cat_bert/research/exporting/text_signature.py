@@ -13,11 +13,11 @@ from cat_bert.config import MAX_HISTORY_TURNS, Calibration, ModelSpec
 from cat_bert.core.features import spelling
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.modeling.network import Network
+from cat_bert.core.tasks import task_in
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
 from cat_bert.core.validation import MAX_PASSAGE_CHARACTERS, MAX_QUESTION_CHARACTERS
 from cat_bert.errors import InputError
 from cat_bert.research.exporting.text_ops import Text, TextOps, places, require
-from cat_bert.research.tasks import task_in
 
 NAME = "answer"
 _INPUTS = [

@@ -7,8 +7,8 @@ from cat_bert.config import PRECISIONS, RunConfig
 from cat_bert.core import files
 from cat_bert.core.storage import formats
 from cat_bert.core.storage.run_folder import RunRecord
+from cat_bert.core.tasks import get_task
 from cat_bert.errors import InputError, inside
-from cat_bert.research.tasks import get_task
 
 
 def read_recipe(path: Path, tasks: tuple[str, ...] | None) -> RunConfig:

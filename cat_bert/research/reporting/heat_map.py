@@ -8,6 +8,7 @@ import numpy as np
 from cat_bert.answers import Answer
 from cat_bert.core.dialogue import Query, Span, label_of
 from cat_bert.core.features.featurizer import Window, pieces_of
+from cat_bert.core.inference.batching import read_all
 from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.modeling.architectures import heads_for
@@ -15,7 +16,6 @@ from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.modeling.network import pad_batch
 from cat_bert.core.tokenizers import byte_pairs
 from cat_bert.errors import InputError
-from cat_bert.reader.answering.reader import Reader
 
 
 class HeatMap(NamedTuple):
@@ -32,14 +32,15 @@ class HeatMapper:
         self._bundle = bundle = load_bundle(model)
         if not bundle.spec.attention_layers:
             raise InputError(f"{model}: has no trained layer attention to draw")
-        self._predictor = Predictor.create(bundle, None, "auto")
-        self.reader = Reader(self._predictor)
+        self.predictor = Predictor.create(bundle, None, "auto")
         self._model = CatBert(bundle.spec, heads_for(bundle.spec))
         self._model.load(bundle.weights)
 
-    def draw(self, query: Query) -> HeatMap:
-        """Every task's head reads the same window: the one in which the target's answers."""
-        [[answer]] = self.reader.answer([query])
+    def draw(self, query: Query, answer: Answer | None = None) -> HeatMap:
+        """Every head reads the window that holds `answer`, by default the target head's best."""
+        if answer is None:
+            [found] = read_all(self.predictor, [self.predictor.featurizer.windows(query)])
+            answer = found.for_a_person(self.predictor.calibration)[0]
         window, answer_tokens = self._window(query, answer)
         layers = self._model.encoder(pad_batch([window.inputs]))
         weights = {
@@ -54,7 +55,7 @@ class HeatMapper:
         return HeatMap(query, answer, tokens, answer_tokens, numbers, weights)
 
     def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
-        windows = self._predictor.featurizer.windows(query)
+        windows = self.predictor.featurizer.windows(query)
         span = label_of(answer)
         pieces = pieces_of(windows.passage, span) if isinstance(span, Span) else None
         holding = windows.holding(pieces)

@@ -10,12 +10,12 @@ from cat_bert.core.inference.predictor import Predictor
 from cat_bert.research.predicting import predict
 from cat_bert.research.reporting.rules import grade_answers, rendered
 from cat_bert.research.reporting.scorecard import System
-from cat_bert.research.tasks import Task
+from cat_bert.research.tasks import DatasetTask
 from cat_bert.research.training import calibration
 
 
 def measure(
-    name: str, predictor: Predictor, task: Task, gold: Sequence[Dialogue], gold_history: bool
+    name: str, predictor: Predictor, task: DatasetTask, gold: Sequence[Dialogue], gold_history: bool
 ) -> System:
     began = time.perf_counter()
     found = predict(predictor, gold, gold_history)

@@ -5,15 +5,15 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cat_bert.core.dialogue import Dialogue, Span
-from cat_bert.research.scoring.predictions import Grades, Prediction, Predictions
-from cat_bert.research.tasks import Task
+from cat_bert.core.dialogue import Dialogue, Prediction, Span
+from cat_bert.research.scoring.predictions import Grades, Predictions
+from cat_bert.research.tasks import DatasetTask
 
 NEXT_WORDS = "Rule: the 25 words after the last gold answer"
 ABSTAIN = "Rule: always abstain"
 
 
-def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]:
+def graded_rules(task: DatasetTask, dialogues: Sequence[Dialogue]) -> dict[str, Grades]:
     # QuAC's answers tend to follow one another down the passage, and a user's may too.
     follows = task.name == "quac" or not task.is_public
     counts = {NEXT_WORDS: 25, ABSTAIN: 0} if follows else {ABSTAIN: 0}
@@ -23,14 +23,16 @@ def graded_rules(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, Grades]
     }
 
 
-def grade_answers(task: Task, dialogues: Sequence[Dialogue], answers: Predictions) -> Grades:
+def grade_answers(task: DatasetTask, dialogues: Sequence[Dialogue], answers: Predictions) -> Grades:
     """Through the official prediction format, as a model's are."""
     with rendered(task, dialogues, answers) as path:
         return task.grade(dialogues, path)
 
 
 @contextlib.contextmanager
-def rendered(task: Task, dialogues: Sequence[Dialogue], answers: Predictions) -> Iterator[Path]:
+def rendered(
+    task: DatasetTask, dialogues: Sequence[Dialogue], answers: Predictions
+) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "predictions")
         path.write_text(task.render(dialogues, answers), encoding="utf-8")

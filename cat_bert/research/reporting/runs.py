@@ -13,7 +13,7 @@ from cat_bert.research.experiments.protocols import Protocol, identify
 from cat_bert.research.reporting.bootstrap import Resampler
 from cat_bert.research.reporting.rules import graded_rules
 from cat_bert.research.scoring.predictions import Grades, by_key
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 
 _MAX_DEPTH = 4
@@ -27,7 +27,7 @@ def f1_of(grades: Grades) -> float:
 
 class DevSet:
     def __init__(self, task: str, data_dir: Path) -> None:
-        self.task = get_task(task)
+        self.task = dataset_task(task)
         source = DataFiles.in_folder(self.task, data_dir)
         self.path, self._is_held_out = source.dev, source.holds_out_dev
         self.dialogues = source.read_dev()

@@ -15,7 +15,7 @@ from cat_bert.research.reporting.bootstrap import (
 )
 from cat_bert.research.reporting.rules import graded_rules
 from cat_bert.research.scoring.predictions import Grade, Grades, by_key
-from cat_bert.research.tasks import Task
+from cat_bert.research.tasks import DatasetTask
 
 _LAST_TURN = 10  # Later turns are few, so they are pooled with this one.
 _OFFICIAL = {"f1": "F1", "exact": "EM", "em": "EM", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"}
@@ -35,7 +35,9 @@ class System(NamedTuple):
 class Scorecard:
     """Differences are from the first system. The rules that never read the question come last."""
 
-    def __init__(self, task: Task, gold: Sequence[Dialogue], systems: Sequence[System]) -> None:
+    def __init__(
+        self, task: DatasetTask, gold: Sequence[Dialogue], systems: Sequence[System]
+    ) -> None:
         self._task, self._gold = task, gold
         self._systems = [*systems, *(System(*rule) for rule in graded_rules(task, gold).items())]
         split = [split_by_kind(gold, system.grades) for system in self._systems]

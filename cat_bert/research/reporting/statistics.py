@@ -10,7 +10,7 @@ from cat_bert.core.output.tables import Sheet
 from cat_bert.core.text.overlap import mean
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.quoted import TABLE_1, TABLE_2
-from cat_bert.research.tasks import PUBLIC_TASKS, Task, get_task
+from cat_bert.research.tasks import PUBLIC_DATASETS, DatasetTask, dataset_task
 
 _COLUMNS = {
     "Questions": ",.0f",
@@ -47,7 +47,7 @@ def table_1(data_dir: Path) -> Sheet:
     return Sheet("Table 1: the data", ["Split", "Figures from", *_COLUMNS], rows, note)
 
 
-def measure(task: Task, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
+def measure(task: DatasetTask, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
     passages = [dialogue.passage for dialogue in dialogues]
     if task.name == "squad2":
         passages = list(dict.fromkeys(passages))
@@ -65,7 +65,7 @@ def measure(task: Task, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
     )
 
 
-def _measured(task: Task, path: Path) -> list[str] | None:
+def _measured(task: DatasetTask, path: Path) -> list[str] | None:
     """A data folder may also hold files that are no task's, which are no reason to fail."""
     try:
         return _cells(measure(task, task.read(path))) if path.is_file() else None
@@ -76,11 +76,11 @@ def _measured(task: Task, path: Path) -> list[str] | None:
         return None
 
 
-def _tasks_in(data_dir: Path) -> Iterator[Task]:
-    yield from PUBLIC_TASKS.values()
-    for name in sorted({path.name.lower() for path in data_dir.glob("*/")} - set(PUBLIC_TASKS)):
+def _tasks_in(data_dir: Path) -> Iterator[DatasetTask]:
+    yield from PUBLIC_DATASETS.values()
+    for name in sorted({path.name.lower() for path in data_dir.glob("*/")} - set(PUBLIC_DATASETS)):
         with contextlib.suppress(InputError):  # No task can have its name.
-            if (task := get_task(name)).name == name:
+            if (task := dataset_task(name)).name == name:
                 yield task
 
 

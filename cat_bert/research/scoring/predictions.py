@@ -6,16 +6,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cat_bert.core.dialogue import Prediction
 from cat_bert.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-
-class Prediction(NamedTuple):
-    text: str  # Empty for no answer.
-    # QuAC's format requires dialogue acts, even from a model that has not learnt them.
-    yesno: str = "x"
-    followup: str = "n"
 
 
 # One for each turn of each dialogue.

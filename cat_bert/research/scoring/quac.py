@@ -7,11 +7,12 @@ from typing import Any
 
 from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue, Turn
+from cat_bert.core.tasks import QUAC_NO_ANSWER
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
 from cat_bert.research.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
 
-NO_ANSWER = "CANNOTANSWER"
+NO_ANSWER = QUAC_NO_ANSWER
 # Questions on which people agree less than this count only in `unfiltered_f1`.
 _MIN_HUMAN_F1 = 0.4
 _COLUMNS = ("qid", "best_span_str", "yesno", "followup")

@@ -14,7 +14,7 @@ from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import InputError
 from cat_bert.research.datasets.reading import warn_of_misaligned
 from cat_bert.research.held_out import holding_out_hash, is_held_out
-from cat_bert.research.tasks import Task
+from cat_bert.research.tasks import DatasetTask
 
 _DEV_SHARE = 0.2
 
@@ -23,14 +23,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DataFiles:
-    task: Task
+    task: DatasetTask
     train: Path
     dev: Path
     holds_out_dev: bool = False  # Then `dev` is the training file, and a fifth of it is scored.
     holds_out_articles: bool = False  # To calibrate on, in place of single passages.
 
     @classmethod
-    def in_folder(cls, task: Task, data_dir: Path) -> Self:
+    def in_folder(cls, task: DatasetTask, data_dir: Path) -> Self:
         """A user's own task needs no dev file."""
         train, dev = task.find_file(data_dir, "train"), task.find_file(data_dir, "dev")
         if task.is_public or os.path.lexists(dev) or not train.exists():

@@ -19,11 +19,12 @@ from cat_bert.core.modeling.precision import resolve_precision
 from cat_bert.core.storage import formats, writing
 from cat_bert.core.storage.bundle import vocabulary_hash, write_vocabulary
 from cat_bert.core.storage.run_folder import RunFolder, RunRecord
+from cat_bert.core.tasks import task_in
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.errors import InputError
 from cat_bert.research.records.reading import RecordReader
 from cat_bert.research.records.writing import ensure_records
-from cat_bert.research.tasks import headline_f1, task_in
+from cat_bert.research.tasks import headline_f1
 from cat_bert.research.training import devices
 from cat_bert.research.training.checkpoints import remove_orphans
 from cat_bert.research.training.cluster import Cluster

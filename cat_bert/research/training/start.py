@@ -17,9 +17,9 @@ from cat_bert.core.modeling.architectures import added_weights
 from cat_bert.core.storage.bundle import Bundle, Weights
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.core.storage.tensors import read_tensors
+from cat_bert.core.tasks import get_task, task_in
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.errors import InputError
-from cat_bert.research.tasks import get_task, task_in
 from cat_bert.research.training.initial_weights import donor_of, initial_weights
 from cat_bert.research.training.summaries import copy_summaries
 

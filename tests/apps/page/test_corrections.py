@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cat_bert.core.dialogue import NoSpan
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 
 pytestmark = pytest.mark.slow
 
@@ -54,7 +54,7 @@ def test_corrections_steer_the_conversation_and_are_trained_on_and_scored_as_the
 
     labels = [
         turn.label if turn.label is NoSpan.UNANSWERABLE else dialogue.passage[slice(*turn.label)]
-        for dialogue in get_task("mine").read_gold(file)
+        for dialogue in dataset_task("mine").read_gold(file)
         for turn in dialogue.turns
         if not turn.moved
     ]

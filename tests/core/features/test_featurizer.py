@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from cat_bert.config import FeatureConfig
 from cat_bert.core.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn
 from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.word_pieces import WordPieces
 from cat_bert.errors import InputError
 from cat_bert.research.records.examples import ExampleBuilder
-from cat_bert.research.tasks import get_task
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()

@@ -5,8 +5,8 @@ import pytest
 from cat_bert.config import FeatureConfig
 from cat_bert.core.dialogue import Exchange, NoSpan, Span, Turn
 from cat_bert.core.features.targets import target_of
+from cat_bert.core.tasks import get_task
 from cat_bert.core.text.overlap import f1, mean
-from cat_bert.research.tasks import get_task
 
 PASSAGE = 'Tom had two cats. He said, "The old red barn, by the U.S. border, is mine."'
 RATIONALE = Span(PASSAGE.index("He"), len(PASSAGE))

@@ -13,10 +13,10 @@ from cat_bert.core.modeling.architectures import build_network
 from cat_bert.core.modeling.encoder import Dropout
 from cat_bert.core.modeling.network import pad_batch
 from cat_bert.core.modeling.poster.bidaf import AttentionFlow, word_matches
+from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.research.recipes import RECIPES
 from cat_bert.research.recipes.sizes import at_size
-from cat_bert.research.tasks import get_task
 from cat_bert.research.training.options import Options
 from cat_bert.research.training.stage_trainer import StageTrainer
 from tests.miniature import randomised, starting_model, train_flags

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from cat_bert.config import FeatureConfig
 from cat_bert.core.dialogue import Query
 from cat_bert.core.features.featurizer import Featurizer
+from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.byte_pairs import BytePairs, readable
-from cat_bert.research.tasks import get_task
 from tests.miniature import BYTE_PAIRS, MERGES
 
 TOKENIZER = BytePairs(BYTE_PAIRS + MERGES)

@@ -6,15 +6,15 @@ import openpyxl
 import pytest
 
 from cat_bert import InputError
-from cat_bert.core.dialogue import NoSpan, Span
+from cat_bert.core.dialogue import NoSpan, Prediction, Span
 from cat_bert.research.datasets.reading import warn_of_misaligned
 from cat_bert.research.reporting.rules import grade_answers
 from cat_bert.research.reporting.statistics import table_1
-from cat_bert.research.scoring.predictions import Prediction, by_key
-from cat_bert.research.tasks import get_task
+from cat_bert.research.scoring.predictions import by_key
+from cat_bert.research.tasks import dataset_task
 from tests.miniature import SAMPLE
 
-MINE = get_task("mine")
+MINE = dataset_task("mine")
 SHOP = 'The café, "Chez José", opens at nine;\nit shuts at five.'
 ROWS = [
     ["passage", "question", "answer"],
@@ -144,7 +144,7 @@ def test_answers_not_found_are_named_by_the_rows_that_a_spreadsheet_shows(tmp_pa
 @pytest.mark.parametrize("name", ["quac", "coqa", "squad2"])
 def test_a_users_task_reads_every_public_layout(name):
     path = SAMPLE / name / "train.json"
-    public, own = get_task(name).read(path), MINE.read_gold(path)
+    public, own = dataset_task(name).read(path), MINE.read_gold(path)
     assert [d.texts() for d in own] == [d.texts() for d in public]
     answers = [[Prediction([*turn.references, ""][0]) for turn in d.turns] for d in own]
     assert set(by_key(grade_answers(MINE, own, answers))["f1"]) == {1}

@@ -6,7 +6,7 @@ import pytest
 from cat_bert import InputError
 from cat_bert.core.dialogue import NoSpan, Span
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from tests.miniature import SAMPLE
 
 PASSAGE = " 😀 Zoë lives in Oslo."
@@ -15,7 +15,7 @@ PASSAGE = " 😀 Zoë lives in Oslo."
 def read(task, tmp_path, *values):
     path = tmp_path / "file.json"
     path.write_text("\n".join(json.dumps(value) for value in values))
-    return get_task(task).read(path)
+    return dataset_task(task).read(path)
 
 
 def squad(*qas):
@@ -28,7 +28,7 @@ def squad_question(id="q", text="Oslo", start=16, question="Where?"):
 
 def sample(task):
     path = SAMPLE / task / "train.json"
-    return json.loads(path.read_text(encoding="utf-8"))["data"], get_task(task).read(path)
+    return json.loads(path.read_text(encoding="utf-8"))["data"], dataset_task(task).read(path)
 
 
 def test_squad_questions_on_one_paragraph_are_separate_dialogues(tmp_path):
@@ -193,7 +193,7 @@ AS_SAVED = {
 @pytest.mark.parametrize("name", AS_SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name):
     (tmp_path / name).write_bytes(AS_SAVED[name])
-    assert get_task("Mine").read(tmp_path / name) == read("mine", tmp_path, *ROWS)
+    assert dataset_task("Mine").read(tmp_path / name) == read("mine", tmp_path, *ROWS)
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
     path = tmp_path / "bad.json"
     path.write_bytes(content)
     with pytest.raises(InputError) as raised:
-        get_task("squad2").read(path)
+        dataset_task("squad2").read(path)
     assert str(raised.value).startswith(str(path))
     assert cause in str(raised.value)
 
@@ -234,7 +234,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
 def test_a_task_folder_of_parquet_is_named_as_such(tmp_path):
     (tmp_path / "squad2").mkdir()
     (tmp_path / "squad2/train-00000-of-00001.parquet").write_bytes(b"PAR1\x15\x04")
-    task = get_task("squad2")
+    task = dataset_task("squad2")
     with pytest.raises(InputError, match="a Parquet file"):
         task.read(task.find_file(tmp_path, "train"))
 
@@ -242,7 +242,7 @@ def test_a_task_folder_of_parquet_is_named_as_such(tmp_path):
 def test_a_cut_off_gzip_file_is_named(tmp_path):
     (tmp_path / "a.gz").write_bytes(AS_SAVED["zipped.jsonl.gz"][:-20])
     with pytest.raises(InputError, match="a.gz: Compressed file ended"):
-        get_task("mine").read(tmp_path / "a.gz")
+        dataset_task("mine").read(tmp_path / "a.gz")
 
 
 @pytest.mark.parametrize("task", ["quac", "coqa", "squad2"])
@@ -252,21 +252,21 @@ def test_a_cut_off_gzip_file_is_named(tmp_path):
 def test_a_public_task_reads_only_its_own_layout(task, folder, layout):
     path = SAMPLE / folder / "dev.json"
     if task == folder:
-        assert get_task(task).read(path)
+        assert dataset_task(task).read(path)
     else:
         with pytest.raises(InputError, match=f"a {layout} file"):
-            get_task(task).read(path)
+            dataset_task(task).read(path)
 
 
 def test_an_id_used_twice_is_refused_where_predictions_would_collide(tmp_path):
     read("squad2", tmp_path, squad(squad_question(), squad_question()))
     with pytest.raises(InputError, match="the id q is used twice"):
-        get_task("squad2").read_questions(tmp_path / "file.json")
+        dataset_task("squad2").read_questions(tmp_path / "file.json")
 
 
 @pytest.mark.parametrize(("task", "questions"), [("quac", 6603), ("coqa", 7019), ("squad2", 6548)])
 def test_every_real_training_answer_is_found(reference_data, task, questions):
-    dialogues = get_task(task).read(reference_data / "data" / task / "train.json")
+    dialogues = dataset_task(task).read(reference_data / "data" / task / "train.json")
     labels = [turn.label for dialogue in dialogues for turn in dialogue.turns]
     assert len(labels) == questions
     assert not {NoSpan.MISALIGNED, NoSpan.UNLABELLED} & set(labels)

@@ -8,7 +8,7 @@ from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.tokenizers.word_pieces import WordPieces
 from cat_bert.research.records.examples import ExampleBuilder
 from cat_bert.research.records.excerpts import without_answer
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from tests.miniature import vocabulary
 
 VOCABULARY = vocabulary()
@@ -22,7 +22,7 @@ def examples_of(before, after, config=CONFIG, said="z", copies=60):
     passage = "A b c d. " * before + "E Z f. " + "A b c d. " * after
     turn = Turn("t", "who", Span(passage.index("Z"), passage.index("Z") + 1), (said,))
     tokenizer = WordPieces(VOCABULARY, lower_case=True)
-    builder = ExampleBuilder(Featurizer(tokenizer, config, get_task("coqa"), training=True))
+    builder = ExampleBuilder(Featurizer(tokenizer, config, dataset_task("coqa"), training=True))
     return list(builder.examples([Dialogue(str(n), passage, (turn,)) for n in range(copies)]))
 
 
@@ -59,7 +59,7 @@ def test_a_long_answer_is_learnt_in_the_windows_that_answering_reads():
     answer = "E z f g h i j k l m n o p q r s t u v w x y."
     passage = "A b c d. " * 150 + answer + " A b c d." * 150
     turn = Turn("t", "who", Span(passage.index("E"), passage.index("E") + len(answer)))
-    featurizer = Featurizer(WordPieces(VOCABULARY, lower_case=True), CONFIG, get_task("quac"))
+    featurizer = Featurizer(WordPieces(VOCABULARY, lower_case=True), CONFIG, dataset_task("quac"))
     read = [words(window.inputs) for window in featurizer.windows(Query(passage, "who"))]
     dialogues = [Dialogue(str(n), passage, (turn,)) for n in range(60)]
     by_dialogue = list(ExampleBuilder(featurizer).examples(dialogues))
@@ -82,7 +82,7 @@ def test_a_yes_is_also_learnt_from_its_sentence_alone():
 
 def test_an_unanswerable_question_gets_the_part_most_like_it():
     passage = "A b c d. " * 200 + "Q r s. " + "A b c d. " * 200
-    featurizer = Featurizer(WordPieces(VOCABULARY, lower_case=True), CONFIG, get_task("quac"))
+    featurizer = Featurizer(WordPieces(VOCABULARY, lower_case=True), CONFIG, dataset_task("quac"))
     dialogue = Dialogue("d", passage, (Turn("t", "q r", NoSpan.UNANSWERABLE),))
     [[example]] = ExampleBuilder(featurizer).examples([dialogue])
     assert "s" in words(example) and example["answer_positions"].tolist() == [0, 0]

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from cat_bert import Query
 from cat_bert.core import files
-from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
+from cat_bert.core.dialogue import Dialogue, NoSpan, Prediction, Span, Turn
 from cat_bert.core.modeling.network import pad_batch
 from cat_bert.core.output.tables import to_markdown
 from cat_bert.core.storage import writing
@@ -29,11 +29,11 @@ from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers
 from cat_bert.research.reporting.runs import read_runs
 from cat_bert.research.reporting.verdicts import Difference, Evidence
 from cat_bert.research.reporting.verdicts import verdicts as judge
-from cat_bert.research.scoring.predictions import Grade, Prediction
-from cat_bert.research.tasks import get_task
+from cat_bert.research.scoring.predictions import Grade
+from cat_bert.research.tasks import dataset_task
 from tests.miniature import PASSAGE, ROOT, SAMPLE, cells
 
-QUAC = get_task("quac")
+QUAC = dataset_task("quac")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
@@ -79,7 +79,7 @@ def add_squad(folder, data_dir, answering):
     dev, record = data_dir / "squad2/dev.json", folder.read_record()
     hashes = record.data | {"squad2": {"train": "0", "dev": files.sha256(dev)}}
     folder.write_record(replace(record, data=hashes))
-    turns = [dialogue.turns[0] for dialogue in get_task("squad2").read(dev)]
+    turns = [dialogue.turns[0] for dialogue in dataset_task("squad2").read(dev)]
     for name, answer in answering.items():
         writing.write_json(folder.predictions_file(name), {turn.id: answer(turn) for turn in turns})
 

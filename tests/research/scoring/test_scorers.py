@@ -3,9 +3,8 @@ import json
 import pytest
 
 from cat_bert import InputError
-from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
-from cat_bert.research.scoring.predictions import Prediction
-from cat_bert.research.tasks import get_task, headline_f1
+from cat_bert.core.dialogue import Dialogue, NoSpan, Prediction, Span, Turn
+from cat_bert.research.tasks import dataset_task, headline_f1
 from tests.miniature import SAMPLE
 
 
@@ -17,8 +16,8 @@ def score(task, tmp_path, references, texts, source=""):
     ]
     answered = Dialogue("d", "P", tuple(turns[: len(texts)]))
     answers = [Prediction(text) for text in texts]
-    (tmp_path / "p").write_text(get_task(task).render([answered], [answers]))
-    return get_task(task).score([Dialogue("d", "P", tuple(turns), source)], tmp_path / "p")
+    (tmp_path / "p").write_text(dataset_task(task).render([answered], [answers]))
+    return dataset_task(task).score([Dialogue("d", "P", tuple(turns), source)], tmp_path / "p")
 
 
 def test_every_recorded_official_result_is_matched(cli, reference_data):
@@ -66,7 +65,7 @@ def test_squad_takes_the_best_reference_and_scores_a_missing_prediction_zero(tmp
 
 @pytest.mark.parametrize("name", ["quac", "coqa", "squad2"])
 def test_abstaining_scores_the_unanswerable_share_and_other_formats_are_refused(tmp_path, name):
-    task = get_task(name)
+    task = dataset_task(name)
     gold = task.read_gold(SAMPLE / name / "dev.json")
     abstentions = [[Prediction("")] * len(d.turns) for d in gold]
     (tmp_path / "p").write_text(task.render(gold, abstentions))
@@ -75,7 +74,7 @@ def test_abstaining_scores_the_unanswerable_share_and_other_formats_are_refused(
     assert headline_f1(task.score(gold, tmp_path / "p")) == pytest.approx(share)
     for other in {"quac", "coqa", "squad2"} - {name}:
         with pytest.raises(InputError, match="expected .* predictions"):
-            get_task(other).score(gold, tmp_path / "p")
+            dataset_task(other).score(gold, tmp_path / "p")
     with pytest.raises(InputError, match="none of its ids"):
         task.score(task.read_gold(SAMPLE / name / "train.json"), tmp_path / "p")
 
@@ -111,5 +110,5 @@ def test_coqa_with_one_reference_says_that_it_scores_lower(tmp_path, caplog, oth
     story = json.loads((SAMPLE / "coqa/dev.json").read_bytes())["data"][0]
     story["additional_answers"] = {str(n): story["answers"] for n in range(others)}
     (tmp_path / "gold").write_text(json.dumps(story))
-    get_task("coqa").read_gold(tmp_path / "gold")
+    dataset_task("coqa").read_gold(tmp_path / "gold")
     assert ("has one reference" in caplog.text) == (others == 0)

@@ -11,7 +11,7 @@ from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage import writing
 from cat_bert.core.tokenizers.word_pieces import WordPieces
 from cat_bert.research.held_out import is_held_out, stable_hash
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training import results
 from cat_bert.research.training.calibration import (
     Case,
@@ -124,7 +124,7 @@ def test_unanswerable_questions_are_made_until_they_are_a_quarter(unanswerable, 
     passage = "".join(f"Room {n}. " for n in range(9))
     turns = [Turn("t", f"{n}?", Span(8 * n + 5, 8 * n + 6)) for n in range(9)]
     turns += [Turn("t", "Why?", NoSpan.UNANSWERABLE)] * unanswerable
-    featurizer = Featurizer(WordPieces(vocabulary(), True), FeatureConfig(), get_task("quac"))
+    featurizer = Featurizer(WordPieces(vocabulary(), True), FeatureConfig(), dataset_task("quac"))
     made = synthetic_unanswerable([Dialogue("d", passage, tuple(turns))], featurizer)
     assert len(made) == count
     for query in made:
@@ -139,7 +139,7 @@ def test_a_run_calibrates_on_dialogues_it_never_trained_on_and_stores_the_fit(
     assert cli(
         "train", *train_flags(backbone, tmp_path, "--tasks=quac", "--calibration_share=0.4")
     ).json()
-    dialogues = get_task("quac").read(SAMPLE / "quac/train.json")
+    dialogues = dataset_task("quac").read(SAMPLE / "quac/train.json")
     held_out = sum(len(d.turns) for d in dialogues if is_held_out(d, 0.4))
     report = json.loads((tmp_path / "calibration.json").read_text())["quac"]
     [manifest] = tmp_path.glob("records/*/manifest.json")

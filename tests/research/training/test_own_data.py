@@ -10,18 +10,18 @@ import pytest
 from cat_bert import InputError
 from cat_bert.apps.cli.recipe_flags import config_from
 from cat_bert.config import Calibration
+from cat_bert.core.dialogue import Prediction
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.held_out import is_held_out
 from cat_bert.research.recipes import RECIPES
 from cat_bert.research.reporting.gain import before_and_after
-from cat_bert.research.scoring.predictions import Prediction
-from cat_bert.research.tasks import get_task
+from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 from cat_bert.research.training.start import starting_spec, starting_weights
 from tests.miniature import cells
 
-MINE = get_task("mine")
+MINE = dataset_task("mine")
 LONG = "she went to the city to study and work there"
 
 

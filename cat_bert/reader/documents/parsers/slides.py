@@ -41,7 +41,7 @@ _NUMBER_STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"
 
 
 def read(job: Job) -> Content:
-    slides = pptx.Presentation(zipped(Archive(job.data).mended())).slides
+    slides = pptx.Presentation(zipped(Archive(job.data).repaired())).slides
     drafts: list[Draft] = []
     incomplete = []
     for number, slide in enumerate(slides, 1):

@@ -2,81 +2,28 @@
 
 import bisect
 import io
-import re
-import warnings
 from collections.abc import Iterator
 
-import openpyxl
 from openpyxl.cell.cell import Cell as SheetCell
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
-from cat_bert.core.archives import Archive, zipped
 from cat_bert.core.spreadsheets.number_formats import displayed
-from cat_bert.errors import InputError, first_line
+from cat_bert.core.spreadsheets.workbook import open_workbook
 from cat_bert.reader.documents.drafts import Content, Draft, Job, Text
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 from cat_bert.reader.documents.parsers.typography import from_symbol_font, subscript, superscript
 
-# A formula with no result beside it, as programs other than spreadsheets write them.
-_NOT_COMPUTED = re.compile(
-    rb'<c (?![^>]*t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>|</c>)'
-)
-# openpyxl writes a link's address into every empty cell that the link covers.
-_LINKS = re.compile(rb"<(\w+:)?hyperlinks>.*?</(\w+:)?hyperlinks>", re.DOTALL)
-_NOT_CELLS = ("drawing", "comments", "pivotTable")
-_NO_RESULTS = "no saved result for {:,} of its formulas; save it from a spreadsheet"
-_MOST_COLUMNS = 256  # Of a sheet of data. One stray cell far to the right would pad every row.
-
 
 def read(job: Job) -> Content:
-    sheets, members, not_computed = _open(job.data)
-    content = Content(draft for sheet in sheets for draft in _sheet(sheet))
-    if not_computed:
-        content.warnings.append(_NO_RESULTS.format(not_computed))
-    drawings = (data for name, data in members.items() if re.search(r"drawings/[^/]*\.xml$", name))
-    if any(b"<a:t>" in data for data in drawings):
+    workbook = open_workbook(job.data)
+    content = Content(draft for sheet in workbook.sheets for draft in _sheet(sheet))
+    if workbook.formula_problem:
+        content.warnings.append(workbook.formula_problem)
+    if workbook.has_text_boxes:
         content.warnings.append("its text boxes were not read")
     return content
-
-
-def rows_by_sheet(data: bytes) -> dict[str, list[tuple[int, list[str]]]]:
-    """Each visible sheet's rows that hold anything, by number, as saving it as CSV gives them."""
-    try:
-        sheets, _, not_computed = _open(data)
-    except InputError:
-        raise
-    except Exception as error:  # Damage shows as any error of a zip or XML library.
-        raise InputError(f"a damaged XLSX file ({first_line(error)})") from None
-    if not_computed:
-        raise InputError(_NO_RESULTS.format(not_computed))
-    return {sheet.title: _rows(sheet) for sheet in sheets}
-
-
-def _rows(sheet: Worksheet) -> list[tuple[int, list[str]]]:
-    rows: dict[int, list[str]] = {}
-    for (number, column), cell in sorted(sheet._cells.items()):
-        if cell.value is not None and column <= _MOST_COLUMNS:
-            value = str(cell.value) if isinstance(cell.value, CellRichText) else cell.value
-            row = rows.setdefault(number, [])
-            row += [""] * (column - 1 - len(row))
-            row.append(unescape(displayed(value, cell.number_format)).replace("\r\n", "\n"))
-    return list(rows.items())
-
-
-def _open(data: bytes) -> tuple[list[Worksheet], dict[str, bytes], int]:
-    """The visible sheets, the archive's members, and how many formulas have no result."""
-    members = Archive(data).mended(without=_NOT_CELLS)
-    not_computed = 0
-    for name in [name for name in members if re.search(r"worksheets/[^/]*\.xml$", name)]:
-        not_computed += len(_NOT_COMPUTED.findall(members[name]))
-        members[name] = _LINKS.sub(b"", members[name])
-    with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
-        book = openpyxl.load_workbook(
-            zipped(members), data_only=True, keep_links=False, rich_text=True
-        )
-    return [s for s in book.worksheets if s.sheet_state == "visible"], members, not_computed
 
 
 def _sheet(sheet: Worksheet) -> Iterator[Draft]:
