@@ -1,35 +1,31 @@
 """Checks a quotation against the documents: where it stands, or the nearest real wording."""
 
-import bisect
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from rapidfuzz import fuzz, utils
 
 from cat_bert.core.dialogue import Span
+from cat_bert.core.text.matching import (
+    SPACED_WORD,
+    LooseText,
+    fold,
+    fold_letters,
+    is_inside_a_word,
+    is_whole_words,
+)
 from cat_bert.errors import InputError
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
 
 Verdict = Literal["exact", "same_words", "with_omissions", "not_found"]
 
-MOST_PLACES = 5
-_LONGEST_OMISSION = 1_000  # Characters that the ellipses may stand for, together.
-_LEAST_SIMILARITY = 60  # Of 100. Unrelated English scores about 45.
+MAX_PLACES = 5
+_MAX_OMISSION = 1_000  # Characters that the ellipses may stand for, together.
+_MIN_SIMILARITY = 60  # Of 100. Unrelated English scores about 45.
 _ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\. ?\. ?\.|…")
-_QUOTATION_MARKS = "\"'`´‘’‚“”„«»"
-_DASHES = "-‐‑‒–—−"
-_INVISIBLE = "\xad\u200b\u2060\ufeff"  # Soft hyphens and their like.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese and Chinese.
-# "25 days" does not stand in "125 days", "1.25 days" or "-25 days", nor "can" in "can't".
-_WORD = rf"(?!{_UNSPACED.pattern})[\w\u0300-\u036f]"
-_MID_WORD = re.compile(
-    rf"(?<={_WORD})(?={_WORD}|['’]t\b)|(?<=\d)(?=[.,:]\d)|(?<=\d[.,:])(?=\d)"
-    r"|(?<=[^\w-][-−])(?=\d)"
-)
 
 
 class Place(NamedTuple):
@@ -37,95 +33,62 @@ class Place(NamedTuple):
     span: Span
 
 
-class Finding(NamedTuple):
+class QuotationMatch(NamedTuple):
     """If it is `not_found`, `places` has the nearest wording, or is empty if nothing is near."""
 
     verdict: Verdict
     places: list[Place]
 
 
-def check(documents: Documents, quotation: str) -> Finding:
+def check(documents: Documents, quotation: str) -> QuotationMatch:
     """`same_words` differ only in case, spacing, and the style of dashes and quotation marks."""
     quotation = quotation.strip()
     # A writer puts quotation marks around the words, and ends them with a stop of their own.
-    bare = _folded(quotation).strip(_QUOTATION_MARKS).rstrip(".,;:" + _QUOTATION_MARKS)
-    pieces = [piece.strip() for piece in _ELLIPSIS.split(bare) if re.search(r"\w", piece)]
-    if not pieces:
+    bare = fold(quotation).strip("'").rstrip(".,;:'").strip()
+    fragments = [each.strip() for each in _ELLIPSIS.split(bare) if re.search(r"\w", each)]
+    if not fragments:
         raise InputError("the quotation holds no words")
     every = [documents.document(name) for name in documents.names]
-    exact = re.compile(re.escape(quotation))
-    if places := _first(Place(d, span) for d in every for span in _spans(d.text, exact)):
-        return Finding("exact", places)
-    words = sorted(set(re.findall(f"(?:{_WORD})+", bare)), key=len, reverse=True)
-    possible = [each for each in every if all(map(_folded(each.text).__contains__, words))]
-    if places := _first(_loosely(possible, [bare.strip()])):
-        return Finding("same_words", places)
-    if pieces != [bare.strip()] and (places := _first(_loosely(possible, pieces))):
-        return Finding("with_omissions", places)
-    return Finding("not_found", _nearest(documents, quotation))
+    if places := _first_few(_exact_places(every, quotation)):
+        return QuotationMatch("exact", places)
+    words = sorted(set(re.findall(SPACED_WORD, bare)), key=len, reverse=True)
+    possible = [each for each in every if all(map(fold_letters(each.text).__contains__, words))]
+    if places := _first_few(_loose_places(possible, [bare])):
+        return QuotationMatch("same_words", places)
+    if fragments != [bare] and (places := _first_few(_loose_places(possible, fragments))):
+        return QuotationMatch("with_omissions", places)
+    return QuotationMatch("not_found", _nearest(documents, quotation))
 
 
-def _first(places: Iterator[Place]) -> list[Place]:
-    return list(itertools.islice(places, MOST_PLACES))
+def _first_few(places: Iterator[Place]) -> list[Place]:
+    return list(itertools.islice(places, MAX_PLACES))
 
 
-def _folded(text: str) -> str:
-    """Case folding also parts ligatures. NFKD would go too far, and make 10² into 102."""
-    for character in _INVISIBLE:
-        text = text.replace(character, "")
-    return unicodedata.normalize("NFD", text.casefold())
-
-
-def _pattern(piece: str) -> re.Pattern[str]:
-    def loose(token: str) -> str:
-        if token[0] in _DASHES:
-            return f"[{_DASHES}]{{1,3}}"
-        if token in _QUOTATION_MARKS:
-            return f"[{_QUOTATION_MARKS}]"
-        if token.isspace():
-            return r"\s++"
-        # Such a script's lines are wrapped anywhere.
-        return re.escape(token) + r"\n?" * bool(_UNSPACED.match(token))
-
-    return re.compile("".join(map(loose, re.findall(rf"[{_DASHES}]+|\s+|.", piece))))
-
-
-def _spans(text: str, pattern: re.Pattern[str], start: int = 0, end: int = 2**62) -> Iterator[Span]:
-    """Those that cut no word or number."""
-    for found in pattern.finditer(text, start, end):
-        if not any(_MID_WORD.match(text, edge) for edge in found.span()):
-            yield Span(*found.span())
-
-
-def _loosely(documents: Sequence[Document], pieces: Sequence[str]) -> Iterator[Place]:
-    """Where the pieces follow each other closely."""
-    first, *others = map(_pattern, pieces)
-    reach = _LONGEST_OMISSION + sum(map(len, pieces))
+def _exact_places(documents: Sequence[Document], quotation: str) -> Iterator[Place]:
     for document in documents:
-        text = _folded(document.text)
-        for start, end in _spans(text, first):
-            for pattern in others:
-                if not (following := next(_spans(text, pattern, end, start + reach), None)):
+        for found in re.finditer(re.escape(quotation), document.text):
+            if is_whole_words(document.text, span := Span(*found.span())):
+                yield Place(document, span)
+
+
+def _loose_places(documents: Sequence[Document], fragments: Sequence[str]) -> Iterator[Place]:
+    """Where the fragments follow each other closely."""
+    first, *others = fragments
+    reach = _MAX_OMISSION + sum(map(len, fragments))
+    for document in documents:
+        text = LooseText(document.text)
+        for start, end in text.find(first):
+            for fragment in others:
+                if not (following := next(text.find(fragment, end, start + reach), None)):
                     break
                 end = following.end
             else:
-                yield Place(document, _unfolded(document.text, Span(start, end)))
-
-
-def _unfolded(text: str, span: Span) -> Span:
-    """From offsets in the folded text to those in `text`."""
-
-    def length_up_to(offset: int) -> int:
-        return len(_folded(text[:offset]))
-
-    offsets = range(len(text) + 1)
-    start = bisect.bisect_right(offsets, span.start, key=length_up_to) - 1
-    return Span(start, bisect.bisect_left(offsets, span.end, key=length_up_to))
+                yield Place(document, Span(start, end))
 
 
 def _nearest(documents: Documents, quotation: str) -> list[Place]:
     """The stretch that is fewest edits away, in or beside the parts that the search finds."""
-    best, places = float(_LEAST_SIMILARITY), []
+    best, places = float(_MIN_SIMILARITY), []
     for part in (hit.part for hit in documents.ranked(quotation)):
         start, text = max(part.start - len(quotation), 0), part.document.text
         # Character for character, so that its offsets hold.
@@ -141,7 +104,7 @@ def _nearest(documents: Documents, quotation: str) -> list[Place]:
 
 def _whole_words(text: str, start: int, end: int) -> Span:
     reach = range(30)
-    start -= next((n for n in reach if not _MID_WORD.match(text, start - n)), 0)
-    end += next((n for n in reach if not _MID_WORD.match(text, end + n)), 0)
+    start -= next((n for n in reach if not is_inside_a_word(text, start - n)), 0)
+    end += next((n for n in reach if not is_inside_a_word(text, end + n)), 0)
     words = text[start:end]
     return Span(end - len(words.lstrip()), start + len(words.rstrip()))

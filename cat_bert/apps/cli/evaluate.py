@@ -100,12 +100,12 @@ def _pairs(models: list[str], heads: Sequence[str | None]) -> list[tuple[str, st
 def _measure(
     name: str, head: str | None, task: DatasetTask, gold: list[Dialogue], args: SimpleNamespace
 ) -> Iterator["System"]:
-    from cat_bert.core.inference.bundled_model import load_ready
+    from cat_bert.core.inference.bundled_model import load_for_answering
     from cat_bert.core.inference.predictor import Predictor
     from cat_bert.research.predicting import check_readable
     from cat_bert.research.reporting.measuring import measure, with_questions_shuffled
 
-    model = load_ready(name, args.precision)
+    model = load_for_answering(name, args.precision)
     predictor = Predictor.create(model, head or model.spec.donor_for(task.name), args.precision)
     predictor.expect_questions_of(task.name)
     predictor.override_threshold(args.null_score_diff_threshold)

@@ -33,11 +33,11 @@ def run(args: SimpleNamespace) -> None:
     output = outputs.check_file(args.output_file, inputs)
     dialogues = task.read_questions(args.input_file)
 
-    from cat_bert.core.inference.bundled_model import load_ready
+    from cat_bert.core.inference.bundled_model import load_for_answering
     from cat_bert.core.inference.predictor import Predictor
     from cat_bert.research.predicting import check_readable, predict, write_predictions
 
-    model, head = load_ready(args.model, args.precision), task.name
+    model, head = load_for_answering(args.model, args.precision), task.name
     if not task.is_public and head not in model.spec.tasks:
         head = model.spec.tasks[0]
         logger.warning("The model has no %s head; using its %s head", task.name, head)

@@ -36,8 +36,8 @@ def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: st
     """`more` names further heads to run beside the task's."""
     if isinstance(model, Int8Export):
         if precision not in ("auto", "int8"):
-            raise InputError(f"{model.path.parent}: an int8 export cannot run in {precision}")
-        return LiteRtRuntime(model.path.read_bytes(), task, *more)
+            raise InputError(f"{model.name}: an int8 export cannot run in {precision}")
+        return LiteRtRuntime(model.graph, task, *more)
 
     precision, is_ours = precision_for(model.spec, precision), model.spec.is_cat_bert
     tasks = [task, *more]

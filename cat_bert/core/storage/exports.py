@@ -27,9 +27,10 @@ class Manifest:
 
 
 class Int8Export(NamedTuple):
+    name: str  # For error messages.
     spec: ModelSpec
     vocabulary: list[str]
-    path: Path
+    graph: bytes  # The LiteRT file.
 
 
 def describe(folder: Path, bundle: Bundle, kind: Kind) -> None:
@@ -54,7 +55,7 @@ def read_export(folder: Path) -> Bundle | Int8Export:
             raise InputError(f"{path}: damaged or missing")
     vocabulary = read_vocabulary(folder / _VOCABULARY, manifest.model.tokenizer)
     if manifest.kind == "int8":
-        return Int8Export(manifest.model, vocabulary, folder / LITERT)
+        return Int8Export(str(folder), manifest.model, vocabulary, (folder / LITERT).read_bytes())
 
     from cat_bert.core.storage.tensors import read_tensors
 

@@ -52,7 +52,7 @@ ADAPTER = Format("cat-bert adapter", 2)  # Only inside the package, so never a u
 
 # Rises when the same file and settings come to give other windows. A run keeps the records that it
 # began with, and a new run builds its own.
-RECORDS_REVISION = 2
+RECORDS_REVISION = 3
 
 
 def _migrate(stored: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cat_bert.config import EncoderConfig
+from cat_bert.config import EncoderConfig, ModelSpec
 from cat_bert.core.storage.bundle import Bundle, member_prefixes
 
 SCALE = 2.0  # Stored adapters were trained with it, so it cannot change.
@@ -27,5 +27,8 @@ def merged(bundle: Bundle) -> Bundle:
             down, up = (weights.pop(f"{member}{layer}/{name}") for name in ("down", "up"))
             kernel = weights[f"{member}{layer}/kernel"]
             weights[f"{member}{layer}/kernel"] = kernel + (SCALE * down @ up).reshape(kernel.shape)
-    encoder = replace(spec.encoder, adapter_rank=0)
-    return replace(bundle, spec=replace(spec, encoder=encoder), weights=weights)
+    return replace(bundle, spec=without_adapter(spec), weights=weights)
+
+
+def without_adapter(spec: ModelSpec) -> ModelSpec:
+    return replace(spec, encoder=replace(spec.encoder, adapter_rank=0))

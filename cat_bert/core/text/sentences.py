@@ -1,4 +1,4 @@
-"""Finds the sentences around a place in a text, looking only nearby."""
+"""Finds the sentences around a place in a text, and where to cut one, looking only nearby."""
 
 import re
 
@@ -14,6 +14,21 @@ _ABBREVIATION = re.compile(
     r"|\b(?:No|Art|Sec|pp?|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)(?=\.\s+\d))\.\s"
 )
 _LIST_ITEM = re.compile(r"(?:[-*•#|>]+|\(?(?:\d{1,3}(?:\.\d+)*|[a-z])[.)])\s")
+_PARAGRAPH_END, _SENTENCE_END, _LINE_END, _WORD_END = map(
+    re.compile, (r"\n[ \t]*\n", r"""[.!?]["'”’)]?\s|[。！？]""", r"\n", r"\s")
+)
+
+
+def best_cut(text: str, low: int, high: int, keep_lines: bool = False) -> int:
+    """Where to cut a long text: after the last paragraph, sentence, line or word in the range.
+
+    With `keep_lines`, a line's end is better than a sentence's, as it is in a list or a table.
+    """
+    middle = (_LINE_END, _SENTENCE_END) if keep_lines else (_SENTENCE_END, _LINE_END)
+    for boundary in (_PARAGRAPH_END, *middle, _WORD_END):
+        if ends := [found.end() for found in boundary.finditer(text, low, high)]:
+            return ends[-1]
+    return high
 
 
 def sentences_around(text: str, span: Span) -> Span:

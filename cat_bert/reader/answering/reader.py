@@ -9,7 +9,7 @@ from cat_bert.answers import Answer, Evidence, Passage
 from cat_bert.config import BUNDLED, MAX_HISTORY_TURNS
 from cat_bert.core import machine
 from cat_bert.core.dialogue import Exchange, Query
-from cat_bert.core.inference.bundled_model import load_ready
+from cat_bert.core.inference.bundled_model import load_for_answering
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.errors import InputError
@@ -45,7 +45,7 @@ class Reader:
                 more than this, in place of the model's own threshold.
         """
         with machine.needing_tensorflow():
-            predictor = Predictor.create(load_ready(model, precision), task, precision)
+            predictor = Predictor.create(load_for_answering(model, precision), task, precision)
         predictor.override_threshold(null_score_diff_threshold)
         return cls(predictor)
 

@@ -1,19 +1,18 @@
 """Questions about a user's documents, each with its right document or words."""
 
 import json
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cat_bert.core import files
 from cat_bert.core.spreadsheets.sheets import is_spreadsheet, named_cells
+from cat_bert.core.text.matching import LooseText, fold
 from cat_bert.core.validation import check_question
 from cat_bert.errors import InputError, inside
 from cat_bert.reader.documents.names import is_named
 
 _YES_OR_NO = {"yes": "yes", "no": "no", "true": "yes", "false": "no"}
-_PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 @dataclass(frozen=True)
@@ -38,28 +37,16 @@ class Question:
     def is_answered_by(self, document: str, text: str) -> bool:
         """Whether it holds the marked words or, where none are marked, is of a right document."""
         if self.evidence:
-            return any(_plain(piece) in _plain(text) for piece in self.evidence)
+            folded = fold(text)
+            return any(fold(marked).strip() in folded for marked in self.evidence)
         if self.answer and not self.yes_or_no:
             return holds(text, self.answer)
         return any(is_named(document, name) for name in self.documents)
 
 
-def holds(text: str, piece: str) -> bool:
+def holds(text: str, phrase: str) -> bool:
     """As whole words, whatever their spacing, case and quotation marks."""
-    text, piece = _plain(text), _plain(piece).strip(" .,;:")
-    at = text.find(piece) if piece else -1
-    while at >= 0:
-        before, after = text[max(at - 1, 0) : at + 1], text[at + len(piece) - 1 :][:2]
-        if not any(
-            len(edge) == 2 and edge.isalnum() and edge.isascii() for edge in (before, after)
-        ):
-            return True
-        at = text.find(piece, at + 1)
-    return False
-
-
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN_MARKS).casefold().split())
+    return any(LooseText(text).find(phrase.strip().strip(".,;:")))
 
 
 def read_conversations(path: Path) -> list[list[Question]]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cat_bert.answers import Passage, Source
 from cat_bert.core.dialogue import Exchange, Span
+from cat_bert.core.text.sentences import best_cut
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import LONGEST_HEADING, Document
 
@@ -18,8 +19,6 @@ LONGEST_LIST = 1_800  # With its lead-in. A longer one is cut between its items.
 _SHORTEST = 200  # A section shorter than this shares a part with the next.
 _LONGEST_CONTEXT = 300
 _HEADINGS_IN_A_LABEL = 2  # The innermost. The title stands for the rest.
-# Where to cut one long block, best first: between paragraphs, sentences, lines and words.
-_CUTS = [re.compile(cut) for cut in (r"\n[ \t]*\n", r"""[.!?]["'”’)]?\s|[。！？]""", r"\n", r"\s")]
 _NO_CONTEXT = Span(0, 0)
 
 
@@ -184,8 +183,7 @@ def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         if end - start > LONGEST:
             # It leaves enough for the next part to stand alone.
             low, high = start + LONGEST // 4, min(start + LONGEST, end - _SHORTEST)
-            found = ([place.end() for place in cut.finditer(text, low, high)] for cut in _CUTS)
-            stop = next(filter(None, found), [high])[-1]
+            stop = best_cut(text, low, high)
         if text[start:stop].strip():
             yield start, stop
         start = stop

@@ -1,6 +1,5 @@
-"""Turns a Hugging Face embedder or reranker into what LiteRT runs, and keeps our two ready."""
+"""Turns a Hugging Face embedder or reranker into what LiteRT runs, and caches the default two."""
 
-import contextlib
 import hashlib
 import json
 import logging
@@ -16,10 +15,9 @@ from cat_bert.core.backbones import bert
 from cat_bert.core.backbones.conversion import encoder_config, model_spec, read_weights
 from cat_bert.core.backbones.fetching import PretrainedFiles
 from cat_bert.core.paths import BUNDLED_FOLDER
-from cat_bert.core.runtimes import litert
-from cat_bert.core.storage import cache, formats, writing
+from cat_bert.core.storage import model_cache
 from cat_bert.core.storage.bundle import Bundle
-from cat_bert.errors import InputError, RunError
+from cat_bert.errors import InputError
 
 Role = Literal["embedder", "reranker"]
 
@@ -55,14 +53,24 @@ class ModelFiles(NamedTuple):
 def bundled(role: Role) -> ModelFiles:
     """Downloaded and converted on first use."""
     pin = _pin(role)
-    version = _version(pin["sha256"])
-    with contextlib.suppress(InputError, RunError, OSError):  # Missing or damaged.
-        return _read_ready(_ready_path(role, version))
-    logger.info("Preparing the search's %s, %s", role, pin["model"])
-    model = fetch_bundled(role)
-    with contextlib.suppress(RunError):  # Then it is made at each start.
-        _write_ready(model, _ready_path(role, version))
-    return model
+
+    def download_and_convert() -> model_cache.Files:
+        logger.info("Preparing the search's %s, %s", role, pin["model"])
+        settings, graph, tokenizer, head = fetch_bundled(role)
+        return {
+            "settings.json": json.dumps(vars(settings)).encode(),
+            "model.tflite": graph,
+            "tokenizer.json": tokenizer.encode(),
+            "head.safetensors": safetensors.numpy.save(head),
+        }
+
+    cached = model_cache.cached(role, _version(pin["sha256"]), download_and_convert)
+    return ModelFiles(
+        Settings(**json.loads(cached["settings.json"])),
+        cached["model.tflite"],
+        cached["tokenizer.json"].decode(),
+        safetensors.numpy.load(cached["head.safetensors"]),
+    )
 
 
 def fetch_bundled(role: Role) -> ModelFiles:
@@ -130,39 +138,7 @@ def _embedder_settings(checkpoint: PretrainedFiles, version: str, positions: int
     )
 
 
-def _version(content: str) -> str:
-    here = Path(__file__)
-    sources = [
-        *sorted(Path(litert.__file__).parent.glob("*.py")),
-        here,
-        here.with_name("models.py"),
-    ]
-    return cache.key(content, sources)
-
-
-def _ready_path(role: Role, version: str) -> Path:
-    return cache.folder("ready") / f"{role}-{version}"
-
-
-def _write_ready(model: ModelFiles, path: Path) -> None:
-    """One file: its checksum, and then safetensors."""
-    texts = {"tokenizer": model.tokenizer, "settings": json.dumps(vars(model.settings))}
-    blobs = {name: text.encode() for name, text in texts.items()} | {"graph": model.graph}
-    arrays = {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()}
-    content = safetensors.numpy.save(arrays | model.head)
-    with cache.writing_in(path.parent), writing.staged(path) as partial:
-        partial.write_bytes(hashlib.sha256(content).digest() + content)
-
-
-def _read_ready(path: Path) -> ModelFiles:
-    with path.open("rb") as file:
-        checksum, content = file.read(32), file.read()
-    if hashlib.sha256(content).digest() != checksum:
-        raise InputError(f"{path}: damaged")
-    arrays = safetensors.numpy.load(content)
-    settings, graph, tokenizer = (
-        arrays.pop(n).tobytes() for n in ("settings", "graph", "tokenizer")
-    )
-    return ModelFiles(
-        formats.parse(json.loads(settings), Settings, str(path)), graph, tokenizer.decode(), arrays
+def _version(weights_hash: str) -> str:
+    return model_cache.version_of(
+        weights_hash, Path(__file__), Path(__file__).with_name("models.py")
     )

@@ -23,7 +23,7 @@ def test_only_the_first_start_reads_the_base_and_says_so(cli, passage_file, monk
     assert cli(*flags) == (0, first.out, "")
 
 
-@pytest.mark.parametrize("name", ["model.tflite", "vocab.txt", "cat_bert.json"])
+@pytest.mark.parametrize("name", ["model.tflite", "vocab.txt", "sha256.json"])
 @pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 40)])
 def test_a_damaged_cache_is_made_again(name, damage, tmp_path):
     expected, whole = answers(), snapshot(tmp_path / "cache")
@@ -66,7 +66,7 @@ def test_new_weights_are_never_answered_for_by_the_old(miniature_bundled, pretra
 
 def test_neither_a_users_model_nor_another_precision_is_cached(export, tmp_path):
     answers(export, precision="int8")
-    assert bundled_model.load_ready("bundled", "fp32").weights
+    assert bundled_model.load_for_answering("bundled", "fp32").weights
     assert not (tmp_path / "cache").exists()
 
 

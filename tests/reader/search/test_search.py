@@ -70,8 +70,8 @@ def test_a_ready_model_needs_no_hub_and_a_damaged_or_wrong_one_is_not_used(tmp_p
     with monkeypatch.context() as offline:
         offline.setattr(model_files, "PretrainedFiles", None)
         assert model_files.bundled("embedder") == made
-    [ready] = tmp_path.rglob("embedder-*")
-    ready.write_bytes(ready.read_bytes()[:-1] + b"?")
+    [graph] = tmp_path.rglob("embedder-*/model.tflite")
+    graph.write_bytes(graph.read_bytes()[:-1] + b"?")
     monkeypatch.setattr(model_files, "content_hash", lambda checkpoint: "another")
     with pytest.raises(InputError, match="not the weights that were pinned"):
         model_files.bundled("embedder")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cat_bert.core.dialogue import Span
-from cat_bert.core.text.sentences import sentences_around
+from cat_bert.core.text.sentences import best_cut, sentences_around
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
 
@@ -14,8 +14,6 @@ LONGEST_ANSWER = 1_500  # Characters.
 _LONGEST_HEADER = 300
 _MOST_BLOCKS_IN_A_LIST = 5_000  # How far back to look for the list that a place is in.
 _STEP = re.compile(r"\s*(?:step )?\(?\d{1,2}[.):]", re.IGNORECASE)
-# Where to cut what is too long, best first: between blocks, lines, sentences and words.
-_CUTS = [re.compile(cut) for cut in (r"\n\s*\n", r"\n", r"(?<=[.!?。])\s*", r"\s")]
 
 
 class Quotation(NamedTuple):
@@ -99,8 +97,7 @@ def within_the_limit(document: Document, span: Span, core: Span) -> Quotation:
         return Quotation(Span(start, end))
     high = start + LONGEST_ANSWER
     low = core.end if start + LONGEST_ANSWER // 2 < core.end < high else start + LONGEST_ANSWER // 2
-    cuts = ([found.start() for found in cut.finditer(text, low, high + 2)] for cut in _CUTS)
-    end = min(next(filter(None, cuts), [high])[-1], high)
+    end = min(best_cut(text, low, high + 2, keep_lines=True), high)
     return Quotation(Span(start, start + len(text[start:end].rstrip())), continues=True)
 
 
