@@ -19,7 +19,7 @@ from cat_bert import Documents, Reader
 from cat_bert.core.dialogue import Exchange
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.reader.answering.deciding import confidence
-from cat_bert.reader.answering.deciding.candidates import Finding, Judge, replies_to
+from cat_bert.reader.answering.deciding.candidates import DecisionSettings, Finding, replies_to
 from cat_bert.reader.answering.deciding.confidence import Regression
 from cat_bert.reader.answering.deciding.decision import answer_of, choices_for
 from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
@@ -70,7 +70,7 @@ def as_other_models_see(case: Case) -> Iterator[Case]:
         yield case._replace(findings=[each._replace(candidates=None) for each in case.findings])
 
 
-def rows_of(kind: str, cases: Sequence[Case], judge: Judge) -> Iterator[Row]:
+def rows_of(kind: str, cases: Sequence[Case], judge: DecisionSettings) -> Iterator[Row]:
     for group, question, findings in cases:
         replies, no_answer, yes_or_no = choices_for(question.text, findings, judge)
         if kind == "no_answer":
@@ -98,7 +98,7 @@ def fitted(rows: Sequence[Row]) -> dict[str, float]:
     return {name: round(float(v), 4) for name, v in zip([*names, "bias"], values, strict=True)}
 
 
-def readers_weights(cases: Sequence[Case], judge: Judge) -> Iterator[tuple[str, float]]:
+def readers_weights(cases: Sequence[Case], judge: DecisionSettings) -> Iterator[tuple[str, float]]:
     """Of its log odds, added to the search's score: those that make a right reply likeliest."""
     lists = defaultdict(list)
     for _, question, findings in cases:
@@ -117,7 +117,7 @@ def readers_weights(cases: Sequence[Case], judge: Judge) -> Iterator[tuple[str, 
         yield reading, round(float(reader / search), 2)
 
 
-def fit(cases: Sequence[Case], judge: Judge) -> None:
+def fit(cases: Sequence[Case], judge: DecisionSettings) -> None:
     """Into the loaded weights, since each kind of regression is fitted on the choices before it."""
     every, weights = (
         [seen for case in cases for seen in as_other_models_see(case)],
@@ -131,7 +131,7 @@ def fit(cases: Sequence[Case], judge: Judge) -> None:
         weights |= {name: fitted(rows) for name, rows in sorted(by_name.items())}
 
 
-def check_on_unseen_sets(cases: Sequence[Case], judge: Judge) -> None:
+def check_on_unseen_sets(cases: Sequence[Case], judge: DecisionSettings) -> None:
     """Each set's best replies, under weights that were fitted without that set."""
     rows, weights = list(rows_of("reply", cases, judge)), confidence.weights()
     kept = dict(weights)
@@ -159,9 +159,9 @@ def fitting_sets() -> Iterator[tuple[QuestionSet, str]]:
 def main(_: list[str]) -> None:
     predictor = Reader.load()._predictor
     cases = [case for each, search in fitting_sets() for case in cases_of(predictor, each, search)]
-    fit(cases, predictor.judge)
+    fit(cases, DecisionSettings.of(predictor))
     confidence.WEIGHTS_FILE.write_text(json.dumps(confidence.weights(), indent=2) + "\n", "utf-8")
-    check_on_unseen_sets(cases, predictor.judge)
+    check_on_unseen_sets(cases, DecisionSettings.of(predictor))
 
 
 if __name__ == "__main__":

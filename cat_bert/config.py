@@ -26,6 +26,8 @@ TokenizerKind = Literal["wordpieces", "byte_pairs"]
 Part = Literal["encoder", "attention", "output"]
 # The paper's model; the poster's three extensions; its baseline.
 Architecture = Literal["cat_bert", "highway_lstm", "classifier", "ensemble", "bidaf"]
+# Fields that have another name in stored files.
+_STORED_AS = {"benchmark_threshold": "file_threshold", "benchmark_yes_no_bias": "file_bonus"}
 
 
 def check_range(owner: object, name: str, low: float, high: float = math.inf) -> None:
@@ -37,7 +39,7 @@ def check_range(owner: object, name: str, low: float, high: float = math.inf) ->
 
 class _Stored:
     # A misspelt setting in a file is an error, and does not leave the default in force.
-    __pydantic_config__: ClassVar = {"extra": "forbid"}
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
 
 
 class _OfAnArchitecture(_Stored):
@@ -82,6 +84,8 @@ class FeatureConfig(_Stored):
     excerpts: bool = False
     # Beyond the poster: BiDAF is told which words the question and the passage share.
     word_matches: bool = False
+    # With full labels: CoQA's answer as it is typed, such as "$5", before the best run of words.
+    literal_labels: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "max_seq_length", 32)
@@ -115,6 +119,10 @@ class EncoderConfig(_Stored):
 class Calibration(_Stored):
     """The model abstains when the no-answer logit beats the best span's by over the threshold."""
 
+    __pydantic_config__: ClassVar = _Stored.__pydantic_config__ | {
+        "alias_generator": lambda name: _STORED_AS.get(name, name)
+    }
+
     temperature: float = 1.0
     null_threshold: float | None = 0.0  # None never abstains.
     # Turn the class layer's lead of yes over no into the log odds of a yes. Where they were not
@@ -122,11 +130,11 @@ class Calibration(_Stored):
     yes_no_scale: float | None = None
     yes_no_shift: float = 0.0
     # For benchmarks, which have fewer unanswerable questions than people ask.
-    file_threshold: float | None = None
+    benchmark_threshold: float | None = None
     # For the margin of no answer over the best answer. With none, that has `temperature` too.
     null_temperature: float | None = None
     # Raises the logit of a yes or no. Benchmarks give no credit for quoting instead of saying yes.
-    file_bonus: float = 0.0
+    benchmark_yes_no_bias: float = 0.0
 
     def __post_init__(self) -> None:
         check_range(self, "temperature", 1e-3)
@@ -134,12 +142,12 @@ class Calibration(_Stored):
             check_range(self, "null_temperature", 1e-3)
 
     def threshold(self, for_benchmark: bool) -> float | None:
-        has_its_own = for_benchmark and self.file_threshold is not None
-        return self.file_threshold if has_its_own else self.null_threshold
+        has_its_own = for_benchmark and self.benchmark_threshold is not None
+        return self.benchmark_threshold if has_its_own else self.null_threshold
 
     def for_another_task(self) -> Self:
         """Nearly all of CoQA's questions have an answer, which says nothing of a user's file."""
-        return replace(self, file_threshold=None)
+        return replace(self, benchmark_threshold=None)
 
 
 @dataclass(frozen=True)
@@ -171,6 +179,11 @@ class ModelSpec(_OfAnArchitecture):
     own_tasks: dict[str, OwnTask] = field(default_factory=dict)
     # It, or the model that it was trained from, was measured to answer as well in int8.
     survives_int8: bool = False
+    # Spans compare by their margin over their window's "no answer", and a yes or no is read again
+    # from its evidence alone. It suits a model that has learnt from windows without the answer.
+    margin_decoding: bool = False
+    # Its public heads read only English, though its vocabulary can spell more.
+    english_only: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0, self.encoder.num_layers)
@@ -264,6 +277,7 @@ class RunConfig(_OfAnArchitecture):
     output_rate_multiplier: float = 1.0  # For the layers on top of the encoder.
     min_calibration_questions: int = 0  # If fewer would be held out, they are trained on instead.
     scores_before_training: bool = False  # A user's own task with `init_from` always is.
+    margin_decoding: bool = False
 
     def __post_init__(self) -> None:
         check_range(self, "attention_layers", 0)

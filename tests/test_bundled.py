@@ -133,12 +133,16 @@ def test_its_head_for_long_answers_outlasts_only_a_short_training(steps, kept):
     source = Bundle(adapters.read_manifest(adapters.BUNDLED_FOLDER).model, (), {})
     recipe = RECIPES["few_shot"](("coqa",))
     recipe = replace(recipe, stages=(replace(recipe.stages[0], num_train_steps=steps),))
-    assert starting_spec(recipe, source, {}).tasks == ("coqa", *kept)
+    spec = starting_spec(recipe, source, {})
+    assert (spec.tasks, spec.english_only) == (("coqa", *kept), bool(kept))
 
 
-def test_an_adapter_of_version_1_opens_as_it_was(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_adapter_opens_as_it_was(tmp_path, version):
     stored = json.loads((adapters.BUNDLED_FOLDER / "adapter.json").read_bytes())
-    del stored["model"]["tokenizer"]
-    stored["format_version"], stored["model"]["byte_pairs"] = 1, True
+    model, stored["format_version"] = stored["model"], version
+    del model["margin_decoding"], model["english_only"], model["features"]["literal_labels"]
+    if version == 1:
+        model["byte_pairs"] = model.pop("tokenizer") == "byte_pairs"
     (tmp_path / "adapter.json").write_text(json.dumps(stored))
     assert adapters.read_manifest(tmp_path) == adapters.read_manifest(adapters.BUNDLED_FOLDER)

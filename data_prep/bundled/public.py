@@ -28,7 +28,7 @@ from data_prep.bundled.examples import (
 
 # CoQA's other sources, MCTest and RACE, are for non-commercial research only.
 _OPEN_SOURCES = ("wikipedia", "gutenberg", "cnn")
-_FULL_LABELS = FeatureConfig(full_labels=True, excerpts=True)
+_FULL_LABELS = FeatureConfig(full_labels=True, literal_labels=True)
 _REMOVED_SHARE = 0.12
 _OPEN_QUESTION = re.compile(r"(?i)\W*(?:why|how (?!many|much|long|old|far|often))")
 

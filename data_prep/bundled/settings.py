@@ -31,5 +31,5 @@ def starting_model() -> Bundle:
         donor = name.replace("quac", "coqa") if "/classes/" in name else name
         weights[name.replace("quac", LONG_ANSWERS)] = weights[donor]
     long = OwnTask("UNKNOWN", False, max_answer_length=start.spec.features.max_seq_length)
-    spec = replace(start.spec, tasks=HEADS, own_tasks={LONG_ANSWERS: long})
+    spec = replace(start.spec, tasks=HEADS, own_tasks={LONG_ANSWERS: long}, english_only=True)
     return Bundle(spec, start.vocabulary, weights)

@@ -8,6 +8,7 @@ import pytest
 
 from cat_bert import Exchange, Query, Reader
 from cat_bert.core.inference.batching import read_all
+from cat_bert.research.recipes.from_file import read_recipe
 
 
 @pytest.fixture
@@ -41,13 +42,13 @@ def assert_answers(model, stored, name, tolerance):
     ("version", "name"),
     [(1, name) for name in ("run", "export", "int8")]
     + [(2, name) for name in ("run", "export", "highway_lstm", "classifier", "ensemble", "bidaf")]
-    + [(version, name) for version in (3, 4, 5) for name in ("run", "export")],
+    + [(version, name) for version in (3, 4, 5, 6) for name in ("run", "export")],
 )
 def test_a_stored_model_gives_its_recorded_answers(stored, name):
     assert_answers(stored / name, stored, name, 0.005 if name == "int8" else 1e-4)
 
 
-@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6), (4, 6), (5, 6)])
+@pytest.mark.parametrize(("version", "step"), [(1, 30), (2, 6), (3, 6), (4, 6), (5, 6), (6, 6)])
 def test_a_stored_run_resumes_from_its_records_to_the_stored_export(cli, stored, step):
     (stored / "data/quac/train.json").unlink()
     flags = json.loads((stored / "answers.json").read_text())["flags"]
@@ -68,3 +69,13 @@ def test_an_edited_vocabulary_is_refused(cli, stored, passage_file):
     cli("train", *flags).assert_refused(path, "not the one this run began with")
     asked = cli("ask", f"--model={stored}/run", f"--passage_file={passage_file}", "--question=Who?")
     asked.assert_refused(path, "not the one this run began with")
+
+
+@pytest.mark.parametrize("version", [6])
+def test_a_recipe_that_an_earlier_release_printed_keeps_its_meaning(stored):
+    printed = json.loads((stored / "run/config.json").read_text())["config"]
+    (stored / "recipe.json").write_text(json.dumps(printed))
+    config = read_recipe(stored / "recipe.json", None)
+    assert config.margin_decoding and config.features.literal_labels
+    (stored / "recipe.json").write_text(json.dumps(printed | {"margin_decoding": False}))
+    assert not read_recipe(stored / "recipe.json", None).margin_decoding

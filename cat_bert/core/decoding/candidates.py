@@ -31,7 +31,7 @@ class YesOrNoVote(NamedTuple):
     def split(self, calibration: Calibration, for_benchmark: bool) -> list[tuple[Choice, float]]:
         odds, logit = (
             self.log_odds(calibration),
-            self.logit + for_benchmark * calibration.file_bonus,
+            self.logit + for_benchmark * calibration.benchmark_yes_no_bias,
         )
         yes, no = (logit - np.logaddexp(0, [-odds, odds])).tolist()
         return [("yes", yes), ("no", no)]

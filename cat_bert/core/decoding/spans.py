@@ -40,7 +40,7 @@ class SpanCollector:
         if not len(first):
             first = last = best_starts[:1]
         logit = start[first] + end[last]
-        if self._spec.features.excerpts and no_answer:
+        if self._spec.margin_decoding and no_answer:
             # It has learnt from windows without the answer, so spans compare by their margins.
             logit, self._no_answer[-1] = logit - self._no_answer[-1], 0.0
         self._classes.append((logit.max(), logits.classes.astype(float)))
@@ -92,7 +92,7 @@ class SpanCollector:
         all_spans = np.logaddexp.reduce([logit for _, logit in found.answers])
         _, yes, no, unknown = (all_spans + kinds - kinds[0]).tolist()
         vote = YesOrNoVote(float(np.logaddexp(yes, no)), yes - no)
-        if not self._spec.features.excerpts:
+        if not self._spec.margin_decoding:
             return replace(found, no_answer=unknown, acts=chosen, yes_or_no=vote)
         # The span layer says whether there is an answer, and the class layer only what kind.
         total = float(np.logaddexp(all_spans, vote.logit) - all_spans)

@@ -31,8 +31,9 @@ def target_of(passage: str, turn: Turn, task: Task, config: FeatureConfig) -> Ta
             if said in ("yes", "no"):
                 kind = said
             elif isinstance(span, Span):
-                typed = exact_match(passage, span, turn.references[0]) if config.excerpts else None
-                span = typed or best_match(passage, span, turn.references[0])
+                answer = turn.references[0]
+                literal = exact_match(passage, span, answer) if config.literal_labels else None
+                span = literal or best_match(passage, span, answer)
     labels = zip((kind, turn.yesno, turn.followup), CLASSES, strict=True)
     classes = tuple(c.index(x) if x in c else -1 for x, c in labels)
     return Target(span, _as_history(passage, turn.question, span, kind), classes)

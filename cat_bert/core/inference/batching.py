@@ -59,9 +59,9 @@ class Reading:
         """Where the answer looks like a yes or no, a second reading of the evidence says which."""
         predictor, tokens = self._predictor, turn.passage
         found = collector.candidates(turn.query.passage, tokens.starts, tokens.ends)
-        vote, bonus = found.yes_or_no, predictor.calibration.file_bonus
+        vote, bonus = found.yes_or_no, predictor.calibration.benchmark_yes_no_bias
         if not (
-            predictor.spec.features.excerpts and vote and vote.logit + bonus > found.answers[0][1]
+            predictor.spec.margin_decoding and vote and vote.logit + bonus > found.answers[0][1]
         ):
             return found
         window, again = turn.over(pieces_of(tokens, found.evidence)), self._new_collector()

@@ -14,7 +14,6 @@ from cat_bert.core.storage.exports import Int8Export
 from cat_bert.core.tasks import get_task, task_in
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.errors import InputError
-from cat_bert.reader.answering.deciding.candidates import Judge
 
 
 class Predictor:
@@ -25,17 +24,13 @@ class Predictor:
         self.head = head
         self.featurizer = featurizer
         self.runtime = runtime
-        self.calibration = spec.calibration.get(head, Calibration())
-        self._has_threshold = False
+        self.fitted_calibration = spec.calibration.get(head, Calibration())
+        self.calibration = self.fitted_calibration  # With the user's threshold, if they give one.
 
     @property
-    def judge(self) -> Judge:
-        return Judge(self.calibration, not get_task(self.head).is_public, self._has_threshold)
-
-    @property
-    def knows_only_english(self) -> bool:
-        """The bundled model does. What others know, only their vocabulary tells."""
-        return LONG_ANSWERS in self.spec.tasks and get_task(self.head).is_public
+    def reads_only_english(self) -> bool:
+        """A user's own head has learnt whatever language their dialogues are in."""
+        return self.spec.english_only and get_task(self.head).is_public
 
     @classmethod
     def create(cls, model: Bundle | Int8Export, task: str | None, precision: str) -> Self:
@@ -58,9 +53,8 @@ class Predictor:
         if not math.isfinite(null_threshold):
             raise InputError(f"null_score_diff_threshold must be finite, not {null_threshold}")
         self.calibration = replace(
-            self.calibration, null_threshold=null_threshold, file_threshold=None
+            self.calibration, null_threshold=null_threshold, benchmark_threshold=None
         )
-        self._has_threshold = True
 
 
 def _choose_head(spec: ModelSpec, task: str | None) -> str:

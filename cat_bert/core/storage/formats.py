@@ -1,7 +1,7 @@
 """Our stored formats and their versions. Each JSON file of ours names both.
 
 A setting that is added gets a default in `config.py` that keeps the meaning of the files without
-it, and `_migrate` renames the rest. `tests/stored` holds an example of every released version.
+it, and `migrate` covers the rest. `tests/stored` holds an example of every released version.
 """
 
 import contextlib
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pydantic
 
+from cat_bert.config import LONG_ANSWERS
 from cat_bert.core.files import read_json_object
 from cat_bert.core.storage import writing
 from cat_bert.errors import InputError, first_line
@@ -38,29 +39,45 @@ class Format(NamedTuple):
                 f"{path}: {name} format version {version} is newer than this release reads "
                 f"({self.version}); upgrade cat-bert"
             )
-        return parse(_migrate(stored), kind, f"{path}: damaged")
+        return parse(migrate(stored), kind, f"{path}: damaged")
 
     def write(self, path: Path, value: object) -> None:
-        fields = pydantic.TypeAdapter(type(value)).dump_python(value)
-        writing.write_json(path, {"format": self.name, "format_version": self.version} | fields)
+        header = {"format": self.name, "format_version": self.version}
+        writing.write_json(path, header | as_stored(value))
 
 
 RECORDS = Format("cat-bert records", 1)
-RUN = Format("cat-bert run", 6)
-EXPORT = Format("cat-bert export", 6)
-ADAPTER = Format("cat-bert adapter", 2)  # Only inside the package, so never a user's to keep.
+RUN = Format("cat-bert run", 7)
+EXPORT = Format("cat-bert export", 7)
+ADAPTER = Format("cat-bert adapter", 3)  # Only inside the package, so never a user's to keep.
 
 # Rises when the same file and settings come to give other windows. A run keeps the records that it
 # began with, and a new run builds its own.
 RECORDS_REVISION = 3
 
 
-def _migrate(stored: dict[str, Any]) -> dict[str, Any]:
-    """Up to version 5 of runs and exports, and 1 of adapters, the tokenizer's kind was a flag."""
+def migrate(stored: dict[str, Any]) -> dict[str, Any]:
+    """Spells out what a file of any earlier version meant. It also takes a recipe's settings."""
     model = stored.get("model")
-    if isinstance(model, dict) and isinstance(model.get("byte_pairs"), bool):
-        model["tokenizer"] = "byte_pairs" if model.pop("byte_pairs") else "wordpieces"
+    if isinstance(model, dict):
+        # Up to version 5 of runs and exports, the tokenizer's kind was a flag.
+        if isinstance(model.get("byte_pairs"), bool):
+            model["tokenizer"] = "byte_pairs" if model.pop("byte_pairs") else "wordpieces"
+        # Up to version 6, a model with a head for long answers read only English.
+        tasks = model.get("tasks")
+        model.setdefault("english_only", isinstance(tasks, list) and LONG_ANSWERS in tasks)
+    # Up to version 6, `excerpts` also chose the labels and the decoder.
+    for settings in (stored, stored.get("config"), model):
+        match settings:
+            case {"features": {"excerpts": True} as features} as with_excerpts:
+                features.setdefault("literal_labels", True)
+                with_excerpts.setdefault("margin_decoding", True)
     return stored
+
+
+def as_stored(value: object) -> dict[str, Any]:
+    """A dataclass as JSON's values, under the names that files have."""
+    return pydantic.TypeAdapter(type(value)).dump_python(value, by_alias=True)
 
 
 def parse(stored: Any, kind: type[T], place: str) -> T:

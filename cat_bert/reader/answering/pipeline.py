@@ -15,7 +15,7 @@ from cat_bert.core.progress import progress_bar
 from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.core.validation import check_question
 from cat_bert.errors import InputError
-from cat_bert.reader.answering.deciding.candidates import Finding
+from cat_bert.reader.answering.deciding.candidates import DecisionSettings, Finding
 from cat_bert.reader.answering.deciding.decision import decide
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.index.chunks import Hit, Part, passages_of
@@ -78,7 +78,9 @@ class Pipeline:
         return list(map(self._answers, self._queries, self.findings))
 
     def _answers(self, query: DocumentQuery, findings: Sequence[Finding]) -> list[Answer]:
-        best, *others = decide(query.question, findings, self._predictor.judge)[: self._top_k]
+        best, *others = decide(query.question, findings, DecisionSettings.of(self._predictor))[
+            : self._top_k
+        ]
         if best.kind == "none" or best.score < _UNSURE:
             hits = [hit for hit, _ in findings]
             if not hits[0].signals:
@@ -105,7 +107,7 @@ class Pipeline:
         self, part: Part, question: str, history: Sequence[Exchange], said: Sequence[str]
     ) -> TurnWindows | None:
         featurizer, passage = self._predictor.featurizer, part.passage
-        if self._predictor.knows_only_english and not is_english(part.text):
+        if self._predictor.reads_only_english and not is_english(part.text):
             return None
         if passage in self._known:
             self.tokens[passage] = self._known[passage]

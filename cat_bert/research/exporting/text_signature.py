@@ -37,7 +37,7 @@ _OUTPUTS = {
 # Listed by what it does implement, so that a setting added later is refused until it is too.
 _IMPLEMENTED = {
     *("max_seq_length", "doc_stride", "max_query_length", "history_questions", "history_turns"),
-    *("no_answer", "one_window_per_question"),
+    *("no_answer", "one_window_per_question", "excerpts", "literal_labels"),
 }
 
 
@@ -48,7 +48,7 @@ def check_supported(spec: ModelSpec) -> None:
             "tensorflow-text has no tokenizer for a RoBERTa's byte pairs"
         )
     missing = [name for name, on in vars(spec.features).items() if on and name not in _IMPLEMENTED]
-    missing += ["expected_f1"] * spec.expected_f1
+    missing += [name for name in ("expected_f1", "margin_decoding") if getattr(spec, name)]
     missing += [f"the {spec.architecture} architecture"] * (not spec.is_cat_bert)
     if missing:
         raise InputError(f"`text_signature` does not implement this model's {', '.join(missing)}")

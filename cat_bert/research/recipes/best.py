@@ -17,6 +17,7 @@ _FEATURES = FeatureConfig(
     history_distances=True,
     answers_as_text=True,
     excerpts=True,
+    literal_labels=True,
 )
 
 
@@ -48,6 +49,7 @@ def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
         train_word_embeddings=False,
         calibration_share=0.08,
         expected_f1=True,
+        margin_decoding=True,
         adapter_rank=16,
     )
 

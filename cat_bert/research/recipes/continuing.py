@@ -35,5 +35,7 @@ def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> Run
         stages=stages,
         attention_layers=source.attention_layers or recipe.attention_layers * trains,
         expected_f1=source.expected_f1 or (recipe.expected_f1 and trains),
+        # The recipe's own decoder would go with its own features, which are not used.
+        margin_decoding=source.margin_decoding,
         calibration_share=recipe.calibration_share * trains,
     )

@@ -17,7 +17,7 @@ def read_recipe(path: Path, tasks: tuple[str, ...] | None) -> RunConfig:
     if "format" in stored:
         config = formats.RUN.read(path, RunRecord).config
     else:
-        config = formats.parse(stored, RunConfig, str(path))
+        config = formats.parse(formats.migrate(stored), RunConfig, str(path))
     with inside(str(path)):
         config = replace(config, tasks=tasks or tuple(get_task(t).name for t in config.tasks))
         _check(config)

@@ -69,16 +69,16 @@ def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
     """The thresholds by mean F1, then the temperatures with the least squared error."""
     best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_synthetic]
     if len(own) < len(cases):
-        bonuses = _nearest_first(_BONUSES, best.file_bonus)
+        bonuses = _nearest_first(_BONUSES, best.benchmark_yes_no_bias)
         best = _least_change(
-            own, [replace(best, file_bonus=b) for b in bonuses], for_benchmark=True
+            own, [replace(best, benchmark_yes_no_bias=b) for b in bonuses], for_benchmark=True
         )
         cuts = _nearest_first(_THRESHOLDS, best.threshold(for_benchmark=True))
         best = _least_change(
-            own, [replace(best, file_threshold=c) for c in cuts], for_benchmark=True
+            own, [replace(best, benchmark_threshold=c) for c in cuts], for_benchmark=True
         )
     else:
-        best = replace(best, file_threshold=None, file_bonus=0.0)
+        best = replace(best, benchmark_threshold=None, benchmark_yes_no_bias=0.0)
     cuts = _nearest_first(_THRESHOLDS, best.null_threshold)
     best = _least_change(
         cases, [replace(best, null_threshold=c) for c in cuts], for_benchmark=False

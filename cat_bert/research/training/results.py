@@ -4,7 +4,7 @@ import gc
 import logging
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from cat_bert.config import Calibration, RunConfig
 from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.modeling.precision import has_gpu
-from cat_bert.core.storage import writing
+from cat_bert.core.storage import formats, writing
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.exporting.export import write_export
@@ -100,7 +100,7 @@ class Results:
     ) -> tuple[Calibration, dict[str, Any]]:
         cases = calibration.held_out_cases(predictor, held_out)
         fitted = calibration.fit(cases, predictor.calibration)
-        report = asdict(fitted)
+        report = formats.as_stored(fitted)
         for split, split_cases in (("held_out", cases), ("dev", dev_cases)):
             if split_cases:
                 before = calibration.calibration_error(split_cases, Calibration())

@@ -72,8 +72,9 @@ def starting_spec(
     for task, donor in donors.items():
         fitted = source.spec.calibration.get(donor, Calibration())
         calibration[task] = fitted if donor == task else fitted.for_another_task()
-    tasks = config.tasks
-    if _keeps_long_answers(config, source.spec):
+    tasks, stays_close = config.tasks, _stays_close_to(source.spec, config)
+    # That head is not trained further, so it suits only an encoder that has changed little.
+    if stays_close and LONG_ANSWERS in source.spec.own_tasks.keys() - config.tasks:
         tasks, own[LONG_ANSWERS] = (*tasks, LONG_ANSWERS), source.spec.own_tasks[LONG_ANSWERS]
     return replace(
         source.spec,
@@ -86,6 +87,8 @@ def starting_spec(
         shared_head=config.shared_head,
         expected_f1=config.expected_f1,
         own_tasks=own,
+        margin_decoding=config.margin_decoding,
+        english_only=source.spec.english_only and stays_close,  # A long run may teach a language.
     )
 
 
@@ -97,11 +100,9 @@ def _continues(config: RunConfig, source: Bundle) -> bool:
     return bool(config.init_from) and source.spec.tasks != (HEAD,)
 
 
-def _keeps_long_answers(config: RunConfig, source: ModelSpec) -> bool:
-    """That head is not trained further, so it suits only an encoder that has changed little."""
+def _stays_close_to(source: ModelSpec, config: RunConfig) -> bool:
     return (
-        LONG_ANSWERS in source.own_tasks.keys() - config.tasks
-        and config.total_steps <= _FEW_STEPS
+        config.total_steps <= _FEW_STEPS
         and config.adapter_rank == source.encoder.adapter_rank
         and (config.architecture, config.shared_head) == (source.architecture, source.shared_head)
     )

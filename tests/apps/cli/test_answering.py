@@ -115,7 +115,7 @@ def test_predict_feeds_gold_or_its_own_history(cli, export, reader, tmp_path):
 def test_a_heads_threshold_for_files_is_only_for_its_own_task(
     cli, bundle, tmp_path, task, abstains
 ):
-    fitted = {"quac": Calibration(null_threshold=-999.0, file_threshold=999.0)}
+    fitted = {"quac": Calibration(null_threshold=-999.0, benchmark_threshold=999.0)}
     write_export(replace(bundle, spec=replace(bundle.spec, calibration=fitted)), tmp_path / "model")
     flags = [f"--model={tmp_path}/model", f"--task={task}", f"--input_file={SAMPLE}/quac/dev.json"]
     cli("predict", *flags, f"--output_file={tmp_path}/out")

@@ -70,7 +70,7 @@ def test_the_evidence_for_a_users_yes_teaches_what_coqas_rationale_does():
 def test_with_excerpts_an_answer_keeps_its_signs():
     passage, turn = "It costs $5 a day.", Turn("1", "?", Span(0, 18), ("$5",))
     spans = [
-        target_of(passage, turn, get_task("coqa"), replace(FULL, excerpts=excerpts)).span
-        for excerpts in (False, True)
+        target_of(passage, turn, get_task("coqa"), replace(FULL, literal_labels=literal)).span
+        for literal in (False, True)
     ]
     assert [passage[start:end] for start, end in spans] == ["5", "$5"]

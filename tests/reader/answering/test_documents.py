@@ -8,7 +8,7 @@ from cat_bert.answers import Source
 from cat_bert.config import Calibration
 from cat_bert.core.decoding.candidates import Candidates, YesOrNoVote
 from cat_bert.core.dialogue import Span
-from cat_bert.reader.answering.deciding.candidates import Finding, Judge
+from cat_bert.reader.answering.deciding.candidates import DecisionSettings, Finding
 from cat_bert.reader.answering.deciding.decision import decide
 from cat_bert.reader.search.ranking import PARTS_READ_IF_RERANKED
 from tests.reader.documents import samples
@@ -155,7 +155,9 @@ def test_a_yes_rests_on_the_part_that_gave_it(documents):
         else:
             found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
     question, findings = "Is the ticket due?", list(map(Finding, hits, found))
-    best = next(a for a in decide(question, findings, Judge(Calibration())) if a.kind != "none")
+    best = next(
+        a for a in decide(question, findings, DecisionSettings(Calibration())) if a.kind != "none"
+    )
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
     assert best.source == Source("handbook/zoo.md", None, 3, "Zoo")
 
@@ -165,18 +167,26 @@ def test_an_unsure_reader_leaves_the_part_that_the_search_found_whole(ask, docum
     assert documents.text("handbook/zoo.md").strip() in [answer.text for answer in answers]
 
 
-def test_a_threshold_that_the_user_set_decides_alone(ask, pointing_reader):
+def test_the_threshold_reaches_from_always_answering_to_never(ask, pointing_reader):
     pointing_reader._predictor.override_threshold(99)
     assert ask("Who painted Guernica?", "").kind == "span"
     pointing_reader._predictor.override_threshold(-99)
     assert ask("What does a ticket cost?", "12 euros").kind == "none"
 
 
+def test_giving_the_models_own_threshold_changes_no_answer(ask, pointing_reader):
+    asked = [("Who painted Guernica?", ""), ("Do zoo tickets have photos?", ""), ("Why?", "half")]
+    by_default = [ask(*turn) for turn in asked]
+    pointing_reader._predictor.override_threshold(Calibration().null_threshold)
+    ask.chat.reset()
+    assert [ask(*turn) for turn in asked] == by_default
+
+
 def test_chat_lists_the_closest_passages_and_goes_on_from_the_one_picked(
     cli, handbook, pointing_reader, pointer, monkeypatch
 ):
     monkeypatch.setattr("cat_bert.apps.cli.model_flags.load_reader", lambda args: pointing_reader)
-    pointing_reader._predictor.override_threshold(0)
+    pointing_reader._predictor.override_threshold(-99)
     typed = ["/more", "Do zoo tickets have photos?", "/more", "/pick 9", "/pick 1", "Why?"]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
     outcome = cli("chat", "--documents=handbook")

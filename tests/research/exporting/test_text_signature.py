@@ -158,14 +158,18 @@ def test_the_export_answers_in_a_process_without_our_package(cli, export, tmp_pa
     assert found == expected(Reader.load(folder.parent, precision="fp32"), queries)
 
 
-@pytest.mark.parametrize(
-    "name", ["full_labels", "history_distances", "answers_as_text", "excerpts"]
-)
+@pytest.mark.parametrize("name", ["full_labels", "history_distances", "answers_as_text"])
 def test_a_setting_that_it_lacks_is_refused_by_name(bundle, name):
     with pytest.raises(InputError, match=name):
         check_supported(
             replace(bundle.spec, features=replace(bundle.spec.features, **{name: True}))
         )
+
+
+@pytest.mark.parametrize("name", ["expected_f1", "margin_decoding"])
+def test_a_decoder_that_it_lacks_is_refused_by_name(bundle, name):
+    with pytest.raises(InputError, match=name):
+        check_supported(replace(bundle.spec, **{name: True}))
 
 
 def test_a_roberta_and_int8_are_refused(cli, tmp_path):

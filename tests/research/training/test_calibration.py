@@ -70,7 +70,7 @@ def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files
     own = [Case(unsure, 1.0, 0.0)] * 20
     fitted = fit(own + [Case(unsure, 0.0, 1.0, is_synthetic=True)] * 40)
     assert (unsure.for_a_person(fitted)[0].kind, unsure.prediction(fitted).text) == ("none", "x")
-    assert fit(own, fitted).file_threshold is None
+    assert fit(own, fitted).benchmark_threshold is None
 
 
 @pytest.mark.parametrize(("wanted", "expected"), [("yes", "yes"), (None, "x")])
@@ -82,7 +82,7 @@ def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation
         expected,
         "x",
     )
-    assert fitted.file_bonus == (1.5 if wanted else 0)
+    assert fitted.benchmark_yes_no_bias == (1.5 if wanted else 0)
 
 
 def test_a_yes_or_no_is_graded_as_it_is_given_once_its_lean_is_taken_out():

@@ -58,7 +58,7 @@ def test_one_passage_cannot_be_split(tmp_path):
 def test_long_answers_start_from_the_quac_head_if_the_run_trains(
     bundle, tmp_path, answer, steps, donor
 ):
-    fitted = dict.fromkeys(("coqa", "quac"), Calibration(2.0, file_threshold=9.0))
+    fitted = dict.fromkeys(("coqa", "quac"), Calibration(2.0, benchmark_threshold=9.0))
     source = replace(bundle, spec=replace(bundle.spec, tasks=("coqa", "quac"), calibration=fitted))
     config = RECIPES["few_shot"](("mine",)).with_steps(steps)
     config = replace(config, features=bundle.spec.features, attention_layers=2)

@@ -7,12 +7,14 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from cat_bert.config import Calibration
 from cat_bert.core.decoding.candidates import Candidates
 from cat_bert.core.decoding.long_answers import LongAnswer
 from cat_bert.core.dialogue import Span
+from cat_bert.core.inference.predictor import Predictor
+from cat_bert.core.tasks import get_task
 from cat_bert.reader.answering.deciding import extent
 from cat_bert.reader.answering.deciding.confidence import clipped, log_odds_of
 from cat_bert.reader.answering.deciding.short_answers import short_answer
@@ -53,17 +55,34 @@ class Reply(NamedTuple):
         return "long" if self.long else "short" if self.signals else "unread"
 
 
-class Judge(NamedTuple):
-    """How a model's candidates are to be taken."""
-
-    calibration: Calibration
+class DecisionSettings(NamedTuple):
+    calibration: Calibration  # As it was fitted.
     # The user trained this head, so its answers have the size that they want.
-    is_own: bool = False
-    # The user set the no-answer threshold, so that alone says when to abstain.
-    obeys_threshold: bool = False
+    is_user_trained: bool = False
+    null_threshold: float | None = None  # In place of the calibration's.
+
+    @classmethod
+    def of(cls, predictor: Predictor) -> Self:
+        is_user_trained = not get_task(predictor.head).is_public
+        threshold = predictor.calibration.null_threshold
+        return cls(predictor.fitted_calibration, is_user_trained, threshold)
+
+    @property
+    def with_threshold(self) -> Calibration:
+        if self.null_threshold is None:
+            return self.calibration
+        return replace(self.calibration, null_threshold=self.null_threshold)
+
+    @property
+    def reluctance_to_abstain(self) -> float:
+        """How many times likelier "no answer" has to be than with the model's own threshold."""
+        fitted = self.calibration
+        raised_by = (self.with_threshold.null_threshold or 0.0) - (fitted.null_threshold or 0.0)
+        log_factor = raised_by / (fitted.null_temperature or fitted.temperature)
+        return math.exp(min(log_factor, 100))
 
 
-def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]:
+def replies_to(question: str, finding: Finding, settings: DecisionSettings) -> Iterator[Reply]:
     """One for each place in the part that may answer. There is always one."""
     part, found = finding.hit.part, finding.candidates
     if found is None:
@@ -76,7 +95,7 @@ def replies_to(question: str, finding: Finding, judge: Judge) -> Iterator[Reply]
         if not any(place and overlap(place.span, long.span) for place in places):
             places.append(long)
     for place in places or [None]:
-        yield _reply(question, finding, found, place, judge)
+        yield _reply(question, finding, found, place, settings)
 
 
 def overlap(one: Span, other: Span) -> bool:
@@ -104,10 +123,14 @@ def _of_the_person_asked_about(question: str, found: Candidates) -> Candidates:
 
 
 def _reply(
-    question: str, finding: Finding, found: Candidates, long: LongAnswer | None, judge: Judge
+    question: str,
+    finding: Finding,
+    found: Candidates,
+    long: LongAnswer | None,
+    settings: DecisionSettings,
 ) -> Reply:
     part, document = finding.hit.part, finding.hit.part.document
-    chances = found.probabilities(judge.calibration)
+    chances = found.probabilities(settings.calibration)
     spans = [(choice, chance) for choice, chance in chances if isinstance(choice, Span)]
     in_a_word = sum(chance for choice, chance in chances if isinstance(choice, str))
     in_a_span = sum(chance for _, chance in spans)
@@ -122,7 +145,7 @@ def _reply(
         is_a_fact = _asks_for_a_fact(question, long, is_sure)
         is_narrowed = long.log_odds >= _LEAST_LOG_ODDS_TO_NARROW
         is_short = is_a_fact and share >= _LEAST_SHARE_OF_A_SPAN and (is_narrowed or is_sure)
-        if judge.is_own:
+        if settings.is_user_trained:
             is_short = is_sure and not _WHY_OR_HOW.match(question)
         is_short = bool(best) and is_short
         span, core = _extent(question, part, long, best)

@@ -11,7 +11,13 @@ from cat_bert.answers import Answer, Evidence
 from cat_bert.core.decoding.candidates import SURE, Candidates
 from cat_bert.core.dialogue import Span, YesOrNo
 from cat_bert.reader.answering.deciding import extent
-from cat_bert.reader.answering.deciding.candidates import Finding, Judge, Reply, overlap, replies_to
+from cat_bert.reader.answering.deciding.candidates import (
+    DecisionSettings,
+    Finding,
+    Reply,
+    overlap,
+    replies_to,
+)
 from cat_bert.reader.answering.deciding.confidence import Regression, clipped, log_odds_of, weights
 from cat_bert.reader.answering.deciding.short_answers import is_negative, short_answer
 from cat_bert.reader.answering.deciding.term_coverage import likeness
@@ -35,34 +41,33 @@ class Choices(NamedTuple):
     yes_or_no: tuple[YesOrNo, Regression] | None  # In place of the best reply.
 
 
-def decide(question: str, findings: Sequence[Finding], judge: Judge) -> list[Answer]:
+def decide(question: str, findings: Sequence[Finding], settings: DecisionSettings) -> list[Answer]:
     """Distinct answers, the one to give first."""
     (hit, found), *_ = findings
-    if found and not hit.signals and (judge.is_own or not found.long_answers):
+    if found and not hit.signals and (settings.is_user_trained or not found.long_answers):
         # The model's own calibration was fitted on such passages.
-        answers = found.for_a_person(judge.calibration)
+        answers = found.for_a_person(settings.with_threshold)
         return _distinct([_with_context(answer, hit.part, question) for answer in answers])
-    choices = choices_for(question, findings, judge)
+    choices = choices_for(question, findings, settings)
     replies = [answer_of(reply, regression.chance()) for reply, regression in choices.replies]
     best, none = choices.replies[0][0], _no_answer(choices.no_answer.chance())
     caution = _CAUTION_FOR_A_FEW_WORDS if best.short and hit.signals else _CAUTION
-    abstains = none.score >= max(_LEAST_CHANCE_OF_NONE, caution * replies[0].score)
+    needed = max(_LEAST_CHANCE_OF_NONE, caution * replies[0].score)
+    abstains = none.score >= needed * settings.reluctance_to_abstain
     if not best.signals and "reranker" not in hit.signals:
         # The regressions know only English, so any part that shares a word is given.
         abstains = not any(each.hit.signals["coverage"] for each in findings)
-    if judge.obeys_threshold and best.finding.candidates:
-        abstains = all(found.abstains(judge.calibration) for _, found in findings if found)
     others = [replace(other, score=min(other.score, replies[0].score)) for other in replies[1:]]
-    others += [*_other_spans(best, replies[0], judge, question)]
-    if said := _yes_or_no(choices, replies[0], judge):
+    others += [*_other_spans(best, replies[0], settings, question)]
+    if said := _yes_or_no(choices, replies[0], settings):
         replies[0] = said
     if abstains:
         return _distinct([none, replies[0], *sorted(others, key=lambda other: -other.score)])
     return _distinct([replies[0], *sorted([none, *others], key=lambda other: -other.score)])
 
 
-def choices_for(question: str, findings: Sequence[Finding], judge: Judge) -> Choices:
-    replies = [reply for each in findings for reply in replies_to(question, each, judge)]
+def choices_for(question: str, findings: Sequence[Finding], settings: DecisionSettings) -> Choices:
+    replies = [reply for each in findings for reply in replies_to(question, each, settings)]
     replies.sort(key=_strength, reverse=True)
     rated = [(reply, _regression_for(question, reply, replies)) for reply in replies]
     best, regression = rated[0]
@@ -71,7 +76,7 @@ def choices_for(question: str, findings: Sequence[Finding], judge: Judge) -> Cho
     for name in features.keys() & {"long", "short", "reranker", "meaning", "coverage"}:
         features[name] = max(other[name] for other in alike)
     no_answer = Regression(regression.name.replace("reply", "no_answer"), features)
-    return Choices(rated, no_answer, _vote(best, regression, judge))
+    return Choices(rated, no_answer, _vote(best, regression, settings))
 
 
 def answer_of(reply: Reply, score: float) -> Answer:
@@ -109,7 +114,9 @@ def _regression_for(question: str, reply: Reply, replies: Sequence[Reply]) -> Re
     return Regression(f"reply/{search}/{reading}", features)
 
 
-def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, Regression] | None:
+def _vote(
+    best: Reply, regression: Regression, settings: DecisionSettings
+) -> tuple[YesOrNo, Regression] | None:
     """Both heads say which word, and the place has to be the right one."""
     long, found = best.long, best.finding.candidates
     if not (long and found and found.yes_or_no) or best.signals["yes_or_no"] < 0.5:
@@ -117,7 +124,7 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     if regression.features["words_not_nearby"] > _MOST_MISSING_FOR_A_BARE_WORD:
         return None
     word: YesOrNo = "yes" if long.kinds["yes"] > long.kinds["no"] else "no"
-    lead = clipped(found.yes_or_no.log_odds(judge.calibration))
+    lead = clipped(found.yes_or_no.log_odds(settings.calibration))
     features = {"long": log_odds_of(long.kinds[word]), "short": lead if word == "yes" else -lead}
     features |= {"place": regression.log_odds(), "is_no": word == "no"}
     features |= {
@@ -128,23 +135,25 @@ def _vote(best: Reply, regression: Regression, judge: Judge) -> tuple[YesOrNo, R
     return word, Regression("yes_or_no", features)
 
 
-def _yes_or_no(choices: Choices, quoted: Answer, judge: Judge) -> Answer | None:
+def _yes_or_no(choices: Choices, quoted: Answer, settings: DecisionSettings) -> Answer | None:
     best, said = choices.replies[0][0], quoted
-    if best.long and not judge.is_own:
+    if best.long and not settings.is_user_trained:
         if choices.yes_or_no and (chance := choices.yes_or_no[1].chance()) >= SURE:
             word = choices.yes_or_no[0]
             said = replace(quoted, kind=word, text=word, start=None, end=None, score=chance)
     elif found := best.finding.candidates:
-        own = found.for_a_person(judge.calibration)[0]
+        own = found.for_a_person(settings.calibration)[0]
         said = replace(_with_context(own, best.finding.hit.part, ""), score=quoted.score)
     return said if said.kind in ("yes", "no") and said.evidence else None
 
 
-def _other_spans(best: Reply, given: Answer, judge: Judge, question: str) -> Iterator[Answer]:
+def _other_spans(
+    best: Reply, given: Answer, settings: DecisionSettings, question: str
+) -> Iterator[Answer]:
     """Short answers from elsewhere in the best part. They share the chance that it is wrong."""
     part, found = best.finding.hit.part, best.finding.candidates or Candidates("", (), None)
     taken = [best.quotation.span]
-    for answer in found.for_a_person(judge.calibration):
+    for answer in found.for_a_person(settings.calibration):
         if answer.kind == "span":
             answer = _with_context(answer, part, question)
             place = answer.evidence and Span(answer.evidence.start, answer.evidence.end)
