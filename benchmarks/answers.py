@@ -7,8 +7,8 @@ from absl import app, flags
 
 from benchmarks.question_sets import question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
-from cat_bert.reader.evaluation.document_evaluation import Outcome, trial
-from cat_bert.reader.evaluation.metrics import figures_of
+from cat_bert.reader.evaluation.document_evaluation import Outcome, evaluate_conversations
+from cat_bert.reader.evaluation.metrics import metrics_of
 
 MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
 EVERY = flags.DEFINE_integer("every", 1, "Ask one conversation in so many, of the slow sets.", 1)
@@ -20,10 +20,10 @@ def main(_: list[str]) -> None:
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     for each in (*question_sets(for_fitting=False), *sets_of_one_document(for_fitting=False)):
         talks = each.conversations[:: EVERY.value if each.name in _SLOW else 1]
-        outcomes[each.group] += trial(reader, Documents.load(each.folder), talks)
+        outcomes[each.group] += evaluate_conversations(reader, Documents.load(each.folder), talks)
     outcomes["all"] = [outcome for group in outcomes.values() for outcome in group]
     for name, group in outcomes.items():
-        print(json.dumps({"set": name} | figures_of(group)))
+        print(json.dumps({"set": name} | metrics_of(group)))
 
 
 if __name__ == "__main__":

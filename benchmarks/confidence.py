@@ -19,7 +19,7 @@ from cat_bert import Documents, Reader
 from cat_bert.core.dialogue import Exchange
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.reader.answering.deciding import confidence
-from cat_bert.reader.answering.deciding.candidates import DecisionSettings, Finding, replies_to
+from cat_bert.reader.answering.deciding.candidates import DecisionSettings, ReadChunk, candidates_in
 from cat_bert.reader.answering.deciding.confidence import Regression
 from cat_bert.reader.answering.deciding.decision import answer_of, choices_for
 from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
@@ -35,7 +35,7 @@ _RIDGE = 15.0  # On standardised features.
 class Case(NamedTuple):
     group: str
     question: Question
-    findings: list[Finding]
+    read_chunks: list[ReadChunk]
 
 
 class Row(NamedTuple):
@@ -55,29 +55,31 @@ def cases_of(predictor: Predictor, each: QuestionSet, search: str) -> Iterator[C
             document = answer.source.document if answer.source else None
             history.append(replace(exchange, document=document))
             if question.is_scored:
-                yield Case(each.group, question, pipeline.findings[0])
+                yield Case(each.group, question, pipeline.read_chunks[0])
 
 
 def as_other_models_see(case: Case) -> Iterator[Case]:
     """Also with no head for long answers, and in a language that the reader does not know."""
     yield case
-    if case.findings[0].hit.signals:
+    if case.read_chunks[0].hit.signals:
         short = [
-            f._replace(candidates=f.candidates and replace(f.candidates, long_answers=()))
-            for f in case.findings
+            f._replace(n_best=f.n_best and replace(f.n_best, long_answers=()))
+            for f in case.read_chunks
         ]
-        yield case._replace(findings=short)
-        yield case._replace(findings=[each._replace(candidates=None) for each in case.findings])
+        yield case._replace(read_chunks=short)
+        yield case._replace(read_chunks=[each._replace(n_best=None) for each in case.read_chunks])
 
 
 def rows_of(kind: str, cases: Sequence[Case], judge: DecisionSettings) -> Iterator[Row]:
-    for group, question, findings in cases:
-        replies, no_answer, yes_or_no = choices_for(question.text, findings, judge)
+    for group, question, read_chunks in cases:
+        candidates, no_answer, yes_or_no = choices_for(question.text, read_chunks, judge)
         if kind == "no_answer":
             yield Row(group, no_answer, not question.is_answerable)
         elif kind == "reply":
-            for reply, regression in replies:
-                yield Row(group, regression, verdict_on(question, answer_of(reply, 0)) == "right")
+            for candidate, regression in candidates:
+                yield Row(
+                    group, regression, verdict_on(question, answer_of(candidate, 0)) == "right"
+                )
         elif yes_or_no and (question.yes_or_no or not question.is_answerable):
             yield Row(group, yes_or_no[1], yes_or_no[0] == question.yes_or_no)
 
@@ -91,9 +93,9 @@ def fitted(rows: Sequence[Row]) -> dict[str, float]:
     x, found = np.column_stack([(x - mean) / scale, np.ones(len(x))]), np.zeros(len(names) + 1)
     ridge = np.diag([*[_RIDGE] * len(names), 1e-3])
     for _ in range(25):  # Newton's method.
-        chance = (1 + np.tanh(x @ found / 2)) / 2
-        curvature = (x.T * weight * chance * (1 - chance)) @ x + ridge
-        found -= np.linalg.solve(curvature, x.T @ (weight * (chance - y)) + ridge @ found)
+        probability = (1 + np.tanh(x @ found / 2)) / 2
+        curvature = (x.T * weight * probability * (1 - probability)) @ x + ridge
+        found -= np.linalg.solve(curvature, x.T @ (weight * (probability - y)) + ridge @ found)
     values = [*(found[:-1] / scale), found[-1] - found[:-1] @ (mean / scale)]
     return {name: round(float(v), 4) for name, v in zip([*names, "bias"], values, strict=True)}
 
@@ -101,20 +103,22 @@ def fitted(rows: Sequence[Row]) -> dict[str, float]:
 def readers_weights(cases: Sequence[Case], judge: DecisionSettings) -> Iterator[tuple[str, float]]:
     """Of its log odds, added to the search's score: those that make a right reply likeliest."""
     lists = defaultdict(list)
-    for _, question, findings in cases:
-        replies = [r for each in findings for r in replies_to(question.text, each, judge)]
-        right = [verdict_on(question, answer_of(reply, 0)) == "right" for reply in replies]
-        if findings[0].hit.signals and any(right) and len({r.reading for r in replies}) == 1:
-            scores = [(r.finding.hit.score, r.signals.get(r.reading, 0)) for r in replies]
-            lists[replies[0].reading].append((np.array(scores), np.array(right)))
+    for _, question, read_chunks in cases:
+        candidates = [r for each in read_chunks for r in candidates_in(question.text, each, judge)]
+        right = [
+            verdict_on(question, answer_of(candidate, 0)) == "right" for candidate in candidates
+        ]
+        if read_chunks[0].hit.signals and any(right) and len({r.head for r in candidates}) == 1:
+            scores = [(r.read.hit.score, r.signals.get(r.head, 0)) for r in candidates]
+            lists[candidates[0].head].append((np.array(scores), np.array(right)))
     grid = np.array(list(itertools.product(np.arange(0.1, 2, 0.05), np.arange(0, 1.5, 0.025))))
-    for reading in ("long", "short"):
+    for head in ("long", "short"):
         likelihood = sum(
             np.logaddexp.reduce(scores[right] @ grid.T) - np.logaddexp.reduce(scores @ grid.T)
-            for scores, right in lists[reading]
+            for scores, right in lists[head]
         )
         search, reader = grid[np.argmax(likelihood)]
-        yield reading, round(float(reader / search), 2)
+        yield head, round(float(reader / search), 2)
 
 
 def fit(cases: Sequence[Case], judge: DecisionSettings) -> None:
@@ -123,7 +127,7 @@ def fit(cases: Sequence[Case], judge: DecisionSettings) -> None:
         [seen for case in cases for seen in as_other_models_see(case)],
         confidence.weights(),
     )
-    weights["reader_beside_search"] = dict(readers_weights(every, judge))
+    weights["reader_weight"] = dict(readers_weights(every, judge))
     for kind in ("reply", "no_answer", "yes_or_no"):
         by_name = defaultdict(list)
         for row in rows_of(kind, every, judge):
@@ -140,7 +144,7 @@ def check_on_unseen_sets(cases: Sequence[Case], judge: DecisionSettings) -> None
             others = [row for row in rows if row.regression.name == name and row.group != group]
             weights[name] = fitted(others) if others else kept[name]
         best = [next(rows_of("reply", [case], judge)) for case in cases if case.group == group]
-        area = area_under_the_curve([(row.regression.chance(), row.is_right) for row in best])
+        area = area_under_the_curve([(row.regression.probability(), row.is_right) for row in best])
         print(f"{group}: area under the curve {area:.2f}, on {len(best)} replies")
         weights |= kept
 

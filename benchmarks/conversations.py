@@ -44,12 +44,16 @@ def main(_: list[str]) -> None:
     reader = Reader.load(MODEL.value)
     tallies: dict[str, Counter[str]] = {}
     for line in Path(__file__).with_suffix(".jsonl").read_text(encoding="utf-8").splitlines():
-        trial = json.loads(line)
-        text = document(trial["document"])
-        text = text[text.index(trial["from"]) :]
-        chat = reader.conversation(text.partition(trial["to"])[0] if trial["to"] else text)
-        print(f"\n{trial['document']}")
-        for turn in trial["turns"]:
+        evaluate_conversations = json.loads(line)
+        text = document(evaluate_conversations["document"])
+        text = text[text.index(evaluate_conversations["from"]) :]
+        chat = reader.conversation(
+            text.partition(evaluate_conversations["to"])[0]
+            if evaluate_conversations["to"]
+            else text
+        )
+        print(f"\n{evaluate_conversations['document']}")
+        for turn in evaluate_conversations["turns"]:
             answer = chat.ask(turn["question"])
             result = verdict(answer, turn["right"])
             group = "follow-ups" if turn["follows"] else "other questions"

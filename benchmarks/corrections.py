@@ -22,7 +22,7 @@ from benchmarks.browsing import ask, opened_page, wait_for_the_viewer
 from cat_bert.research.held_out import stable_hash
 
 CORRECTIONS = 50
-_SHORTEST_SENTENCE = 25
+_MIN_SENTENCE_LENGTH = 25
 _SELECT = """([start, end]) => {
     const edge = (offset, isInside) => {
         const pieces = [...document.querySelectorAll("#shown [data-at]")];
@@ -47,7 +47,7 @@ def marked_questions(rows: list[dict[str, Any]], texts: dict[str, str]) -> list[
     found = {}
     for row in rows:
         typed = [
-            s for s in re.split(r"(?<=[.!?])\s+", row["answer"]) if len(s) >= _SHORTEST_SENTENCE
+            s for s in re.split(r"(?<=[.!?])\s+", row["answer"]) if len(s) >= _MIN_SENTENCE_LENGTH
         ]
         for name in row["documents"]:
             held = [sentence for sentence in typed if sentence in texts[name]]

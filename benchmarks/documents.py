@@ -23,8 +23,8 @@ from cat_bert import Answer, Documents, Reader
 from cat_bert.config import SEARCHES
 from cat_bert.core.dialogue import Turn
 from cat_bert.core.text import overlap
-from cat_bert.reader.collection import HYBRID, KEYWORDS
 from cat_bert.reader.documents.document import Document
+from cat_bert.reader.search.settings import HYBRID, KEYWORDS
 
 Figures = dict[str, float]
 
@@ -41,8 +41,8 @@ ONLY = flags.DEFINE_multi_enum("only", _NAMES, _NAMES, "The measurements to make
 
 def indexed(documents: list[Document], earlier: Documents | None = None) -> Documents:
     method = HYBRID if SEARCH.value == "hybrid" else KEYWORDS
-    collection = Documents(documents, method=method, earlier=earlier)
-    collection.make_vectors()
+    collection = Documents(documents, method, previous=earlier)
+    collection.embedding.run()
     return collection
 
 

@@ -22,7 +22,7 @@ from data_prep.bundled.examples import HELD_OUT_SHARE
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
 MORE_DATA = flags.DEFINE_string("more_data_dir", None, "Holds BoolQ.", required=True)
 
-_MOST_TURNS = 200
+_MAX_TURNS = 200
 
 
 def held_out_sets() -> Iterator[QuestionSet]:
@@ -101,7 +101,7 @@ def _boolq(path: Path) -> QuestionSet:
         text = f"{row['question'].capitalize()}?" if at % 2 else row["question"]
         question = Question(text, (name,), (), "yes" if row["answer"] else "no", name)
         if at % 3 == 0:
-            found = (hit.part.document.name for hit in every.ranked(text))
+            found = (hit.chunk.document.name for hit in every.retriever.closest(text))
             other = next((each for each in found if titles[each] != row["title"]), None)
             question = Question(text, about=other) if other else question
         talks.append([question])
@@ -113,7 +113,7 @@ def _of_passages(name: str, stories: list[tuple[str, list[Question]]]) -> Questi
     texts: dict[str, str] = {}
     talks: list[list[Question]] = []
     for passage, turns in stories:
-        if _is_held_out(passage) and sum(map(len, talks)) < _MOST_TURNS:
+        if _is_held_out(passage) and sum(map(len, talks)) < _MAX_TURNS:
             texts[about := f"{len(texts)}.txt"] = passage
             talks.append([replace(turn, about=about) for turn in turns])
     return QuestionSet(name, _folder(name, texts), talks)

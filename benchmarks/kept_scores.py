@@ -14,7 +14,7 @@ from typing import NamedTuple
 from absl import app, flags
 
 from cat_bert.core.dialogue import Dialogue
-from cat_bert.core.output.tables import Sheet, to_markdown
+from cat_bert.core.output.tables import ResultTable, to_markdown
 from cat_bert.research.experiments.claims import CLAIMS
 from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.experiments.tables import TABLES, Row, Table
@@ -69,7 +69,7 @@ def estimate(seeds: Sequence[Kept], key: str) -> Estimate:
     return found
 
 
-def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[Sheet]:
+def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[ResultTable]:
     runs = {row: of for row in table.rows if (of := [k for k in kept if k.recipe == row.recipe])}
     if len({k.dev_sha256 for seeds in runs.values() for k in seeds}) > 1:
         raise app.UsageError(f"{table.title}: the runs were scored on different dev files")
@@ -81,9 +81,9 @@ def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[Sheet]:
         for row, seeds in runs.items()
         for k in seeds
     ]
-    yield Sheet(table.title, ["System", "Seed", *columns.values()], scores)
+    yield ResultTable(table.title, ["System", "Seed", *columns.values()], scores)
     header = ["System", "Minus", "Seeds", *columns.values()]
-    yield Sheet("Paired differences", header, list(_differences(table, runs)))
+    yield ResultTable("Paired differences", header, list(_differences(table, runs)))
 
 
 def _differences(table: Table, runs: dict[Row, list[Kept]]) -> Iterator[list[str]]:

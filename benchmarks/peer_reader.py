@@ -11,7 +11,7 @@ from benchmarks.contest import Work, compete, passage_file, read_job
 
 # The windows of the question-answering pipeline that transformers used to have.
 _WINDOWS = {"max_length": 384, "stride": 128, "truncation": "only_second", "padding": True}
-_LONGEST_ANSWER = 50
+_MAX_ANSWER_LENGTH = 50
 
 
 def answer(tokenizer: Any, logits: Callable, batch: int, passage: str, question: str) -> str:
@@ -25,7 +25,7 @@ def answer(tokenizer: Any, logits: Callable, batch: int, passage: str, question:
         ids, mask = (x[:, : int(mask.sum(1).max())] for x in (ids, mask))
         for at, (start, end) in enumerate(zip(*logits(ids, mask), strict=True), first):
             inside = torch.tensor([part == 1 for part in windows.sequence_ids(at)][: len(start)])
-            allowed = (inside[:, None] & inside).triu().tril(_LONGEST_ANSWER)
+            allowed = (inside[:, None] & inside).triu().tril(_MAX_ANSWER_LENGTH)
             scores = (start[:, None] + end).float().where(allowed, -1e9)
             left, right = divmod(int(scores.argmax()), len(start))
             offsets = windows["offset_mapping"][at]

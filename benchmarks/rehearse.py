@@ -38,12 +38,12 @@ FLAGS = (
 # Logical devices can be set up only before TensorFlow is first used.
 _ON_TWO_DEVICES = """
 import sys
-from cat_bert import machine
+from cat_bert.core import machine
 machine.prepare_tensorflow()
 import tensorflow as tf
 [cpu] = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from cat_bert.cli.main import main
+from cat_bert.apps.cli.main import main
 sys.exit(main())
 """
 

@@ -11,7 +11,7 @@ from absl import app, flags
 from benchmarks.question_sets import Question, question_sets
 from cat_bert import Documents, Reader
 from cat_bert.reader.index.chunks import Hit
-from cat_bert.reader.search.ranking import Search
+from cat_bert.reader.search.ranking import Ranker
 
 FITTING = flags.DEFINE_bool("fitting", False, "Ask the half that the weights were fitted on.")
 ONLY = flags.DEFINE_multi_string("only", [], "Groups to measure, such as manuals.")
@@ -20,7 +20,7 @@ MISSES = flags.DEFINE_bool("misses", False, "Show the first parts where the firs
 
 
 def rank_of(question: Question, hits: list[Hit]) -> int:
-    right = (question.is_answered_by(hit.part.document.name, hit.part.text) for hit in hits)
+    right = (question.is_answered_by(hit.chunk.document.name, hit.chunk.text) for hit in hits)
     return next((rank for rank, is_right in enumerate(right, 1) if is_right), 99)
 
 
@@ -31,10 +31,10 @@ def main(_: list[str]) -> None:
         if ONLY.value and question_set.group not in ONLY.value:
             continue
         documents = Documents.load(question_set.folder, embedder=EMBEDDER.value)
-        assert (full := documents.search)
+        assert (full := documents.retriever.ranker)
         searches = {
-            "keywords": Search(full.index, None, None),
-            "hybrid": Search(full.index, full.vectors, None),
+            "keywords": Ranker(full.corpus, None, None),
+            "hybrid": Ranker(full.corpus, full.vectors, None),
             "reranked": full,
         }
         for conversation in question_set.conversations:
@@ -46,7 +46,7 @@ def main(_: list[str]) -> None:
                     if MISSES.value and name == "reranked" and rank > 1:
                         print(
                             f"{rank}: {question.text}",
-                            *(repr(h.part.passage) for h in hits[:5]),
+                            *(repr(h.chunk.passage) for h in hits[:5]),
                             sep="\n  ",
                         )
                 if question is not conversation[-1]:

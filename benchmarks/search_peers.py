@@ -52,8 +52,8 @@ def write_job(
     scratch: Path, questions: list[str], question_set: QuestionSet
 ) -> tuple[Path, Documents]:
     documents = Documents.load(question_set.folder)
-    assert (search := documents.search) and search.vectors
-    passages = [search.index.part(at).passage for at in range(search.index.size)]
+    assert (search := documents.retriever.ranker) and search.vectors
+    passages = [search.corpus.chunk(at).passage for at in range(search.corpus.size)]
     np.save(scratch / "vectors.npy", search.vectors._matrix[search.vectors._rows])
     job = {role: pin["model"] for role, pin in json.loads(model_files._PINS.read_bytes()).items()}
     job |= {"reader": adapters.read_manifest(adapters.BUNDLED_FOLDER).base, "questions": questions}
@@ -76,11 +76,11 @@ def recall(scratch: Path) -> None:
         ]
         job, documents = write_job(scratch, [text for *_, text in asked], each)
         found = json.loads(run(PEERS.value, "-m", "benchmarks.peer_search", "rank", job)[0])
-        assert documents.search
+        assert documents.retriever.ranker
         for (way, question, _), numbers in zip(asked, found, strict=True):
-            parts = map(documents.search.index.part, numbers)
+            chunks = map(documents.retriever.ranker.corpus.chunk, numbers)
             ranks[each.group, way].append(
-                [question.is_answered_by(p.document.name, p.text) for p in parts]
+                [question.is_answered_by(p.document.name, p.text) for p in chunks]
             )
     for (group, way), rows in ranks.items():
         shares = {f"among_{k}": round(100 * np.mean([any(r[:k]) for r in rows])) for k in (1, 5)}
@@ -92,7 +92,7 @@ def speed(scratch: Path) -> None:
     manual = next(question_sets(for_fitting=False))
     questions = [question.text for talk in manual.conversations for question in talk][:_QUESTIONS]
     job, documents = write_job(scratch, questions, manual)
-    assert documents.search and documents.search.vectors
+    assert documents.retriever.ranker and documents.retriever.ranker.vectors
     sample, figures = json.loads(job.read_bytes())["sample"], defaultdict(list)
     peer, ours = (
         [PEERS.value, "-m", "benchmarks.peer_search"],
@@ -113,7 +113,7 @@ def speed(scratch: Path) -> None:
         )
         start = time.perf_counter()
         for first in range(0, _EMBEDDED, 16):
-            documents.search.vectors.embedder.of_passages(sample[first : first + 16])
+            documents.retriever.ranker.vectors.embedder.embed_passages(sample[first : first + 16])
         figures["parts_a_second_ours"].append(_EMBEDDED / (time.perf_counter() - start))
         figures["parts_a_second_peer"].append(
             json.loads(run(*peer, "embed", job)[0])["parts_a_second"]

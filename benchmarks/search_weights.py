@@ -17,9 +17,9 @@ from scipy import optimize
 from benchmarks import folders
 from benchmarks.question_sets import question_sets
 from cat_bert import Documents, Exchange
-from cat_bert.reader.collection import HYBRID
 from cat_bert.reader.search import follow_ups, ranking
-from cat_bert.reader.search.features import Features, features_of
+from cat_bert.reader.search.features import RankingFeatures, features_of
+from cat_bert.reader.search.settings import HYBRID
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)
 DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)
@@ -34,23 +34,23 @@ Turns = list[tuple[str, list[int]]]  # Each question with its right parts.
 
 
 class Case(NamedTuple):
-    search: ranking.Search
+    search: ranking.Ranker
     question: str
     history: list[Exchange]
     right: list[int]
 
 
-def cases_of(found: ranking.Search, conversations: Sequence[Turns]) -> Iterator[Case]:
+def cases_of(found: ranking.Ranker, conversations: Sequence[Turns]) -> Iterator[Case]:
     """Goes round the conversations for ever, with other histories each time."""
-    draw, index = random.Random(0), found.index
+    draw, corpus = random.Random(0), found.corpus
 
     def exchange(question: str, right: list[int]) -> Exchange:
         if draw.random() < _ABSTENTIONS:
             return Exchange(question)
         if not right or draw.random() < _MISTAKES:
-            right = np.argsort(-index.keywords.matches(question).scores)[:3].tolist()
-        part = index.part(draw.choice(right))
-        return Exchange(question, part.start, part.end, document=part.document.name)
+            right = np.argsort(-corpus.bm25.matches(question).scores)[:3].tolist()
+        chunk = corpus.chunk(draw.choice(right))
+        return Exchange(question, chunk.start, chunk.end, document=chunk.document.name)
 
     def another_subject() -> list[Exchange]:
         other = draw.choice(conversations)[: draw.randint(1, 3)]
@@ -69,10 +69,10 @@ def cases_of(found: ranking.Search, conversations: Sequence[Turns]) -> Iterator[
 
 def all_cases() -> Iterator[list[Case]]:
     for question_set in question_sets(for_fitting=True):
-        found = Documents.load(question_set.folder).search
+        found = Documents.load(question_set.folder).retriever.ranker
         assert found
-        parts = [found.index.part(at) for at in range(found.index.size)]
-        texts = [(part.document.name, " ".join(part.text.split())) for part in parts]
+        chunks = [found.corpus.chunk(at) for at in range(found.corpus.size)]
+        texts = [(chunk.document.name, " ".join(chunk.text.split())) for chunk in chunks]
         talks = [
             [
                 (
@@ -91,14 +91,14 @@ def all_cases() -> Iterator[list[Case]]:
         folders.squad(data / "squad2/train.json"),
         folders.doc2dial(Path(DOC2DIAL.value), for_tuning=True),
     ):
-        collection = Documents(documents[:_PASSAGES], method=HYBRID)
-        collection.make_vectors()
-        assert (found := collection.search)
+        collection = Documents(documents[:_PASSAGES], HYBRID)
+        collection.embedding.run()
+        assert (found := collection.retriever.ranker)
         talks = [
             [
                 (
                     e.question,
-                    [] if e.start is None else [found.index.part_at(talk.document, e.start)],
+                    [] if e.start is None else [found.corpus.chunk_at(talk.document, e.start)],
                 )
                 for e in map(talk.exchange, talk.dialogue.turns[:4])
             ]
@@ -110,48 +110,58 @@ def all_cases() -> Iterator[list[Case]]:
 
 class Example(NamedTuple):
     of_parts: np.ndarray  # [parts, features], those of the question first.
-    of_follow_up: np.ndarray
+    of_prior: np.ndarray
     has_history: bool
     is_right: np.ndarray
 
 
-def example_of(features: Features, right: list[int], names: list[str], signs: list[str]) -> Example:
-    every, count = features.of_question | features.of_history, len(features.of_question["keywords"])
+def example_of(
+    features: RankingFeatures, right: list[int], names: list[str], prior_features: list[str]
+) -> Example:
+    every, count = features.of_question | features.of_history, len(features.of_question["bm25"])
     matrix = np.stack([every.get(name, np.zeros(count)) for name in names], axis=1)
     telling = [
-        n for n in names if n.endswith(("keywords", "meaning", "part", "beside", "near_an_answer"))
+        "bm25",
+        "bm25_times_rarity",
+        "dense_score",
+        "answer_proximity",
+        "same_chunk",
+        "adjacent_chunk",
+        "subject_bm25",
+        "both_bm25",
+        "dense_score_with_subject",
+        "subject_dense_score",
     ]
     rough = sum(every.get(name, 0) for name in telling)
     is_right = np.isin(range(count), right)
     kept = np.union1d(
-        np.argsort(-rough)[:_KEPT_PARTS], np.argsort(-every.get("meaning", every["keywords"]))[:100]
+        np.argsort(-rough)[:_KEPT_PARTS],
+        np.argsort(-every.get("dense_score", every["bm25"]))[:100],
     )
     kept = np.union1d(kept, right)
-    of_follow_up = np.array([features.of_follow_up.get(name, 0) for name in signs])
-    return Example(matrix[kept], of_follow_up, bool(features.of_history), is_right[kept])
+    of_prior = np.array([features.of_prior.get(name, 0) for name in prior_features])
+    return Example(matrix[kept], of_prior, bool(features.of_history), is_right[kept])
 
 
 def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
-    def features(case: Case) -> Features:
+    def features(case: Case) -> RankingFeatures:
         vectors = case.search.vectors if is_hybrid else None
-        return features_of(case.search.index, vectors, case.question, case.history)
+        return features_of(case.search.corpus, vectors, case.question, case.history)
 
     sample = features(next(case for case in cases if case.history))
-    own, signs = list(sample.of_question), list(sample.of_follow_up)
+    own, prior_features = list(sample.of_question), list(sample.of_prior)
     names = own + list(sample.of_history)
-    examples = [example_of(features(case), case.right, names, signs) for case in cases]
+    examples = [example_of(features(case), case.right, names, prior_features) for case in cases]
     # New subject's weights, and then for each kind of follow-up its weights and its signs'.
-    edges = np.cumsum([len(own), *[len(names), len(signs)] * len(ranking.FOLLOW_UPS)])
-    groups = [own, *[names, signs] * len(ranking.FOLLOW_UPS)]
+    edges = np.cumsum([len(own), *[len(names), len(prior_features)] * len(ranking.FOLLOW_UPS)])
+    groups = [own, *[names, prior_features] * len(ranking.FOLLOW_UPS)]
     centre = np.array([_PRIORS.get(name, 0.0) for group in groups for name in group])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         alone, *rest = np.split(weights, edges[:-1])
         total, gradient = 0.0, np.zeros_like(weights)
-        for matrix, of_follow_up, has_history, is_right in examples:
-            odds = np.array(
-                [0, *(of_follow_up @ gate - 50 * (not has_history) for gate in rest[1::2])]
-            )
+        for matrix, of_prior, has_history, is_right in examples:
+            odds = np.array([0, *(of_prior @ gate - 50 * (not has_history) for gate in rest[1::2])])
             priors = odds - np.logaddexp.reduce(odds)
             found = [_likelihood(matrix[:, : len(w)], w, is_right) for w in (alone, *rest[::2])]
             joint = priors + [value for value, _ in found]
@@ -160,7 +170,7 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
             for share, prior, (_, slope) in zip(
                 np.exp(joint - likelihood), priors, found, strict=True
             ):
-                pieces += [share * slope, (share - np.exp(prior)) * of_follow_up]
+                pieces += [share * slope, (share - np.exp(prior)) * of_prior]
             gradient -= np.concatenate([pieces[0], *pieces[2:]])
         count, moved = len(examples), weights - centre
         return total / count + _DECAY * moved @ moved, gradient / count + 2 * _DECAY * moved
@@ -168,7 +178,8 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
     # The two kinds of follow-up start apart, so that each becomes the one that it is named.
     start = centre.copy()
     start[edges[-2] :] = [
-        4.0 * (name in follow_ups.wording("")) - 2 * (name == "bias") for name in signs
+        4.0 * (name in follow_ups.wording_features("")) - 2 * (name == "bias")
+        for name in prior_features
     ]
     fitted = np.split(optimize.minimize(loss, start, jac=True, tol=1e-3).x.round(2), edges[:-1])
     alone, *rest = (
@@ -176,7 +187,7 @@ def fit_first_stage(cases: list[Case], is_hybrid: bool) -> dict[str, dict]:
         for keys, values in zip(groups, fitted, strict=True)
     )
     kinds = zip(ranking.FOLLOW_UPS, rest[::2], rest[1::2], strict=True)
-    return {"new_subject": {"parts": alone}} | {k: {"parts": p, "signs": s} for k, p, s in kinds}
+    return {"new_subject": {"chunks": alone}} | {k: {"chunks": p, "prior": s} for k, p, s in kinds}
 
 
 def _likelihood(
@@ -184,10 +195,10 @@ def _likelihood(
 ) -> tuple[float, np.ndarray]:
     """The logarithm of the right parts' chance together, and its gradient."""
     scores = matrix @ weights
-    chances = np.exp(scores - scores.max())
-    right = chances * is_right + 1e-30 * is_right
-    return np.log(right.sum() / chances.sum()), (
-        right / right.sum() - chances / chances.sum()
+    probabilities = np.exp(scores - scores.max())
+    right = probabilities * is_right + 1e-30 * is_right
+    return np.log(right.sum() / probabilities.sum()), (
+        right / right.sum() - probabilities / probabilities.sum()
     ) @ matrix
 
 

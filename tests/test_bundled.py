@@ -9,15 +9,14 @@ import pytest
 
 from cat_bert import Documents, Reader
 from cat_bert.config import LONG_ANSWERS
-from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.storage import adapters
 from cat_bert.core.storage.bundle import Bundle
-from cat_bert.reader.evaluation.document_evaluation import trial
-from cat_bert.reader.evaluation.questions import Question
-from cat_bert.research.held_out import is_held_out
+from cat_bert.reader.evaluation.document_evaluation import evaluate_conversations
+from cat_bert.reader.evaluation.questions import conversation_of
 from cat_bert.research.recipes import RECIPES
 from cat_bert.research.training.start import starting_spec
 from tests.miniature import ROOT
+from tests.reader.documents import samples
 
 
 def test_it_is_small_calibrated_and_of_its_recipe():
@@ -55,22 +54,22 @@ def bundled():
 
 
 @pytest.mark.slow
-def test_it_answers_most_questions_about_a_searched_folder(bundled, tmp_path):
-    """The first question about each written passage that was held out of its training."""
-    conversations = []
-    for name in ("help", "everyday"):
-        for line in (
-            (ROOT / f"data_prep/bundled/data/written/{name}.jsonl").read_bytes().splitlines()
-        ):
-            row = json.loads(line)
-            if is_held_out(Dialogue("", row["passage"], ()), 0.08):
-                (tmp_path / f"{len(conversations)}.txt").write_text(row["passage"], "utf-8")
-                turn = next(turn for turn in row["turns"] if turn["answer"])
-                marked = turn.get("evidence", turn["answer"])
-                conversations.append([Question(turn["question"], evidence=(marked,))])
-    outcomes = list(trial(bundled, Documents.load(tmp_path), conversations))
-    assert len(outcomes) > 15
-    assert sum(outcome.verdict == "right" for outcome in outcomes) >= 0.65 * len(outcomes)
+def test_it_keeps_its_accuracy_on_syllabi(bundled, reference_data, tmp_path):
+    """SyllabusQA's, on which nothing was trained or fitted."""
+
+    def rows(name):
+        lines = (reference_data / f"questions/syllabus_{name}.jsonl").read_bytes().splitlines()
+        return list(map(json.loads, lines))
+
+    asked = [
+        row for row in rows("questions") if row["evidence"] and row["kind"] == "single factual"
+    ]
+    asked = asked[:20]
+    names = {row["about"] for row in asked}
+    samples.write(tmp_path, {d["name"]: d["text"] for d in rows("documents") if d["name"] in names})
+    conversations = list(map(conversation_of, asked))
+    outcomes = evaluate_conversations(bundled, Documents.load(tmp_path), conversations)
+    assert [outcome.verdict for outcome in outcomes].count("right") >= 8  # It gets 10 of the 20.
 
 
 PASSPORTS = """# Renewing
@@ -104,10 +103,13 @@ LEAVE = "Штатные сотрудники получают 25 дней отп
         ("|Plan|Users|\n|-|-|\n|Basic|3|\n|Team|12|", "How many users can Team have?", "12"),
         ("Anna was born in Oslo. She married Tom. Paul was born in Lyon.", "Who did he marry?", ""),
         (MODES, "What power modes are there?", r".*There are three.*the most power\."),
-        ("Gift cards cannot be returned.", "Can I buy gift cards online?", "|Gift cards.*"),
+        pytest.param(
+            *("Gift cards cannot be returned.", "Can I buy gift cards online?", ""),
+            marks=pytest.mark.xfail(reason="the model quotes this near miss", strict=True),
+        ),
         (LEAVE, "Сколько дней отпуска получают совместители?", LEAVE),
     ],
-    ids=["steps", "a fact", "a cell", "another person", "a list", "no bare no", "Russian"],
+    ids=["steps", "a fact", "a cell", "another person", "a list", "a near miss", "Russian"],
 )
 def test_an_answer_has_the_size_that_its_question_wants(
     bundled, tmp_path, text, question, expected

@@ -129,7 +129,7 @@ def test_the_version(cli):
 
 
 def test_every_command_gives_its_help():
-    code = """from cat_bert.cli.main import COMMANDS, main
+    code = """from cat_bert.apps.cli.main import COMMANDS, main
 sys.exit(main(["--help"]) or any(main([command, "--help"]) for command in COMMANDS))"""
     assert output(code).count("usage: cat-bert") == 1 + len(COMMANDS)
 

@@ -45,7 +45,7 @@ def read_text(
     `utf8_only` is for files that we wrote, where any other encoding means damage.
     """
     with _open(path) as file, inside(str(path)):
-        return decode(file.read(_most_bytes(limit) + 1), limit, utf8_only=utf8_only, is_csv=is_csv)
+        return decode(file.read(_max_bytes(limit) + 1), limit, utf8_only=utf8_only, is_csv=is_csv)
 
 
 def read_bytes(path: Path, name: str) -> bytes:
@@ -58,7 +58,7 @@ def read_bytes(path: Path, name: str) -> bytes:
         raise InputError(f"{name}: {error.strerror}") from None
 
 
-def _most_bytes(limit: int | None) -> int:
+def _max_bytes(limit: int | None) -> int:
     # No character takes over four bytes, and neither does a CRLF or a byte order mark.
     return MAX_FILE_BYTES if limit is None else 4 * (limit + 1)
 
@@ -68,7 +68,7 @@ def decode(data: bytes, limit: int | None, *, utf8_only: bool = False, is_csv: b
     stated = f"{MAX_FILE_BYTES // 10**6} MB, unzipped" if limit is None else f"{limit:,} characters"
     too_long = InputError(f"longer than the limit of {stated}")
     _refuse_other_formats(data)
-    if len(data) > _most_bytes(limit):
+    if len(data) > _max_bytes(limit):
         raise too_long
     text = data.decode("utf-8-sig" if utf8_only else _encoding_of(data, is_csv))
     text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,6 +7,8 @@ PACKAGE = Path(__file__).parents[1]
 BUNDLED_FOLDER = PACKAGE / "bundled"
 SAMPLE = BUNDLED_FOLDER / "sample"  # A miniature data folder, for the quickstart.
 
+AnyPath = str | os.PathLike[str]
+
 
 def expanded(path: str | os.PathLike[str]) -> Path:
     """A shell leaves the ~ of --flag=~/file as it is."""

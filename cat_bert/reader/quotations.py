@@ -87,18 +87,18 @@ def _loose_places(documents: Sequence[Document], fragments: Sequence[str]) -> It
 
 
 def _nearest(documents: Documents, quotation: str) -> list[Place]:
-    """The stretch that is fewest edits away, in or beside the parts that the search finds."""
+    """The stretch that is fewest edits away, in or beside the chunks that the search finds."""
     best, places = float(_MIN_SIMILARITY), []
-    for part in (hit.part for hit in documents.ranked(quotation)):
-        start, text = max(part.start - len(quotation), 0), part.document.text
+    for chunk in (hit.chunk for hit in documents.retriever.closest(quotation)):
+        start, text = max(chunk.start - len(quotation), 0), chunk.document.text
         # Character for character, so that its offsets hold.
         nearby = "".join(
-            c.lower()[0] if c.isalnum() else " " for c in text[start : part.end + len(quotation)]
+            c.lower()[0] if c.isalnum() else " " for c in text[start : chunk.end + len(quotation)]
         )
         found = fuzz.partial_ratio_alignment(utils.default_process(quotation), nearby)
         if found and found.score > best:
             span = _whole_words(text, start + found.dest_start, start + found.dest_end)
-            best, places = found.score, [Place(part.document, span)]
+            best, places = found.score, [Place(chunk.document, span)]
     return places
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration
-from cat_bert.core.decoding.candidates import Candidates
+from cat_bert.core.decoding.n_best import NBest
 from cat_bert.core.dialogue import Dialogue, Exchange, NoSpan, Query
 from cat_bert.core.inference.batching import read_all
 from cat_bert.core.inference.predictor import Predictor
@@ -24,12 +24,12 @@ def predict(
     dialogues: Sequence[Dialogue],
     gold_history: bool = True,
     may_stop: Callable[[], None] = lambda: None,
-) -> list[list[Candidates]]:
+) -> list[list[NBest]]:
     """An earlier turn with no gold answer, or any without `gold_history`, gets the model's own.
 
     `may_stop` is called often, and may raise to stop the work.
     """
-    results: list[list[Candidates]] = []
+    results: list[list[NBest]] = []
     total = sum(len(dialogue.turns) for dialogue in dialogues)
     with progress_bar(logger, "Answering", total, "question") as bar:
         for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
@@ -44,10 +44,10 @@ def _predict_chunk(
     gold_history: bool,
     may_stop: Callable[[], None],
     answered: Callable[[], object],
-) -> list[list[Candidates]]:
+) -> list[list[NBest]]:
     featurizer = predictor.featurizer
     tokens = featurizer.tokenizer.tokenize(text for d in dialogues for text in d.texts())
-    results: list[list[Candidates]] = [[] for _ in dialogues]
+    results: list[list[NBest]] = [[] for _ in dialogues]
     histories: list[list[Exchange]] = [[] for _ in dialogues]
     # Turn by turn across the dialogues, since a turn may need the answer before it.
     for number in range(max(len(dialogue.turns) for dialogue in dialogues)):
@@ -87,7 +87,7 @@ def write_predictions(
     path: Path,
     task: DatasetTask,
     dialogues: Sequence[Dialogue],
-    candidates: Sequence[Sequence[Candidates]],
+    candidates: Sequence[Sequence[NBest]],
     calibration: Calibration,
 ) -> None:
     answers = [[turn.prediction(calibration) for turn in dialogue] for dialogue in candidates]

@@ -125,15 +125,15 @@ def contracts(folder: Path, random: np.random.Generator) -> Iterator[Example]:
             continue
         text = texts[name]
         clauses = [_hull(text, [clause]) for clause in row["evidence"]]
-        for hit in Documents([Document("Agreement", text)]).ranked(question)[:4]:
-            part, shift = hit.part, hit.part.text_start - hit.part.start
-            held = [(max(a, part.start), min(b, part.end)) for a, b in clauses]
+        for hit in Documents([Document("Agreement", text)]).retriever.closest(question)[:4]:
+            chunk, shift = hit.chunk, hit.chunk.text_start - hit.chunk.start
+            held = [(max(a, chunk.start), min(b, chunk.end)) for a, b in clauses]
             held = [(start, end) for start, end in held if start < end]
             labels = NO_ANSWER
             if held:
                 labels = {LONG_ANSWERS: Label(Span(min(held)[0] + shift, max(held)[1] + shift))}
             turn = (Exchange(question), labels)
-            yield from of_turns("contracts", part.passage, [turn], random, name)
+            yield from of_turns("contracts", chunk.passage, [turn], random, name)
 
 
 def doc2dial(folder: Path, random: np.random.Generator) -> Iterator[Example]:

@@ -37,7 +37,7 @@ def encoded(model: Bundle, windows: Windows, chosen: np.ndarray) -> Iterator[np.
     identity = {"kernel": np.eye(hidden, dtype=np.float32), "bias": np.zeros(hidden, np.float32)}
     weights = model.weights | {f"{_HEAD}/output/{name}": v for name, v in identity.items()}
     passing = Bundle(replace(model.spec, tasks=(LONG_ANSWERS,)), model.vocabulary, weights)
-    interpreters = Interpreters(litert_file(passing, as_int8=True), most_cores_each=1)
+    interpreters = Interpreters(litert_file(passing, as_int8=True), max_cores_each=1)
     for some in tqdm(np.array_split(chosen, len(chosen) // _BATCH)):
         for outputs in interpreters.run([windows.inputs(at) for at in some]):
             yield outputs[LONG_ANSWERS][:, :hidden].astype(np.float16)

@@ -11,7 +11,7 @@ import numpy as np
 from cat_bert.core.dialogue import Exchange, Query, Span
 from cat_bert.core.text.sentences import sentences_around
 from cat_bert.reader.collection import Documents
-from cat_bert.reader.index.chunks import Part
+from cat_bert.reader.index.chunks import Chunk
 from cat_bert.research.held_out import stable_hash
 from data_prep.bundled.examples import NO_ANSWER, Example, Label, labels_for, of_turns
 from data_prep.bundled.public import rows_of
@@ -80,40 +80,40 @@ def of_manual(manual: str, folder: Path) -> Iterator[Example]:
         for turn in conversation["turns"]:
             question, answered = turn["question"], None
             for marks in turn["parts"]:
-                part = _part(documents, str(folder / marks["file"]), marks["start"], question)
-                if part is None or stable_hash(part.text) != marks["hash"]:
+                chunk = _part(documents, str(folder / marks["file"]), marks["start"], question)
+                if chunk is None or stable_hash(chunk.text) != marks["hash"]:
                     changed += 1
                     continue
-                seen = [part.seeing(exchange) for exchange, _ in history]
-                query, said = Query(part.passage, question, seen), [text for _, text in history]
-                yield Example(source, is_held_out(conversation), query, _labels(part, marks), said)
+                seen = [chunk.with_local_offsets(exchange) for exchange, _ in history]
+                query, said = Query(chunk.passage, question, seen), [text for _, text in history]
+                yield Example(source, is_held_out(conversation), query, _labels(chunk, marks), said)
                 if "evidence" in marks and not answered:
-                    answered = _as_history(question, part, marks)
+                    answered = _as_history(question, chunk, marks)
             history.append(answered or (Exchange(question), ""))
     if changed:
         logger.warning("%s: %d labelled parts have changed, and are left out", manual, changed)
 
 
-def _part(documents: Documents, name: str, start: int, question: str) -> Part | None:
-    if not (documents.search and name in documents.entries):
+def _part(documents: Documents, name: str, start: int, question: str) -> Chunk | None:
+    if not (documents.retriever.ranker and name in documents.entries):
         return None
-    index = documents.search.index
-    return index.part(index.part_at(name, start), question)
+    index = documents.retriever.ranker.corpus
+    return index.chunk(index.chunk_at(name, start), question)
 
 
-def _labels(part: Part, marks: dict[str, Any]) -> dict[str, Label]:
+def _labels(chunk: Chunk, marks: dict[str, Any]) -> dict[str, Label]:
     if "evidence" not in marks:
         return NO_ANSWER
-    shift, short = part.text_start - part.start, marks.get("answer")
+    shift, short = chunk.text_start - chunk.start, marks.get("answer")
     if isinstance(short, list):
         short = Span(short[0] + shift, short[1] + shift)
     return labels_for(Span(*(offset + shift for offset in marks["evidence"])), short)
 
 
-def _as_history(question: str, part: Part, marks: dict[str, Any]) -> tuple[Exchange, str]:
+def _as_history(question: str, chunk: Chunk, marks: dict[str, Any]) -> tuple[Exchange, str]:
     short = marks.get("answer")
     start, end = short if isinstance(short, list) else marks["evidence"]
-    exchange = Exchange(question, start, end, document=part.document.name)
+    exchange = Exchange(question, start, end, document=chunk.document.name)
     if short in ("yes", "no"):
         exchange = replace(exchange, yes_no=short)
-    return exchange, part.document.text[start:end]
+    return exchange, chunk.document.text[start:end]

@@ -6,7 +6,7 @@ from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.tasks import get_task
 from cat_bert.core.tokenizers.factory import tokenizer_for
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
 from tests.apps.server.conftest import serve  # noqa: F401
 from tests.reader.documents import samples
 
@@ -37,7 +37,7 @@ def handbook(tmp_path, monkeypatch):
 @pytest.fixture
 def library(handbook):
     opened = Library.open(["handbook/", "lease.pdf"])
-    opened.documents.make_vectors()
+    opened.documents.embedding.run()
     return opened
 
 

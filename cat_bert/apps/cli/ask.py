@@ -25,7 +25,7 @@ def run(args: SimpleNamespace) -> None:
             check_question(question)
     documents = model_flags.open_library(args).documents
     conversation = model_flags.load_reader(args).conversation(documents)
-    documents.make_vectors()
+    documents.embedding.run()
     # Scripts read two lines an answer about a passage, so its sentence goes with the logs.
     notes = sys.stdout if args.documents else sys.stderr
     for question in args.question:

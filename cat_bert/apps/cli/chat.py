@@ -29,19 +29,16 @@ def define(flags: Flags) -> None:
 
 def run(args: SimpleNamespace) -> None:
     from cat_bert.reader.answering.live_conversation import LiveConversation
-    from cat_bert.reader.collection import SECONDS_WORTH_WAITING
-    from cat_bert.reader.index.watching import Watcher, progress_line
 
     library = model_flags.open_library(args)
     reader = model_flags.load_reader(args)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  Gives `input` line editing and history.
-    library.documents.make_vectors(seconds=SECONDS_WORTH_WAITING)
-    print(_HELP, file=sys.stderr)
-    with Watcher(library) as watcher:
-        chat = _Chat(LiveConversation(reader, watcher))
+    with library.watching():
+        print(_HELP, file=sys.stderr)
+        chat = _Chat(LiveConversation(reader, library))
         while True:
-            if progress := progress_line(library.documents):
+            if progress := library.documents.embedding.status:
                 print(f"({progress})", file=sys.stderr)
             if (line := _next_line()) in ("/quit", "/exit"):
                 return

@@ -1,4 +1,4 @@
-"""`evaluate --documents`: the replies that `chat` would give, against a user's marks."""
+"""`evaluate --documents`: the replies that `chat` would give, against a user's labels."""
 
 import json
 from dataclasses import asdict
@@ -20,22 +20,22 @@ def run(args: SimpleNamespace) -> None:
     conversations = read_conversations(args.input_file)
 
     from cat_bert.core.output.tables import to_markdown
-    from cat_bert.reader.evaluation.document_evaluation import trial
-    from cat_bert.reader.evaluation.metrics import figures_of, misses_of, sheets_of
+    from cat_bert.reader.evaluation.document_evaluation import evaluate_conversations
+    from cat_bert.reader.evaluation.metrics import metric_tables, metrics_of, table_of_misses
 
     documents = model_flags.open_folders(args).documents
     reader = model_flags.load_reader(SimpleNamespace(**vars(args) | {"model": model}))
-    documents.make_vectors()
+    documents.embedding.run()
     with inside(str(args.input_file)):
-        outcomes = list(trial(reader, documents, conversations))
-    figures = figures_of(outcomes)
+        outcomes = list(evaluate_conversations(reader, documents, conversations))
+    metrics = metrics_of(outcomes)
     if args.json:
-        figures["replies"] = [
+        metrics["replies"] = [
             {"question": question.text, "verdict": verdict, "missed_by": missed_by}
             | {"answer": asdict(answer)}
             for question, answer, verdict, missed_by in outcomes
         ]
-        print(json.dumps(figures, indent=2))
+        print(json.dumps(metrics, indent=2))
     else:
-        misses = misses_of(outcomes)
-        print(to_markdown([*[misses] * bool(misses.rows), *sheets_of(figures)]))
+        misses = table_of_misses(outcomes)
+        print(to_markdown([*[misses] * bool(misses.rows), *metric_tables(metrics)]))

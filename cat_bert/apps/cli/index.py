@@ -21,9 +21,9 @@ def run(args: SimpleNamespace) -> None:
         print(f"Removed the saved index: {store.clear() / 1e6:,.1f} MB.")
     if args.documents:
         documents = model_flags.open_folders(args).documents
-        made_before, _ = documents.progress
-        documents.make_vectors()
+        made_before, _ = documents.embedding.progress
+        documents.embedding.run()
         new = sum(entry.is_new for entry in documents.entries.values())
         print(f"Documents: {len(documents.names):,}, of which {new:,} were new or changed.")
-        if total := documents.progress[1]:
+        if total := documents.embedding.progress[1]:
             print(f"Vectors: {total:,}, of which {total - made_before:,} were new.")

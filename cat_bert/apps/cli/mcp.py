@@ -25,9 +25,9 @@ def run(args: SimpleNamespace) -> None:
             raise InputError(f"{path.absolute()}: No such file or directory")
 
     from cat_bert.apps.mcp.server import create_server
-    from cat_bert.reader.collection import Method
+    from cat_bert.reader.search.settings import SearchSettings
 
-    Method.of(args.search, args.embedder)
+    SearchSettings.of(args.search, args.embedder)
     # An orderly exit would wait for the threads that read stdin, download and parse. Nothing is
     # lost without one: the index is saved as it is made.
     for number in (signal.SIGINT, signal.SIGTERM):

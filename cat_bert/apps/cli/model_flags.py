@@ -15,7 +15,7 @@ from cat_bert.reader.documents.formats import FORMAT_NAMES
 
 if TYPE_CHECKING:
     from cat_bert.reader.answering.reader import Reader
-    from cat_bert.reader.index.library import Library
+    from cat_bert.reader.library import Library
 
 MODEL_HELP = "bundled, a run folder, an export, or a Hugging Face question-answering checkpoint."
 
@@ -92,18 +92,20 @@ def open_library(args: SimpleNamespace) -> "Library":
 
 
 def open_folders(args: SimpleNamespace) -> "Library":
-    from cat_bert.reader.index.library import Library
+    from cat_bert.reader.library import Library
 
     return Library.open(args.documents, args.include, args.exclude, args.search, args.embedder)
 
 
 def _open_passage(args: SimpleNamespace, search: str, embedder: str | None) -> "Library":
-    from cat_bert.reader.index.library import Library
+    from cat_bert.reader.library import Library
 
     path = passage_path(args)
     if path.is_dir():
         raise InputError(f"{path}: Is a directory; ask, chat and serve take one with --documents")
-    return Library.open(path, search=search, embedder=embedder, limit=MAX_PASSAGE_CHARACTERS)
+    return Library.open(
+        path, search=search, embedder=embedder, max_characters=MAX_PASSAGE_CHARACTERS
+    )
 
 
 def load_reader(args: SimpleNamespace) -> "Reader":

@@ -49,20 +49,20 @@ def run(args: SimpleNamespace) -> None:
         suffixes[outputs.check_file(given, inputs)] = given.suffix.lower()
     questions = read_questions(args.questions_file)
     library = model_flags.open_folders(args)
-    names = _to_review(library.documents, args.questions_file, list(suffixes), library.unread)
+    names = _to_review(library.documents, args.questions_file, list(suffixes), library.files.unread)
     journal = Journal(next(iter(suffixes)))
     review = Review(model_flags.load_reader(args), questions, journal, _settings(args))
-    for name in ("cat_bert.reader.collection", "cat_bert.reader.answering.pipeline"):
+    for name in ("cat_bert.reader.search.embedding_job", "cat_bert.reader.answering.pipeline"):
         logging.getLogger(name).setLevel(logging.WARNING)  # One progress bar is enough.
     try:
         rows = list(review.rows(library.documents, names))
     except KeyboardInterrupt as stop:
         number = getattr(stop, "signal_number", signal.SIGINT)
         raise Stopped(number, "Stopped. The same command goes on from here.") from None
-    rows += [Row(name, cause) for name, cause in library.unread.items()]
+    rows += [Row(name, cause) for name, cause in library.files.unread.items()]
     rows.sort(key=lambda row: row.document)
     unread = sum(not row.cells for row in rows)
-    rows += [Row("Other files", f"passed over: {line}") for line in library.passed_over]
+    rows += [Row("Other files", f"passed over: {line}") for line in library.files.non_documents]
     for path, suffix in suffixes.items():
         tables.write(path, suffix, questions, rows)
     journal.remove()

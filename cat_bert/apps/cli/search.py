@@ -34,7 +34,7 @@ def run(args: SimpleNamespace) -> None:
     if args.only:
         with inside("--only"):
             documents = documents.only(args.only)
-    documents.make_vectors()
+    documents.embedding.run()
     for rank, passage in enumerate(documents.passages(question, top_k=args.top_k), 1):
         if args.json:
             print(json.dumps(asdict(passage)))

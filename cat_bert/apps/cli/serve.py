@@ -47,7 +47,7 @@ def run(args: SimpleNamespace) -> None:
 
     from cat_bert.apps.server.app import create_app
     from cat_bert.apps.server.guards import LOCAL_HOSTS
-    from cat_bert.reader.collection import Method
+    from cat_bert.reader.search.settings import SearchSettings
 
     with listener:
         # Or each reply's body waits 40 ms for the client to acknowledge its headers.
@@ -58,9 +58,11 @@ def run(args: SimpleNamespace) -> None:
         is_limited = allowed or ipaddress.ip_address(address).is_loopback
         hosts = [*LOCAL_HOSTS, host, *allowed] if is_limited else None
         library = model_flags.open_library(args) if args.documents or args.passage_file else None
-        method = Method.of(args.search, args.embedder)
-        app = create_app(model_flags.load_reader(args), args.max_queue, hosts, library, method)
-        for name in ("cat_bert.reader.collection", "cat_bert.reader.answering"):
+        search_settings = SearchSettings.of(args.search, args.embedder)
+        app = create_app(
+            model_flags.load_reader(args), args.max_queue, hosts, library, search_settings
+        )
+        for name in ("cat_bert.reader.search.embedding_job", "cat_bert.reader.answering"):
             logging.getLogger(name).setLevel(logging.ERROR)  # Nothing about a client's text.
         logger.info("Serving on http://%s:%d/", host, port)
         settings = uvicorn.Config(

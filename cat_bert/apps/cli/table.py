@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from cat_bert.apps.cli import recipe_flags, train
 from cat_bert.apps.cli.parsing import Flags
 from cat_bert.config import PRECISIONS, RunConfig
-from cat_bert.core.output.tables import Sheet, to_markdown
+from cat_bert.core.output.tables import ResultTable, to_markdown
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.plan import PlannedRun, finished_rows, plan
 from cat_bert.research.experiments.tables import TABLES, Row, Table
@@ -105,7 +105,7 @@ def _config(table: Table, row: Row, seed: int, args: SimpleNamespace) -> RunConf
     return recipe_flags.config_from(SimpleNamespace(**given), None)
 
 
-def _listing(table: Table, runs: list[PlannedRun]) -> Sheet:
+def _listing(table: Table, runs: list[PlannedRun]) -> ResultTable:
     rows, total = [], 0
     for run in runs:
         left = run.config.total_steps - run.steps_done
@@ -116,7 +116,7 @@ def _listing(table: Table, runs: list[PlannedRun]) -> Sheet:
         steps = " + ".join(f"{stage.num_train_steps:,}" for stage in run.config.stages)
         rows.append([run.recipe, str(run.config.seed), steps, f"{left:,}", state])
     header = ["Recipe", "Seed", "Steps", "Left", "State"]
-    return Sheet(table.title, header, rows, f"{len(runs)} runs, with {total:,} steps left.")
+    return ResultTable(table.title, header, rows, f"{len(runs)} runs, with {total:,} steps left.")
 
 
 def _train(runs: list[PlannedRun], args: SimpleNamespace) -> None:

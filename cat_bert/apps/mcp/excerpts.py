@@ -1,4 +1,4 @@
-"""Which stretch of a document the `read` tool gives."""
+"""Which span of a document the `read` tool gives."""
 
 import bisect
 
@@ -7,7 +7,7 @@ from cat_bert.errors import InputError
 from cat_bert.reader.documents.blocks import GUESSED_LEVEL
 from cat_bert.reader.documents.document import Document
 
-MOST_CHARACTERS = 8_000
+MAX_CHARACTERS = 8_000
 
 
 def page_of(document: Document, number: int) -> Span:
@@ -38,10 +38,10 @@ def section_around(document: Document, offset: int) -> Span:
     return Span(start, next(ends, len(document.text)))
 
 
-def fitted(text: str, whole: Span, middle: int) -> Span:
+def truncated(text: str, whole: Span, middle: int) -> Span:
     """As much of `whole` about `middle` as a reply may hold, cut at lines or else at words."""
-    start = max(min(middle - MOST_CHARACTERS // 2, whole.end - MOST_CHARACTERS), whole.start)
-    end, reach = min(start + MOST_CHARACTERS, whole.end), MOST_CHARACTERS // 10
+    start = max(min(middle - MAX_CHARACTERS // 2, whole.end - MAX_CHARACTERS), whole.start)
+    end, reach = min(start + MAX_CHARACTERS, whole.end), MAX_CHARACTERS // 10
     if start > whole.start:
         cuts = (text.find(gap, start, start + reach) + 1 for gap in "\n ")
         start = next(filter(None, cuts), start)

@@ -8,14 +8,14 @@ from typing import Generic, TypeVar
 
 from cat_bert.errors import RunError
 
-PATIENCE_SECONDS = 25.0  # Clients commonly wait 60 for a call, and `ask` needs two things loaded.
+TIMEOUT_SECONDS = 25.0  # Clients commonly wait 60 for a call, and `ask` needs two things loaded.
 
 _Loaded = TypeVar("_Loaded")
 
 logger = logging.getLogger(__name__)
 
 
-class Loading(Generic[_Loaded]):
+class BackgroundLoader(Generic[_Loaded]):
     """After a failure, such as a broken download, the next call tries again."""
 
     def __init__(self, what: str, load: Callable[[], _Loaded]) -> None:
@@ -31,7 +31,7 @@ class Loading(Generic[_Loaded]):
             return self._attempt
 
     def get(self) -> _Loaded:
-        if not wait([attempt := self.start()], PATIENCE_SECONDS).done:
+        if not wait([attempt := self.start()], TIMEOUT_SECONDS).done:
             raise RunError(
                 f"still loading {self._what}; a first start can take minutes, so call again"
             )

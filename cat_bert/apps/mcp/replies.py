@@ -1,4 +1,4 @@
-"""What the tools give back. Each stretch of text says where it stands."""
+"""What the tools give back. Each text says where it stands."""
 
 from typing import Annotated, Literal, Self
 

@@ -12,12 +12,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from cat_bert import __version__
-from cat_bert.apps.mcp.loading import Loading
+from cat_bert.apps.mcp.loading import BackgroundLoader
 from cat_bert.apps.mcp.tools import Tools
 from cat_bert.errors import InputError, RunError
-from cat_bert.reader.collection import SECONDS_WORTH_WAITING
-from cat_bert.reader.index.library import Library
-from cat_bert.reader.index.watching import Watcher
+from cat_bert.reader.library import Library
 
 if TYPE_CHECKING:
     from cat_bert.reader.answering.reader import Reader
@@ -38,18 +36,21 @@ def create_server(
     """Nothing is loaded until it runs, by when the SDK has taken stdout for the protocol alone."""
     running = contextlib.ExitStack()
 
-    def watch() -> Watcher:
+    def open_and_watch() -> Library:
         library = open_library()
-        library.documents.make_vectors(SECONDS_WORTH_WAITING)
-        return running.enter_context(Watcher(library, reports=True))
+        running.enter_context(library.watching(logs_progress=True))
+        return library
 
-    watcher, reader = Loading("the documents", watch), Loading("the model", load_reader)
+    library, reader = (
+        BackgroundLoader("the documents", open_and_watch),
+        BackgroundLoader("the model", load_reader),
+    )
 
     @contextlib.asynccontextmanager
     async def loading(_: MCPServer) -> AsyncIterator[None]:
         # What a library prints could wait in Python's buffer until the SDK gives stdout back.
         with contextlib.redirect_stdout(sys.stderr), running:
-            watcher.start()
+            library.start()
             reader.start()
             yield
 
@@ -61,13 +62,15 @@ def create_server(
         log_level="WARNING",
         lifespan=loading,
     )
-    tools = Tools(watcher, reader)
+    tools = Tools(library, reader)
     for tool in (tools.search, tools.ask, tools.list_documents, tools.read, tools.check_quotation):
-        server.add_tool(_explaining(tool), description=inspect.getdoc(tool), annotations=_READ_ONLY)
+        server.add_tool(
+            _with_tool_errors(tool), description=inspect.getdoc(tool), annotations=_READ_ONLY
+        )
     return server
 
 
-def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
+def _with_tool_errors(tool: Callable[..., Any]) -> Callable[..., Any]:
     """The SDK shows an agent only the message of a `ToolError`."""
 
     @functools.wraps(tool)

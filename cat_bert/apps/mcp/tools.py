@@ -10,7 +10,7 @@ from pydantic import Field
 
 from cat_bert.answers import Passage
 from cat_bert.apps.mcp import excerpts, replies
-from cat_bert.apps.mcp.loading import Loading
+from cat_bert.apps.mcp.loading import BackgroundLoader
 from cat_bert.config import MAX_HISTORY_TURNS
 from cat_bert.core.dialogue import Exchange, Span
 from cat_bert.core.text.sentences import sentences_around
@@ -18,12 +18,13 @@ from cat_bert.core.validation import MAX_QUESTION_CHARACTERS
 from cat_bert.errors import InputError
 from cat_bert.reader import quotations
 from cat_bert.reader.collection import Documents
-from cat_bert.reader.index.watching import Watcher, carried_over, progress_line
+from cat_bert.reader.history import relocated
+from cat_bert.reader.library import Library
 
 if TYPE_CHECKING:
     from cat_bert.reader.answering.reader import Reader
 
-_MOST_LISTED, _MOST_SKIPPED, _LONGEST_WARNING = 100, 20, 300
+_MAX_LISTED, _MAX_SKIPPED, _MAX_WARNING_LENGTH = 100, 20, 300
 
 _Question = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
 _Name = Annotated[str, Field(max_length=1_000, description="A document's name, or the end of it.")]
@@ -34,8 +35,10 @@ _Reply = TypeVar("_Reply")
 
 
 class Tools:
-    def __init__(self, watcher: Loading[Watcher], reader: Loading["Reader"]) -> None:
-        self._watcher, self._reader = watcher, reader
+    def __init__(
+        self, library: BackgroundLoader[Library], reader: BackgroundLoader["Reader"]
+    ) -> None:
+        self._library, self._reader = library, reader
 
     def search(
         self,
@@ -69,7 +72,7 @@ class Tools:
         """
 
         def work(documents: Documents) -> tuple[replies.AskReply, list[replies.Quoted]]:
-            turns = [carried_over(turn, documents) for turn in history[-MAX_HISTORY_TURNS:]]
+            turns = [relocated(turn, documents.entries) for turn in history[-MAX_HISTORY_TURNS:]]
             chat = self._reader.get().conversation(documents, turns)
             answer, evidence = chat.ask(question), None
             if answer.evidence and answer.source:
@@ -96,22 +99,22 @@ class Tools:
         offset: Annotated[int, Field(ge=0, description="The last reply's `next_offset`.")] = 0,
     ) -> replies.ListReply:
         """Lists the documents, 100 at a time, and the files that could not be read."""
-        library, wanted = self._watcher.get().library, containing.casefold()
+        library, wanted = self._library.get(), containing.casefold()
         library.refresh()
-        documents, end = library.documents, offset + _MOST_LISTED
+        documents, end = library.documents, offset + _MAX_LISTED
         entries = [each for each in documents.entries.values() if wanted in each.name.casefold()]
         listed = [
             replies.Listed(
                 name=entry.name,
                 characters=entry.summary.characters,
                 pages=entry.summary.pages or None,
-                warning="; ".join(entry.summary.warnings)[:_LONGEST_WARNING] or None,
+                warning="; ".join(entry.summary.warnings)[:_MAX_WARNING_LENGTH] or None,
             )
             for entry in entries[offset:end]
         ]
         skipped = [line for line in documents.skipped if wanted in line.casefold()]
-        if len(skipped) > _MOST_SKIPPED:
-            skipped[_MOST_SKIPPED - 1 :] = [f"and {len(skipped) - _MOST_SKIPPED + 1:,} more"]
+        if len(skipped) > _MAX_SKIPPED:
+            skipped[_MAX_SKIPPED - 1 :] = [f"and {len(skipped) - _MAX_SKIPPED + 1:,} more"]
         return replies.ListReply(
             documents=listed,
             total=len(entries),
@@ -136,7 +139,7 @@ class Tools:
             raise InputError("give only one of `around`, `page` and `start`")
 
         def work(documents: Documents) -> tuple[replies.ReadReply, list[replies.Quoted]]:
-            found = documents.document(documents.full_name(document))
+            found = documents.document(documents.name_resolver.resolve(document))
             length, offset = len(found.text), around or start or 0
             if offset >= length:
                 raise InputError(f"{found.name} has only {length:,} characters")
@@ -146,7 +149,7 @@ class Tools:
                 whole = Span(offset, length)
             else:
                 whole = excerpts.section_around(found, around)
-            span = excerpts.fitted(found.text, whole, around or whole.start)
+            span = excerpts.truncated(found.text, whole, around or whole.start)
             following = span.end if span.end < length else None
             reply = replies.ReadReply.of(found, span, is_whole=span == whole, next_start=following)
             return reply, [reply]
@@ -181,7 +184,7 @@ class Tools:
     def _from_current_files(
         self, work: Callable[[Documents], tuple[_Reply, Iterable[replies.Quoted]]], only: list[str]
     ) -> _Reply:
-        return self._watcher.get().from_current_files(
+        return self._library.get().from_current_files(
             lambda documents: work(documents.only(only) if only else documents)
         )
 
@@ -202,4 +205,4 @@ def _occurrence(place: quotations.Place) -> replies.Occurrence:
 
 
 def _note(documents: Documents) -> str | None:
-    return progress_line(documents) or None
+    return documents.embedding.status or None

@@ -46,7 +46,7 @@ class Review:
     def _cells(
         self, document: Documents, keys: Sequence[str], on_answer: Callable[[], object]
     ) -> list[Cell]:
-        document.make_vectors()
+        document.embedding.run()
         cells: list[Cell] = []
         histories: list[tuple[Exchange, ...]] = []
         for question, key in zip(self._questions, keys, strict=True):

@@ -16,7 +16,7 @@ from cat_bert.reader.evaluation.metrics import LIKELY
 
 _FIRST_COLUMNS = ("Document", "Reading problems")
 _WIDTHS = {"Answer": 30, "Quotation": 60, "Where": 20, "Confidence": 13}  # In characters.
-_MOST_LINES = 12  # That a row of the workbook shows before it is pulled open.
+_MAX_LINES = 12  # That a row of the workbook shows before it is pulled open.
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # Where the list separator is a semicolon, Excel begins a new cell after each one, quoted or not.
 _FORMULA = re.compile(r"""^(?=[=+\-@＝＋－＠])|(?<=;)(?=[" ]*[=+\-@])""")
@@ -87,7 +87,7 @@ def _as_workbook(questions: Sequence[Question], rows: Sequence[Row]) -> bytes:
             span = sum(_WIDTHS.values()) if row == 1 else widths[column - 1]
             lines = sum(len(line) // (span - 2) + 1 for line in value.split("\n"))
             height = sheet.row_dimensions[row].height or 0
-            sheet.row_dimensions[row].height = max(height, 15 * min(lines, _MOST_LINES))
+            sheet.row_dimensions[row].height = max(height, 15 * min(lines, _MAX_LINES))
         else:
             cell = sheet.cell(row, column, value)
         for name, setting in (style | {"alignment": wrapped}).items():

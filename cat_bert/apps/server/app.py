@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from cat_bert.answers import Answer
 from cat_bert.apps.server import page_routes
-from cat_bert.apps.server.document_service import Holdings
+from cat_bert.apps.server.document_service import DocumentService
 from cat_bert.apps.server.guards import LOCAL_HOSTS, LingeringClose, QueueGuard, SiteGuard
 from cat_bert.apps.server.scheduler import Scheduler
 from cat_bert.apps.server.schema import (
@@ -35,9 +35,10 @@ from cat_bert.apps.server.served_files import ServedFiles
 from cat_bert.apps.server.uploads import Uploads
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.reader import Reader
-from cat_bert.reader.collection import HYBRID, Method
+from cat_bert.reader.documents.folder_filter import is_a_private_key
 from cat_bert.reader.documents.names import printable
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
+from cat_bert.reader.search.settings import HYBRID, SearchSettings
 
 _CAUSES = {408: "Sent too slowly", 413: "Too large", 422: "Malformed", 503: "Queue full"}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -57,17 +58,17 @@ def create_app(
     max_queue: int,
     hosts: Collection[str] | None = LOCAL_HOSTS,
     library: Library | None = None,
-    method: Method = HYBRID,
+    search_settings: SearchSettings = HYBRID,
 ) -> FastAPI:
     """`max_queue` counts requests being received, waiting or answered. No `hosts` means any.
 
-    `method` is for the documents that requests bring.
+    `search_settings` is for the documents that requests bring.
     """
     scheduler, uploads, served = Scheduler(reader), Uploads(), ServedFiles(library)
-    holdings = Holdings(scheduler, library, method)
+    service = DocumentService(scheduler, library, search_settings)
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(
-        title="CAT-BERT", version="1", docs_url=None, redoc_url=None, lifespan=holdings.watching
+        title="CAT-BERT", version="1", docs_url=None, redoc_url=None, lifespan=service.watching
     )
     app.add_middleware(QueueGuard, max_queue)
     app.add_middleware(SiteGuard, hosts)
@@ -88,16 +89,16 @@ def create_app(
 
     @app.post("/v1/documents/answer", responses=_PROBLEMS)
     async def answer_from_documents(request: DocumentsRequest, connection: Request) -> AnswerReply:
-        return reply(request.question, await _while_connected(connection, holdings.answer(request)))
+        return reply(request.question, await _while_connected(connection, service.answer(request)))
 
     @app.post("/v1/documents/search", responses=_PROBLEMS)
     async def search(request: SearchRequest, connection: Request) -> SearchReply:
-        return SearchReply(passages=await _while_connected(connection, holdings.search(request)))
+        return SearchReply(passages=await _while_connected(connection, service.search(request)))
 
     @app.post("/v1/documents/index", responses=_PROBLEMS)
     async def make_more_vectors(request: Scope, connection: Request) -> Progress:
         """Works for a second on the documents that it brings, as each question does."""
-        return await _while_connected(connection, holdings.index(request))
+        return await _while_connected(connection, service.index(request))
 
     @app.get("/v1/documents")
     def list_documents() -> DocumentList:
@@ -121,9 +122,16 @@ def create_app(
         return await _while_connected(connection, work)
 
     @app.post("/v1/text", responses=_PROBLEMS, openapi_extra=_FILE_BODY)
-    async def file_as_text(name: _Name, connection: Request) -> DocumentText:
-        """The body is the file. Its name helps to tell the format, and is never opened."""
+    async def file_as_text(
+        name: _Name, connection: Request, in_folder: bool = False
+    ) -> DocumentText:
+        """The body is the file. Its name helps to tell the format, and is never opened.
+
+        With `in_folder`, a private key is refused, as it is in a folder of the service's own.
+        """
         data = await _body(connection)
+        if in_folder and is_a_private_key(data):
+            raise InputError(f"{printable(name)}: it holds a private key")
         return await _while_connected(connection, uploads.as_text(printable(name), data))
 
     @app.post("/v1/page", responses=_PROBLEMS, openapi_extra=_FILE_BODY)

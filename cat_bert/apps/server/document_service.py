@@ -1,4 +1,4 @@
-"""The documents that the service answers from: its own, and those that requests bring."""
+"""Answers and searches over the service's own documents, and those that requests bring."""
 
 import asyncio
 import contextlib
@@ -19,32 +19,34 @@ from cat_bert.apps.server.schema import (
 )
 from cat_bert.errors import InputError, inside
 from cat_bert.reader.answering.pipeline import DocumentQuery
-from cat_bert.reader.collection import SECONDS_WORTH_WAITING, Documents, Method
+from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.documents.names import NameResolver
+from cat_bert.reader.index.entries import by_name
 from cat_bert.reader.index.store import Store
-from cat_bert.reader.index.watching import ATTEMPTS, STILL_CHANGING, Watcher, is_stale
+from cat_bert.reader.library import ATTEMPTS, STILL_CHANGING, Library, is_stale
+from cat_bert.reader.search.settings import SearchSettings
 
 _Quoted = TypeVar("_Quoted", Answer, Passage)
 
 
-class Holdings:
-    def __init__(self, scheduler: Scheduler, library: Library | None, method: Method) -> None:
-        self._scheduler, self._library, self._method = scheduler, library, method
-        self._watcher = Watcher(library, reports=True) if library else None
+class DocumentService:
+    def __init__(
+        self, scheduler: Scheduler, library: Library | None, search_settings: SearchSettings
+    ) -> None:
+        self._scheduler, self._library, self._search_settings = scheduler, library, search_settings
         # A client sends the same documents with each question. They are only ever in memory.
         self._selected = functools.lru_cache(4)(self._select)
         self._last_sent: Documents | None = None
 
     @contextlib.asynccontextmanager
     async def watching(self, _app: object) -> AsyncIterator[None]:
-        if self._library:
-            self._library.documents.make_vectors(SECONDS_WORTH_WAITING)
-        with self._watcher or contextlib.nullcontext():
+        library = self._library
+        with library.watching(logs_progress=True) if library else contextlib.nullcontext():
             yield
 
     async def answer(self, request: DocumentsRequest) -> list[Answer]:
-        return await self._quoting(
+        return await self._retrying_if_stale(
             request, lambda query: self._scheduler.answer(request.characters, query, request.top_k)
         )
 
@@ -52,24 +54,26 @@ class Holdings:
         def passages(query: DocumentQuery) -> list[Passage]:
             return query.documents.passages(query.question, query.history, request.top_k)
 
-        return await self._quoting(
+        return await self._retrying_if_stale(
             request,
             lambda query: self._scheduler.run(request.characters, lambda: passages(query())),
         )
 
     async def index(self, scope: Scope) -> Progress:
         served = self._served_for(scope)
-        documents = await self._scheduler.run(scope.characters, lambda: self._about(scope, served))
-        made, total = documents.progress
+        documents = await self._scheduler.run(
+            scope.characters, lambda: self._documents_for(scope, served)
+        )
+        made, total = documents.embedding.progress
         return Progress(made=made, total=total)
 
-    async def _quoting(
+    async def _retrying_if_stale(
         self,
         request: DocumentsRequest,
         work: Callable[[Callable[[], DocumentQuery]], Awaitable[list[_Quoted]]],
     ) -> list[_Quoted]:
         """Does the work again if a served file that it quotes has changed meanwhile."""
-        with self._watcher.answering() if self._watcher else contextlib.nullcontext():
+        with self._library.watcher.answering() if self._library else contextlib.nullcontext():
             for _ in range(ATTEMPTS):
                 served = self._served_for(request)
                 found = await work(functools.partial(self._query, request, served))
@@ -79,7 +83,7 @@ class Holdings:
         raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
 
     def _query(self, request: DocumentsRequest, served: Documents | None) -> DocumentQuery:
-        return request.to_query(self._about(request, served))
+        return request.to_query(self._documents_for(request, served))
 
     def _served_for(self, scope: Scope) -> Documents | None:
         if not (self._library or scope.documents):
@@ -88,17 +92,17 @@ class Holdings:
             )
         return self._library.documents if self._library and scope.takes_served else None
 
-    def _about(self, scope: Scope, served: Documents | None) -> Documents:
+    def _documents_for(self, scope: Scope, served: Documents | None) -> Documents:
         if scope.characters > MAX_SENT_CHARACTERS:
             raise HTTPException(413, f"documents: the limit is {MAX_SENT_CHARACTERS:,} characters")
         with inside("documents"):
             sent = tuple(each.to_document() for each in scope.documents or ())
         if served and not (sent or scope.only):
             return served
-        made, total = served.progress if served else (0, 0)
+        made, total = served.embedding.progress if served else (0, 0)
         documents = self._selected(served, sent, tuple(scope.only or ()), made == total)
         # Each request makes more of their vectors, so no work goes on after a client has gone.
-        documents.make_vectors(SECONDS_WORTH_WAITING)
+        documents.embedding.run_briefly()
         return documents
 
     def _select(
@@ -113,11 +117,15 @@ class Holdings:
             with inside("only"):
                 return served.only(only)
         with inside("documents"):
-            every = Documents([*(served.entries.values() if served else ()), *sent], method=None)
+            every = by_name([*(served.entries.values() if served else ()), *sent])
         with inside("only"):
-            entries = (every.only(only) if only else every).entries.values()
+            names = NameResolver(every).resolve_all(only) if only else every
         # A person adds one file to many, whose vectors are then at hand. The saved index gives
         # the served files' vectors, and takes no others.
-        store, earlier = Store() if served else None, self._last_sent
-        self._last_sent = Documents(list(entries), (), self._method, store, earlier)
+        self._last_sent = Documents(
+            [every[name] for name in names],
+            self._search_settings,
+            store=Store() if served else None,
+            previous=self._last_sent,
+        )
         return self._last_sent

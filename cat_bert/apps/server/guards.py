@@ -56,20 +56,20 @@ class QueueGuard:
 
     def __init__(self, app: ASGIApp, max_queue: int) -> None:
         self._app = app
-        self._free_places = max_queue
+        self._free_slots = max_queue
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST":
             return await self._app(scope, receive, send)
-        if not self._free_places:
+        if not self._free_slots:
             return await _busy("the queue is full")(scope, receive, send)
-        self._free_places -= 1
+        self._free_slots -= 1
         try:
             await self._app(scope, _within_limits(scope, receive), send)
         except asyncio.CancelledError:  # Uvicorn cancels what is left when it shuts down.
             await _busy("the service is stopping")(scope, receive, send)
         finally:
-            self._free_places += 1
+            self._free_slots += 1
 
 
 class LingeringClose:

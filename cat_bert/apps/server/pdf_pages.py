@@ -15,7 +15,7 @@ from cat_bert.reader.documents.parsers.pdf.geometry import Box
 from cat_bert.reader.documents.parsers.pdf.pages import read_page
 from cat_bert.reader.documents.parsers.pdf.reading import open_pdf
 
-_LONGEST_SIDE = 2200  # Pixels: 200 to the inch on a letter page.
+_MAX_SIDE_LENGTH = 2200  # Pixels: 200 to the inch on a letter page.
 _ASCENT, _DESCENT = 0.85, 0.25  # Ems.
 
 
@@ -26,11 +26,11 @@ def draw(number: int, name: str, job: Job) -> dict[str, Any]:
             raise InputError(f"has no page {number}")
         try:
             page = pdf[number - 1]
-            bitmap = page.render(_LONGEST_SIDE / max(page.get_size()))
+            bitmap = page.render(_MAX_SIDE_LENGTH / max(page.get_size()))
         except pypdfium2.PdfiumError:
             raise InputError(f"page {number} is damaged") from None
         words = list(_words(pdf, page, bitmap))
-        bitmap.to_pil().save(image := io.BytesIO(), "WEBP", quality=80, method=0)
+        bitmap.to_pil().save(image := io.BytesIO(), "WEBP", quality=80, search_settings=0)
         url = f"data:image/webp;base64,{base64.b64encode(image.getvalue()).decode()}"
         return {"image": url, "width": bitmap.width, "height": bitmap.height, "words": words}
 

@@ -14,7 +14,7 @@ from cat_bert.reader.answering.pipeline import DocumentQuery
 from cat_bert.reader.collection import MAX_PASSAGES, Documents
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
-from cat_bert.reader.index.watching import carried_over
+from cat_bert.reader.history import checked_turn, relocated
 
 MAX_HISTORY = 1000
 MAX_NAME_CHARACTERS = 4096
@@ -62,7 +62,8 @@ class AnswerRequest(_Question):
     def to_query(self) -> DocumentQuery:
         with inside("passage"):
             documents = Documents.of_passage(self.passage)
-        return DocumentQuery(documents, self.question, self._checked_history(documents.checked))
+        history = self._checked_history(lambda turn: checked_turn(turn, documents.entries))
+        return DocumentQuery(documents, self.question, history)
 
 
 class DocumentText(BaseModel):
@@ -140,8 +141,9 @@ class DocumentsRequest(Scope, _Question):
         """A turn may cite a document that `only` leaves out, or a served one that has changed."""
 
         def checked(turn: Exchange) -> Exchange:
-            may_be_gone = self.takes_served or self.only
-            return documents.checked(carried_over(turn, documents) if may_be_gone else turn)
+            if self.takes_served or self.only:
+                turn = relocated(turn, documents.entries)
+            return checked_turn(turn, documents.entries)
 
         return DocumentQuery(documents, self.question, self._checked_history(checked))
 
@@ -151,7 +153,7 @@ class SearchRequest(DocumentsRequest):
 
 
 class Progress(BaseModel):
-    made: int = Field(description="How many parts have their vectors.")
+    made: int = Field(description="How many chunks have their vectors.")
     total: int
 
 

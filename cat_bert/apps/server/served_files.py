@@ -9,8 +9,7 @@ from cat_bert.apps.server.short_names import ShortNames
 from cat_bert.core.files import read_bytes
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.index.entries import Entry
-from cat_bert.reader.index.library import Library
-from cat_bert.reader.index.watching import STILL_CHANGING, progress_line
+from cat_bert.reader.library import STILL_CHANGING, Library
 
 
 class ServedFiles:
@@ -18,16 +17,16 @@ class ServedFiles:
 
     def __init__(self, library: Library | None) -> None:
         self._library = library
-        self.short_name = ShortNames(library.paths if library else ())
+        self.short_name = ShortNames(library.files.paths if library else ())
 
     def listing(self) -> DocumentList:
         documents = self._library.documents if self._library else Documents([])
-        made, total = documents.progress
+        made, total = documents.embedding.progress
         return DocumentList(
             documents=list(map(self._listed, documents.entries.values())),
             skipped=list(documents.skipped),
             warnings=list(documents.warnings),
-            indexing=progress_line(documents),
+            indexing=documents.embedding.status,
             progress=Progress(made=made, total=total),
             short_skipped=list(map(self.short_name, documents.skipped)),
         )

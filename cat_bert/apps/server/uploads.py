@@ -12,15 +12,15 @@ from cat_bert.errors import InputError
 from cat_bert.reader.documents.isolation import Parser
 
 MAX_SECONDS = 100  # Less than the page waits, so that it can give the cause.
-_AT_ONCE = 4  # Each may take gigabytes.
+_MAX_PROCESSES = 4  # Each may take gigabytes.
 
 _Result = TypeVar("_Result")
 
 
 class Uploads:
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(_AT_ONCE)
-        self._threads = ThreadPoolExecutor(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_PROCESSES)
+        self._threads = ThreadPoolExecutor(_MAX_PROCESSES)
 
     async def as_text(self, name: str, data: bytes) -> DocumentText:
         return await self._isolated(
@@ -34,7 +34,7 @@ class Uploads:
 
     async def _isolated(self, name: str, work: Callable[[Parser], _Result]) -> _Result:
         try:
-            async with self._places, asyncio.timeout(MAX_SECONDS):
+            async with self._slots, asyncio.timeout(MAX_SECONDS):
                 with Parser() as parser:
                     return await asyncio.wrap_future(self._threads.submit(work, parser))
         except TimeoutError:

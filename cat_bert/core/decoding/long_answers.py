@@ -9,8 +9,8 @@ from cat_bert.core.runtimes.base import Logits
 
 # A piece is quoted if it has this chance of being in the answer. It is low, since a sentence too
 # many costs a person a moment, and a sentence too few costs them the answer.
-_LEAST_CHANCE = 0.1
-_LEAST_CHANCE_OF_CORE = 0.5
+_MIN_CHANCE = 0.1
+_MIN_CHANCE_OF_CORE = 0.5
 
 
 class LongAnswer(NamedTuple):
@@ -39,4 +39,4 @@ def long_answer(logits: Logits, offset: int, starts: np.ndarray, ends: np.ndarra
     )
     # The start and the end each say once whether there is an answer, so their sum says it twice.
     log_odds = float(every_span - logits.start[0] - logits.end[0]) / 2
-    return LongAnswer(reach(_LEAST_CHANCE), reach(_LEAST_CHANCE_OF_CORE), log_odds, kinds)
+    return LongAnswer(reach(_MIN_CHANCE), reach(_MIN_CHANCE_OF_CORE), log_odds, kinds)

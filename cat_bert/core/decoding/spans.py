@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cat_bert.config import ModelSpec
-from cat_bert.core.decoding.candidates import Candidates, YesOrNoVote
+from cat_bert.core.decoding.n_best import NBest, YesOrNoLogits
 from cat_bert.core.dialogue import CLASSES, Span
 from cat_bert.core.runtimes.base import Logits
 from cat_bert.core.text.words import Words
@@ -46,7 +46,7 @@ class SpanCollector:
         self._classes.append((logit.max(), logits.classes.astype(float)))
         self._found.append(np.stack([logit, first + pieces.start, last + pieces.start], axis=1))
 
-    def candidates(self, passage: str, starts: np.ndarray, ends: np.ndarray) -> Candidates:
+    def candidates(self, passage: str, starts: np.ndarray, ends: np.ndarray) -> NBest:
         """`starts` and `ends` are the character offsets of the passage's wordpieces."""
         found = np.concatenate(self._found or [np.empty((0, 3))])
         by_text: dict[str, tuple[Span, float]] = {}
@@ -64,14 +64,14 @@ class SpanCollector:
         if spans and self._spec.expected_f1:
             spans = by_expected_f1(spans)
         # A window that does not hold the answer scores no answer highly, so the lowest is used.
-        by_spans = Candidates(passage, spans, min(self._no_answer, default=None))
+        by_spans = NBest(passage, spans, min(self._no_answer, default=None))
         if not (by_text and self._classes[0][1].size):
             return by_spans
         if self._spec.features.full_labels:
             return self._with_classes(by_spans)
         return self._with_classifier(by_spans)
 
-    def _with_classifier(self, found: Candidates) -> Candidates:
+    def _with_classifier(self, found: NBest) -> NBest:
         """The poster's: no answer if the span head says so, or the classifier's sigmoid passes 0.5.
 
         The poster gives this rule for its ensemble, and none for its single classifier model.
@@ -81,7 +81,7 @@ class SpanCollector:
             vote = max(vote, found.no_answer)
         return replace(found, no_answer=vote)
 
-    def _with_classes(self, found: Candidates) -> Candidates:
+    def _with_classes(self, found: NBest) -> NBest:
         """From the window with the best span, which holds the evidence."""
         _, logits = max(self._classes, key=lambda pair: pair[0])
         kinds, *acts = np.split(logits, np.cumsum([len(names) for names in CLASSES[:-1]]))
@@ -91,7 +91,7 @@ class SpanCollector:
         # On the spans' scale, so that all the spans together get their kind's probability.
         all_spans = np.logaddexp.reduce([logit for _, logit in found.answers])
         _, yes, no, unknown = (all_spans + kinds - kinds[0]).tolist()
-        vote = YesOrNoVote(float(np.logaddexp(yes, no)), yes - no)
+        vote = YesOrNoLogits(float(np.logaddexp(yes, no)), yes - no)
         if not self._spec.margin_decoding:
             return replace(found, no_answer=unknown, acts=chosen, yes_or_no=vote)
         # The span layer says whether there is an answer, and the class layer only what kind.

@@ -5,17 +5,17 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from cat_bert.core.decoding.candidates import Candidates
 from cat_bert.core.decoding.long_answers import LongAnswer, long_answer
+from cat_bert.core.decoding.n_best import NBest
 from cat_bert.core.decoding.spans import SpanCollector
 from cat_bert.core.features.featurizer import TurnWindows, Window, pieces_of
 from cat_bert.core.inference.predictor import Predictor
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
-WINDOWS_AT_ONCE = 64
+WINDOWS_PER_BATCH = 64
 
 
-class Reading:
+class BatchReader:
     """Reads a batch of windows at a time, so that the caller can pause or give up."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Reading:
         self._unfinished = deque(turns)
         self._collector, self._collected = self._new_collector(), 0
 
-    def advance(self, count: int) -> list[Candidates]:
+    def advance(self, count: int) -> list[NBest]:
         """Reads up to `count` more windows, and gives the candidates of the turns that they end."""
         batch, finished = list(itertools.islice(self._windows, count)), []
         scores = self._predictor.runtime.by_head([window.inputs for window in batch])
@@ -55,7 +55,7 @@ class Reading:
         predictor = self._predictor
         return SpanCollector(predictor.spec, predictor.featurizer.says_yes_or_no, predictor.head)
 
-    def _conclude(self, turn: TurnWindows, collector: SpanCollector) -> Candidates:
+    def _conclude(self, turn: TurnWindows, collector: SpanCollector) -> NBest:
         """Where the answer looks like a yes or no, a second reading of the evidence says which."""
         predictor, tokens = self._predictor, turn.passage
         found = collector.candidates(turn.query.passage, tokens.starts, tokens.ends)
@@ -81,10 +81,10 @@ def read_all(
     predictor: Predictor,
     turns: Sequence[TurnWindows],
     between_batches: Callable[[], None] = lambda: None,
-) -> Iterator[Candidates]:
+) -> Iterator[NBest]:
     """For each turn in order. `between_batches` may raise to stop the work."""
-    reading = Reading(predictor, turns)
+    reading = BatchReader(predictor, turns)
     while reading.windows_left:
-        finished = reading.advance(WINDOWS_AT_ONCE)
+        finished = reading.advance(WINDOWS_PER_BATCH)
         between_batches()
         yield from finished

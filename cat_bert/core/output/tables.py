@@ -9,19 +9,19 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _BREAKS = re.compile("[\\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
-class Sheet(NamedTuple):
+class ResultTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
     note: str = ""
 
 
-def to_markdown(sheets: Iterable[Sheet]) -> str:
+def to_markdown(tables: Iterable[ResultTable]) -> str:
     blocks = []
-    for sheet in sheets:
-        lines = ["| " + " | ".join(map(_text, row)) + " |" for row in (sheet.header, *sheet.rows)]
-        lines.insert(1, "|---" * len(sheet.header) + "|")
-        blocks += [f"### {_text(sheet.title)}", _text(sheet.note), "\n".join(lines)]
+    for table in tables:
+        lines = ["| " + " | ".join(map(_text, row)) + " |" for row in (table.header, *table.rows)]
+        lines.insert(1, "|---" * len(table.header) + "|")
+        blocks += [f"### {_text(table.title)}", _text(table.note), "\n".join(lines)]
     return "\n\n".join(filter(None, blocks))
 
 

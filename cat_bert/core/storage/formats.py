@@ -67,11 +67,11 @@ def migrate(stored: dict[str, Any]) -> dict[str, Any]:
         tasks = model.get("tasks")
         model.setdefault("english_only", isinstance(tasks, list) and LONG_ANSWERS in tasks)
     # Up to version 6, `excerpts` also chose the labels and the decoder.
-    for settings in (stored, stored.get("config"), model):
+    for settings in (stored, stored.get("config", {}), stored.get("model", {})):
         match settings:
-            case {"features": {"excerpts": True} as features} as with_excerpts:
+            case {"features": {"excerpts": True} as features}:
                 features.setdefault("literal_labels", True)
-                with_excerpts.setdefault("margin_decoding", True)
+                settings.setdefault("margin_decoding", True)
     return stored
 
 

@@ -12,7 +12,7 @@ from cat_bert.core.tokenizers.base import Tokenizer, Tokens
 # Combining accents stay with their letter.
 _WORD = re.compile(r"\w[\w\u0300-\u036f]*|\S")
 # Normalising takes time quadratic in a run of accents. No word of GloVe's is this long.
-_LONGEST_WORD = 1024
+_MAX_WORD_LENGTH = 1024
 
 
 class WholeWords(Tokenizer):
@@ -27,7 +27,7 @@ class WholeWords(Tokenizer):
     def _split(self, texts: Sequence[str]) -> Iterator[Tokens]:
         for text in texts:
             found = list(_WORD.finditer(text))
-            words = [unicodedata.normalize("NFC", word[0][:_LONGEST_WORD]) for word in found]
+            words = [unicodedata.normalize("NFC", word[0][:_MAX_WORD_LENGTH]) for word in found]
             starts, ends = np.array([word.span() for word in found], int).reshape(-1, 2).T
             yield Tokens(self._rows(words), starts, ends)
 

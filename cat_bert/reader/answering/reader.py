@@ -15,6 +15,7 @@ from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
 from cat_bert.reader.collection import Documents
+from cat_bert.reader.history import checked_turn, restricted_to
 
 Names = str | Iterable[str] | None  # Of the documents that a call is limited to.
 
@@ -92,7 +93,7 @@ class Conversation:
         )
         self._history = list(history)
         for exchange in self._history:
-            self._documents.checked(exchange)
+            checked_turn(exchange, self._documents.entries)
 
     @property
     def history(self) -> tuple[Exchange, ...]:
@@ -122,7 +123,7 @@ class Conversation:
         if only is None:
             return DocumentQuery(documents, question, history)
         documents = documents.only(only)
-        return DocumentQuery(documents, question, documents.visible(history))
+        return DocumentQuery(documents, question, restricted_to(history, documents.entries))
 
     def pick(self, passage: Passage) -> Answer:
         """Makes a passage the last question's answer, so that the conversation goes on from it."""
@@ -131,7 +132,7 @@ class Conversation:
         start, end, source = passage.start, passage.end, passage.source
         name = source.document if source else None
         exchange = Exchange(self._history[-1].question, start, end, document=name)
-        self._history[-1] = self._documents.checked(exchange)
+        self._history[-1] = checked_turn(exchange, self._documents.entries)
         evidence = Evidence(passage.text, start, end)
         return Answer("span", passage.text, start, end, passage.score, evidence, source)
 

@@ -11,7 +11,7 @@ from cat_bert.reader.documents.drafts import PAGE_BREAK, Content, SectionEnd, Ta
 
 _BETWEEN_BLOCKS = "\n\n"  # Also between items and rows, so that each ends a sentence.
 _BETWEEN_CELLS = " | "
-_LONGEST_TITLE = 200
+_MAX_TITLE_LENGTH = 200
 # A terminal's colours, control characters, soft hyphens, zero-width spaces and lone surrogates.
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
@@ -38,7 +38,7 @@ def assemble(name: str, content: Content, limit: int) -> Document:
     return Document(
         name,
         text,
-        " ".join(_INVISIBLE.sub("", content.title).split())[:_LONGEST_TITLE],
+        " ".join(_INVISIBLE.sub("", content.title).split())[:_MAX_TITLE_LENGTH],
         tuple(assembly.pages),
         tuple(sorted(blocks, key=lambda block: (block.start, block.kind != "list"))),
         tuple(assembly.lines),

@@ -11,7 +11,7 @@ from cat_bert.answers import Source
 from cat_bert.reader.documents.blocks import GUESSED_LEVEL, Block
 from cat_bert.reader.documents.plain_text import guess_blocks
 
-LONGEST_HEADING = 100  # Characters of it that are shown.
+MAX_HEADING_LENGTH = 100  # Characters of it that are shown.
 _DEEPEST_SECTION = 12
 
 
@@ -59,7 +59,7 @@ class Document:
         return sections
 
     def heading_text(self, heading: Block) -> str:
-        shown = self.text[heading.start : min(heading.end, heading.start + LONGEST_HEADING)]
+        shown = self.text[heading.start : min(heading.end, heading.start + MAX_HEADING_LENGTH)]
         return " ".join(shown.split()).lstrip("# ")
 
     def source(self, offset: int) -> Source:
@@ -89,7 +89,7 @@ class Document:
         return " > ".join(next(texts) for _, texts in alike) or None
 
     def _shown_heading(self, heading: Block) -> str:
-        return self.heading_text(heading) + "…" * (heading.end - heading.start > LONGEST_HEADING)
+        return self.heading_text(heading) + "…" * (heading.end - heading.start > MAX_HEADING_LENGTH)
 
     @cached_property
     def _line_ends(self) -> list[int]:

@@ -88,10 +88,10 @@ def parse(name: str, job: Job) -> Document:
 
 
 def unzipped(name: str, data: bytes) -> bytes:
-    return _unzip(data, _most_bytes(name) + 1) if name.lower().endswith(".gz") else data
+    return _unzip(data, _max_bytes(name) + 1) if name.lower().endswith(".gz") else data
 
 
-def _most_bytes(name: str) -> int:
+def _max_bytes(name: str) -> int:
     """What is past this would be refused, so it is not unzipped."""
     return limits.MAX_MARKUP_BYTES if BY_SUFFIX.get(suffix_of(name)) is HTML else limits.MAX_BYTES
 

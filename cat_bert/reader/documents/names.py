@@ -1,8 +1,49 @@
-"""Paths as people type them, and as they are shown."""
+"""Documents' names, as people type them and as they are shown."""
 
 import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from cat_bert.answers import Source
+from cat_bert.errors import InputError
+
+
+class NameResolver:
+    """Finds a document by its name or the end of it, as leave.md is of handbook/leave.md."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+
+    def resolve(self, name: str) -> str:
+        if not isinstance(name, str):
+            raise InputError(f"a document's name must be a string, not {type(name).__name__}")
+        if name in self._names:
+            return name
+        found = self._by_ending.get(with_slashes(name))
+        if not found:
+            raise unknown_document(name)
+        if len(found) > 1:
+            raise InputError(f"{name!r} may be {found[0]!r} or {found[1]!r}; give more of its name")
+        return found[0]
+
+    def resolve_all(self, names: str | Iterable[str]) -> list[str]:
+        """Each document once, in the order given."""
+        resolved = dict.fromkeys(map(self.resolve, [names] if isinstance(names, str) else names))
+        if not resolved:
+            raise InputError("name at least one document")
+        return list(resolved)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self._names:
+            for ending in endings(name):
+                names.setdefault(ending, []).append(name)
+        return names
+
+
+def unknown_document(name: object) -> InputError:
+    return InputError(f"there is no document named {str(name)[:200]!r}")
 
 
 def endings(path: str) -> list[str]:

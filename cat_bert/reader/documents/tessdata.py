@@ -17,7 +17,7 @@ _USUAL_FOLDERS = (
     "opt/homebrew/share/tessdata",
     "Program Files/Tesseract-OCR/tessdata",
 )
-_MOST_LANGUAGES = 3  # Each slows it down, so of a whole set only English is used.
+_MAX_LANGUAGES = 3  # Each slows it down, so of a whole set only English is used.
 
 
 class Tessdata(NamedTuple):
@@ -39,6 +39,6 @@ def installed() -> Tessdata | None:
             found - {"osd", "equ", "snum"}, key=lambda name: (name != "eng", name)
         ):
             return Tessdata(
-                folder, "+".join(languages[: 1 if len(languages) > _MOST_LANGUAGES else None])
+                folder, "+".join(languages[: 1 if len(languages) > _MAX_LANGUAGES else None])
             )
     return None

@@ -14,10 +14,10 @@ from cat_bert.reader.documents.drafts import Job
 
 TIMED_OUT = 1  # The status with which the watchdog ends a process.
 _FAILED = 3
-_MOST_CORES = 4
+_MAX_CORES = 4
 
 
-def main(most_bytes: int) -> None:
+def main(max_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
@@ -29,12 +29,12 @@ def main(most_bytes: int) -> None:
         import resource
 
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-        most = most_bytes if ceiling == resource.RLIM_INFINITY else min(most_bytes, ceiling)
+        most = max_bytes if ceiling == resource.RLIM_INFINITY else min(max_bytes, ceiling)
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the user's document.
     while True:  # Until the parent ends it, or has gone and left stdin at its end.
         task, name, data, limit, seconds = pickle.load(sys.stdin.buffer)
-        pickle.dump(_reply(task, name, data, limit, seconds, most_bytes), replies)
+        pickle.dump(_reply(task, name, data, limit, seconds, max_bytes), replies)
         replies.flush()
 
 
@@ -44,7 +44,7 @@ def _reply(
     data: bytes,
     limit: int,
     seconds: float,
-    most_bytes: int,
+    max_bytes: int,
 ) -> object:
     def restart_watchdog() -> None:
         # Its thread does not need the GIL, so it can end a library that is stuck in C.
@@ -56,7 +56,7 @@ def _reply(
     except InputError as error:
         return error
     except MemoryError:
-        return InputError(f"takes more than the limit of {most_bytes / 1e9:g} GB of memory to read")
+        return InputError(f"takes more than the limit of {max_bytes / 1e9:g} GB of memory to read")
     except ImportError as error:
         return RunError(f"{name}: {error}; install cat-bert's requirements again")
     finally:
@@ -65,7 +65,7 @@ def _reply(
 
 def _cores() -> int:
     """Only Linux forks safely."""
-    return min(len(os.sched_getaffinity(0)), _MOST_CORES) if sys.platform == "linux" else 1
+    return min(len(os.sched_getaffinity(0)), _MAX_CORES) if sys.platform == "linux" else 1
 
 
 if __name__ == "__main__":

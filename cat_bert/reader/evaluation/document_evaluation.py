@@ -1,4 +1,4 @@
-"""Asks marked questions of documents as `chat` would, and says which replies are right."""
+"""Asks labelled questions of documents as `chat` would, and says which replies are right."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from cat_bert.reader.answering.reader import Reader
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.names import endings, with_slashes
 from cat_bert.reader.evaluation.questions import Question, holds
+from cat_bert.reader.history import restricted_to
 
 Verdict = Literal["right", "wrong", "abstained"]
 
@@ -23,7 +24,7 @@ class Outcome(NamedTuple):
     question: Question
     answer: Answer
     verdict: Verdict
-    # For a miss: the reader's if it was given a part that answers, or if none does.
+    # For a miss: the reader's if it was given a chunk that answers, or if none does.
     missed_by: Literal["search", "reader"] | None
 
 
@@ -44,7 +45,7 @@ def verdict_on(question: Question, answer: Answer) -> Verdict:
     return "right" if is_right else "wrong"
 
 
-def trial(
+def evaluate_conversations(
     reader: Reader, documents: Documents, conversations: Sequence[Sequence[Question]]
 ) -> Iterator[Outcome]:
     """Each conversation goes on from the model's own answers."""
@@ -58,7 +59,7 @@ def trial(
                 so_far = tuple((turn.about, turn.text) for turn in turns[:count])
                 if question.is_scored or so_far not in histories:
                     asked = asked_of(documents, question)
-                    seen = asked.visible(history)
+                    seen = restricted_to(history, asked.entries)
                     chat = reader.conversation(asked, seen)
                     answer, histories[so_far] = chat.ask(question.text), chat.history[-1]
                     if question.is_scored:
@@ -78,12 +79,12 @@ def _outcome(
         return Outcome(question, answer, verdict, None)
     is_placed = question.documents or question.evidence or not question.yes_or_no
     is_the_searchs = (
-        documents.is_searched
+        documents.retriever.ranker
         and question.is_answerable
         and is_placed
         and not any(
-            question.is_answered_by(hit.part.document.name, hit.part.text)
-            for hit in documents.parts_to_read(question.text, history)
+            question.is_answered_by(hit.chunk.document.name, hit.chunk.text)
+            for hit in documents.retriever.chunks_to_read(question.text, history)
         )
     )
     return Outcome(question, answer, verdict, "search" if is_the_searchs else "reader")

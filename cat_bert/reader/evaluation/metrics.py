@@ -1,11 +1,11 @@
-"""The figures of a trial over documents: what people got, and whether the confidence told them."""
+"""Accuracy, abstention and calibration, over the outcomes of `evaluate --documents`."""
 
 import bisect
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import mean
 from cat_bert.reader.evaluation.document_evaluation import Outcome
 
@@ -14,21 +14,21 @@ _EDGES = (0.0, 0.2, 0.4, 0.6, LIKELY, 1.0)
 _VERDICTS = ("right", "wrong", "abstained")
 
 
-def figures_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def metrics_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Confidence is judged on the answers that were given, and not on "no answer"."""
     answerable = [each for each in outcomes if each.question.is_answerable]
     others = [each for each in outcomes if not each.question.is_answerable]
     verdicts = Counter[str](each.verdict for each in answerable)
     missed_by = Counter(each.missed_by for each in answerable)
     given = [(o.answer.score, o.verdict == "right") for o in outcomes if o.answer.kind != "none"]
-    bands = []
+    bins = []
     for low, high in zip(_EDGES, _EDGES[1:], strict=False):
         inside = [(score, right) for score, right in given if low <= min(score, 0.999) < high]
-        band = {"from": low, "to": high, "answers": len(inside)}
+        row = {"from": low, "to": high, "answers": len(inside)}
         scores, rights = [score for score, _ in inside], [right for _, right in inside]
-        bands.append(band | {"right": sum(rights), "mean_score": mean(scores)})
+        bins.append(row | {"right": sum(rights), "mean_score": mean(scores)})
     bare = [each for each in outcomes if each.answer.kind in ("yes", "no")]
-    gaps = sum(abs(band["right"] - band["mean_score"] * band["answers"]) for band in bands)
+    gaps = sum(abs(row["right"] - row["mean_score"] * row["answers"]) for row in bins)
     return {
         "answerable": {"questions": len(answerable)} | {name: verdicts[name] for name in _VERDICTS},
         "missed_by": {"search": missed_by["search"], "reader": missed_by["reader"]},
@@ -40,7 +40,7 @@ def figures_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "confidence": {
             "area_under_the_curve": area_under_the_curve(given),
             "calibration_error": gaps / len(given) if given else None,
-            "bands": bands,
+            "bands": bins,
         },
     }
 
@@ -55,20 +55,20 @@ def area_under_the_curve(scored: Sequence[tuple[float, bool]]) -> float | None:
     return sum(beaten) / 2 / len(right) / len(wrong)
 
 
-def sheets_of(figures: dict[str, Any]) -> list[Sheet]:
+def metric_tables(metrics: dict[str, Any]) -> list[ResultTable]:
     answerable, others, confidence = (
-        figures[name] for name in ("answerable", "unanswerable", "confidence")
+        metrics[name] for name in ("answerable", "unanswerable", "confidence")
     )
     counts = [(f"Answerable: {v}", answerable[v], answerable["questions"]) for v in _VERDICTS]
     misses = answerable["questions"] - answerable["right"]
     counts += [
-        (f"Misses that were the {by}'s", n, misses) for by, n in figures["missed_by"].items()
+        (f"Misses that were the {by}'s", n, misses) for by, n in metrics["missed_by"].items()
     ]
     counts.append(("Unanswerable: declined", others["declined"], others["questions"]))
-    bare = figures["yes_or_no"]
+    bare = metrics["yes_or_no"]
     counts.append(("A bare yes or no: right", bare["right"], bare["said"]))
     rows = [[name, f"{count} of {of}", f"{count / of:.0%}"] for name, count, of in counts if of]
-    bands = [
+    bins = [
         [f"{b['from']:.0%} to {b['to']:.0%}", str(b["answers"]), f"{b['right'] / b['answers']:.0%}"]
         for b in confidence["bands"]
         if b["answers"]
@@ -79,12 +79,12 @@ def sheets_of(figures: dict[str, Any]) -> list[Sheet]:
         if confidence[name] is not None
     )
     return [
-        Sheet("Replies", ["", "Questions", "Share"], rows),
-        Sheet("Confidence", ["Score", "Answers", "Right"], bands, note),
+        ResultTable("Replies", ["", "Questions", "Share"], rows),
+        ResultTable("Confidence", ["Score", "Answers", "Right"], bins, note),
     ]
 
 
-def misses_of(outcomes: Sequence[Outcome]) -> Sheet:
+def table_of_misses(outcomes: Sequence[Outcome]) -> ResultTable:
     rows = [
         [
             _shortened(each.question.text),
@@ -95,7 +95,7 @@ def misses_of(outcomes: Sequence[Outcome]) -> Sheet:
         for each in outcomes
         if each.missed_by
     ]
-    return Sheet("Misses", ["Question", "Reply", "Score", "Missed by"], rows)
+    return ResultTable("Misses", ["Question", "Reply", "Score", "Missed by"], rows)
 
 
 def _shortened(text: str) -> str:

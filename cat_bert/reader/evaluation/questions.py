@@ -21,7 +21,7 @@ class Question:
 
     text: str
     documents: tuple[str, ...] = ()  # By their names, or the ends of their paths.
-    evidence: tuple[str, ...] = ()  # Any one of these pieces answers it.
+    evidence: tuple[str, ...] = ()  # Any one of these answers it.
     answer: str = ""  # The right words, "yes" or "no".
     about: str = ""  # The one document that it is asked of, if not all.
     is_scored: bool = True  # An earlier turn is only asked.
@@ -35,10 +35,10 @@ class Question:
         return _YES_OR_NO.get(self.answer.lower().rstrip("."))
 
     def is_answered_by(self, document: str, text: str) -> bool:
-        """Whether it holds the marked words or, where none are marked, is of a right document."""
+        """Whether it holds the labelled words or, where there are none, is of a right document."""
         if self.evidence:
             folded = fold(text)
-            return any(fold(marked).strip() in folded for marked in self.evidence)
+            return any(fold(evidence).strip() in folded for evidence in self.evidence)
         if self.answer and not self.yes_or_no:
             return holds(text, self.answer)
         return any(is_named(document, name) for name in self.documents)
@@ -51,13 +51,13 @@ def holds(text: str, phrase: str) -> bool:
 
 def read_conversations(path: Path) -> list[list[Question]]:
     """From a spreadsheet or from JSON lines."""
-    conversations = _of_sheet(path) if is_spreadsheet(path) else _of_lines(path)
+    conversations = _from_spreadsheet(path) if is_spreadsheet(path) else _from_json_lines(path)
     if not conversations:
         raise InputError(f"{path}: holds no questions")
     return conversations
 
 
-def _of_lines(path: Path) -> list[list[Question]]:
+def _from_json_lines(path: Path) -> list[list[Question]]:
     conversations = []
     for number, line in enumerate(files.read_text(path).split("\n"), 1):
         if line.strip():
@@ -97,20 +97,20 @@ def _texts(row: dict[str, Any], name: str) -> tuple[str, ...]:
     return tuple(text for text in texts if text.strip())
 
 
-def _of_sheet(path: Path) -> list[list[Question]]:
+def _from_spreadsheet(path: Path) -> list[list[Question]]:
     """Rows with one `conversation` are its turns, and so are rows with one `passage`."""
     conversations: list[list[Question]] = []
-    marks, last = ("document", "evidence", "answer"), None
-    columns = ("question", *marks, "about", "conversation", "passage")
+    labels, last = ("document", "evidence", "answer"), None
+    columns = ("question", *labels, "about", "conversation", "passage")
     for number, cells in named_cells(path, ("question",), columns):
-        if not cells.keys() & set(marks):
+        if not cells.keys() & set(labels):
             raise InputError(f"{path}: it needs a column named document, answer or evidence")
         name = cells.get("conversation", cells.get("passage"))
         goes_on = bool(name and name == last) or (name == "" and "conversation" not in cells)
         if not (goes_on and conversations):
             conversations.append([])
         last = name or last
-        document, evidence, answer = (cells.get(mark, "") for mark in marks)
+        document, evidence, answer = (cells.get(label, "") for label in labels)
         if not (cells["question"] or document or evidence or answer):
             continue
         with inside(f"{path}, row {number}"):

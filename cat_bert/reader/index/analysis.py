@@ -1,4 +1,4 @@
-"""What the search needs to know of one document. It hangs on that document alone, and is saved."""
+"""What the search needs to know of one document. It depends on no other, and so is saved."""
 
 import hashlib
 import itertools
@@ -10,17 +10,17 @@ import numpy as np
 
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.index.chunks import (
+    Chunk,
     Extent,
-    Part,
     headings_over,
-    labelled,
     split,
     stem_of,
     title_of,
+    with_label,
 )
 from cat_bert.reader.index.terms import language_of, terms_of, words_of
 
-PARTS = np.dtype(
+CHUNKS = np.dtype(
     [
         ("extent", "<i4", 4),
         ("length", "<f4"),  # In terms.
@@ -30,7 +30,7 @@ PARTS = np.dtype(
         ("is_changelog", "?"),
     ]
 )
-POSTINGS = np.dtype([("term", "<u4"), ("part", "<u4"), ("count", "<u2"), ("in_heading", "?")])
+POSTINGS = np.dtype([("term", "<u4"), ("chunk", "<u4"), ("count", "<u2"), ("in_heading", "?")])
 
 _CONTENTS = re.compile(r"(?i)(?:table of |general |subject |concept )?(?:contents|index)\W*")
 # A line that ends in a page's number, or that is only a numbered heading.
@@ -46,10 +46,10 @@ _CHANGELOG_FILES = ("NEWS", "CHANGES", "HISTORY")  # As headings, these words me
 
 
 class Analysis(NamedTuple):
-    parts: np.ndarray  # Of PARTS.
+    chunks: np.ndarray  # Of CHUNKS.
     postings: np.ndarray  # Of POSTINGS.
     language: str
-    words: str  # Each once, with spaces between them, to mend typos by.
+    words: str  # Each once, with spaces between them, for spelling correction.
 
 
 def analyse(document: Document) -> Analysis:
@@ -64,27 +64,27 @@ def analyse(document: Document) -> Analysis:
         return [term for word in found for term in terms_of(word, language)]
 
     heading_starts = {block.start for block in document.blocks if block.kind == "heading"}
-    parts, postings = [], []
+    chunks, postings = [], []
     for at, extent in enumerate(split(document)):
-        part, headings = labelled(document, extent), headings_over(document, extent.start)
-        counts = Counter(terms(part.passage))
+        chunk, headings = with_label(document, extent), headings_over(document, extent.start)
+        counts = Counter(terms(chunk.passage))
         named = set(terms(" ".join([title, *headings[-1:]])))
         counts.update(set(terms(" ".join([file_name, *headings]))) - counts.keys())
         postings.append(
             np.array([(term, at, n, term in named) for term, n in counts.items()], POSTINGS)
         )
-        keys = _key(part.passage), _key(" ".join(words_of(part.text.lower())) or part.text)
-        navigation = _navigation(part, [title, *headings[-1:]], heading_starts)
+        keys = _key(chunk.passage), _key(" ".join(words_of(chunk.text.lower())) or chunk.text)
+        navigation = _navigation(chunk, [title, *headings[-1:]], heading_starts)
         is_history = is_changelog or any(map(_CHANGELOG.search, headings))
-        parts.append((extent, counts.total(), *keys, navigation, is_history))
-    spelt = {word.lower() for word in words if len(word) > 3 and word.isalpha()}
+        chunks.append((extent, counts.total(), *keys, navigation, is_history))
+    vocabulary = {word.lower() for word in words if len(word) > 3 and word.isalpha()}
     return Analysis(
-        np.array(parts, PARTS), np.concatenate(postings), language, " ".join(sorted(spelt))
+        np.array(chunks, CHUNKS), np.concatenate(postings), language, " ".join(sorted(vocabulary))
     )
 
 
 def extent_of(analysis: Analysis, at: int) -> Extent:
-    return Extent(*analysis.parts["extent"][at].tolist())
+    return Extent(*analysis.chunks["extent"][at].tolist())
 
 
 def _key(text: str) -> int:
@@ -92,9 +92,11 @@ def _key(text: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def _navigation(part: Part, names: list[str], heading_starts: set[int]) -> float:
+def _navigation(chunk: Chunk, names: list[str], heading_starts: set[int]) -> float:
     """Entries of a table of contents or an index, and headings with nothing under them."""
-    lines = [(part.start + found.start(), found[0]) for found in re.finditer(r".*\S.*", part.text)]
+    lines = [
+        (chunk.start + found.start(), found[0]) for found in re.finditer(r".*\S.*", chunk.text)
+    ]
     is_named = any(map(_CONTENTS.fullmatch, names))
     listed = sum(
         len(line)
@@ -104,4 +106,4 @@ def _navigation(part: Part, names: list[str], heading_starts: set[int]) -> float
         or (is_named and not line.rstrip().endswith("."))
     )
     # A heading or two above a paragraph is no list.
-    return listed / len(part.text) if len(lines) > 3 else 0.0
+    return listed / len(chunk.text) if len(lines) > 3 else 0.0

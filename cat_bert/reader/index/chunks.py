@@ -1,4 +1,4 @@
-"""Splits a document along its blocks, into parts that fit one window."""
+"""Splits a document along its blocks, into chunks that fit one window."""
 
 import bisect
 import math
@@ -12,18 +12,18 @@ from cat_bert.answers import Passage, Source
 from cat_bert.core.dialogue import Exchange, Span
 from cat_bert.core.text.sentences import best_cut
 from cat_bert.reader.documents.blocks import Block
-from cat_bert.reader.documents.document import LONGEST_HEADING, Document
+from cat_bert.reader.documents.document import MAX_HEADING_LENGTH, Document
 
-LONGEST = 1_200  # Characters: about 200 words.
-LONGEST_LIST = 1_800  # With its lead-in. A longer one is cut between its items.
-_SHORTEST = 200  # A section shorter than this shares a part with the next.
-_LONGEST_CONTEXT = 300
+MAX_CHUNK_LENGTH = 1_200  # Characters: about 200 words.
+MAX_LIST_CHUNK_LENGTH = 1_800  # With its lead-in. A longer one is cut between its items.
+_MIN_CHUNK_LENGTH = 200  # A section shorter than this shares a chunk with the next.
+_MAX_CONTEXT_LENGTH = 300
 _HEADINGS_IN_A_LABEL = 2  # The innermost. The title stands for the rest.
 _NO_CONTEXT = Span(0, 0)
 
 
 class Extent(NamedTuple):
-    """Where a part is, and the table's header or the list's lead-in that it needs and lacks."""
+    """Where a chunk is, and the table's header or the list's lead-in that it needs and lacks."""
 
     start: int
     end: int
@@ -31,7 +31,7 @@ class Extent(NamedTuple):
     context_end: int = 0
 
 
-class Part(NamedTuple):
+class Chunk(NamedTuple):
     document: Document
     start: int
     end: int
@@ -59,7 +59,7 @@ class Part(NamedTuple):
         """From offsets in `passage`. What lies in the label is cut off."""
         return Span(*(self.start + max(edge - self.text_start, 0) for edge in span))
 
-    def seeing(self, exchange: Exchange) -> Exchange:
+    def with_local_offsets(self, exchange: Exchange) -> Exchange:
         """With offsets in `passage`. An answer elsewhere gets 0 and 0, which marks nothing."""
         if exchange.start is None or exchange.end is None:
             return exchange
@@ -71,8 +71,8 @@ class Part(NamedTuple):
 
 
 class Hit(NamedTuple):
-    part: Part
-    score: float  # The logarithm of its chance of holding the answer, up to a constant.
+    chunk: Chunk
+    score: float  # The log probability that it holds the answer, up to a constant.
     signals: Mapping[str, float] = {}  # How well it matches, for the confidence in an answer.
 
 
@@ -81,42 +81,50 @@ def passages_of(hits: Sequence[Hit]) -> list[Passage]:
     best = max((hit.score for hit in hits), default=0.0)
     weights = [math.exp(hit.score - best) for hit in hits]
     return [
-        Passage(part.text, part.start, part.end, weight / sum(weights), part.source(part.start))
-        for (part, *_), weight in zip(hits, weights, strict=True)
+        Passage(
+            chunk.text, chunk.start, chunk.end, weight / sum(weights), chunk.source(chunk.start)
+        )
+        for (chunk, *_), weight in zip(hits, weights, strict=True)
     ]
 
 
 def split(document: Document) -> Iterator[Extent]:
-    """Packs blocks into parts, and begins a new one at each section."""
+    """Packs blocks into chunks, and begins a new one at each section."""
     section_starts = {section.start for section in document.sections}
-    part: Extent | None = None
+    chunk: Extent | None = None
     ends_in_a_heading = False
     for unit, is_heading in _units(document):
-        if part:
-            length, joined = part.end - part.start, unit.end - part.start
+        if chunk:
+            length, joined = chunk.end - chunk.start, unit.end - chunk.start
             if unit.start in section_starts:
-                is_full = length >= _SHORTEST and not ends_in_a_heading or joined > LONGEST
+                is_full = (
+                    length >= _MIN_CHUNK_LENGTH
+                    and not ends_in_a_heading
+                    or joined > MAX_CHUNK_LENGTH
+                )
             else:  # A few words are not left on their own.
-                is_short = min(length, unit.end - unit.start) < _SHORTEST // 2 or ends_in_a_heading
-                is_full = joined > (LONGEST_LIST if is_short else LONGEST)
+                is_short = (
+                    min(length, unit.end - unit.start) < _MIN_CHUNK_LENGTH // 2 or ends_in_a_heading
+                )
+                is_full = joined > (MAX_LIST_CHUNK_LENGTH if is_short else MAX_CHUNK_LENGTH)
             if is_full:
-                yield part
-                part = None
-        part = part._replace(end=unit.end) if part else unit
+                yield chunk
+                chunk = None
+        chunk = chunk._replace(end=unit.end) if chunk else unit
         ends_in_a_heading = is_heading
-    yield part or Extent(0, len(document.text))
+    yield chunk or Extent(0, len(document.text))
 
 
-def labelled(document: Document, extent: Extent, place: str = "") -> Part:
+def with_label(document: Document, extent: Extent, place: str = "") -> Chunk:
     """`place` names the file, for where its title alone would not tell it from others."""
     start, end, context_start, context_end = extent
-    opening = " ".join(document.text[start : min(start + 3 * LONGEST_HEADING, end)].split())
+    opening = " ".join(document.text[start : min(start + 3 * MAX_HEADING_LENGTH, end)].split())
     headings = headings_over(document, start)[-_HEADINGS_IN_A_LABEL:]
     names = [place, title_of(document), *headings]
     lines = [name for name in dict.fromkeys(names) if not opening.lstrip("# ").startswith(name)]
     if context := document.text[context_start:context_end]:
-        lines.append(context[:_LONGEST_CONTEXT])
-    return Part(document, start, end, "\n".join(lines))
+        lines.append(context[:_MAX_CONTEXT_LENGTH])
+    return Chunk(document, start, end, "\n".join(lines))
 
 
 def headings_over(document: Document, offset: int) -> list[str]:
@@ -128,15 +136,15 @@ def headings_over(document: Document, offset: int) -> list[str]:
 
 def title_of(document: Document) -> str:
     opening = headings_over(document, 0)
-    return document.title[:LONGEST_HEADING] or "".join(opening[:1]) or stem_of(document.name)
+    return document.title[:MAX_HEADING_LENGTH] or "".join(opening[:1]) or stem_of(document.name)
 
 
 def stem_of(name: str) -> str:
-    return re.sub("[-_]+", " ", PurePath(name.removesuffix(".gz")).stem)[:LONGEST_HEADING]
+    return re.sub("[-_]+", " ", PurePath(name.removesuffix(".gz")).stem)[:MAX_HEADING_LENGTH]
 
 
 def _units(document: Document) -> Iterator[tuple[Extent, bool]]:
-    """The stretches that are not to be cut, in order, each with whether it is a heading."""
+    """The spans that are not to be cut, in order, each with whether it is a heading."""
     blocks, done = document.blocks, 0
     lead_ins = {block.lead_in: block for block in blocks if block.lead_in}
     tables = [block for block in blocks if block.kind == "table"]
@@ -144,18 +152,20 @@ def _units(document: Document) -> Iterator[tuple[Extent, bool]]:
         if block.start < done:  # It is inside a list, or is a list that went with its lead-in.
             continue
         start, led = block.start, lead_ins.get(Span(block.start, block.end))
-        if led and led.end - start <= LONGEST_LIST:
+        if led and led.end - start <= MAX_LIST_CHUNK_LENGTH:
             block = led
         done = block.end
-        if block.end - start <= (LONGEST_LIST if block.kind == "list" else LONGEST):
+        if block.end - start <= (
+            MAX_LIST_CHUNK_LENGTH if block.kind == "list" else MAX_CHUNK_LENGTH
+        ):
             yield Extent(start, block.end), block.kind == "heading"
             continue
-        for span, context in _pieces(block, tables):
+        for span, context in _rows_or_items(block, tables):
             for first, last in _cut(document.text, *span):
                 yield Extent(first, last, *(context if context.end <= first else ())), False
 
 
-def _pieces(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
+def _rows_or_items(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
     """A table's rows or a list's items, each with what it has to be read under."""
     if block.rows:
         rows = [Span(row[0].start, row[-1].end) for row in block.rows]
@@ -163,14 +173,14 @@ def _pieces(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
         yield from ((row, header if block.header_rows else _NO_CONTEXT) for row in rows)
     elif block.items:
         lead_in = block.lead_in or _NO_CONTEXT
-        lead_in = lead_in._replace(start=max(lead_in.start, lead_in.end - _LONGEST_CONTEXT))
+        lead_in = lead_in._replace(start=max(lead_in.start, lead_in.end - _MAX_CONTEXT_LENGTH))
         for start, end, _ in block.items:
             first, last = (
                 bisect.bisect_left(tables, at, key=lambda t: t.start) for at in (start, end)
             )
             for table in tables[first:last]:
                 yield Span(start, table.start), lead_in
-                yield from _pieces(table, [])
+                yield from _rows_or_items(table, [])
                 start = table.end
             yield Span(start, end), lead_in
     else:
@@ -180,9 +190,12 @@ def _pieces(block: Block, tables: list[Block]) -> Iterator[tuple[Span, Span]]:
 def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     while start < end:
         stop = end
-        if end - start > LONGEST:
-            # It leaves enough for the next part to stand alone.
-            low, high = start + LONGEST // 4, min(start + LONGEST, end - _SHORTEST)
+        if end - start > MAX_CHUNK_LENGTH:
+            # It leaves enough for the next chunk to stand alone.
+            low, high = (
+                start + MAX_CHUNK_LENGTH // 4,
+                min(start + MAX_CHUNK_LENGTH, end - _MIN_CHUNK_LENGTH),
+            )
             stop = best_cut(text, low, high)
         if text[start:stop].strip():
             yield start, stop

@@ -3,6 +3,7 @@
 import functools
 import time
 import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import NamedTuple, Self
 
 import pydantic
 
+from cat_bert.errors import InputError
 from cat_bert.reader.documents.document import Document
+from cat_bert.reader.documents.names import printable
 from cat_bert.reader.index.analysis import Analysis, analyse, extent_of
-from cat_bert.reader.index.chunks import Part, labelled, title_of
+from cat_bert.reader.index.chunks import Chunk, title_of, with_label
 
 
 class Summary(NamedTuple):
@@ -23,7 +26,7 @@ class Summary(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """The file that a document was read from, and how it stood then."""
+    """The file that a document was read from, with its size, times and inode then."""
 
     path: Path
     stamp: str
@@ -72,8 +75,8 @@ class Entry:
     def analysis(self) -> Analysis:
         return analyse(self.document)
 
-    def part(self, at: int, place: str = "") -> Part:
-        return labelled(self.document, extent_of(self.analysis, at), place)
+    def chunk(self, at: int, place: str = "") -> Chunk:
+        return with_label(self.document, extent_of(self.analysis, at), place)
 
     def pack(self) -> bytes:
         """From then on it is held only so, which takes a tenth of the memory."""
@@ -82,6 +85,19 @@ class Entry:
             self._packed = zlib.compress(as_json, 1)
             del self.document
         return self._packed
+
+
+def by_name(documents: Sequence[Document | Entry]) -> dict[str, Entry]:
+    entries = {each.name: each if isinstance(each, Entry) else Entry.of(each) for each in documents}
+    if len(entries) < len(documents):
+        raise InputError("two documents have the same name")
+    return entries
+
+
+def warnings_of(entries: Iterable[Entry]) -> tuple[str, ...]:
+    """A line for each document that was read only in part."""
+    partial = (entry for entry in entries if entry.summary.warnings)
+    return tuple(printable(f"{e.name}: {'; '.join(e.summary.warnings)}") for e in partial)
 
 
 @functools.cache

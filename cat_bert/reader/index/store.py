@@ -1,4 +1,4 @@
-"""The saved index: each file's text, parts and vectors, in SQLite in the user's cache.
+"""The saved index: each file's text, chunks and vectors, in SQLite in the user's cache.
 
 It is only a cache. Whatever goes wrong with it costs time, and never an answer.
 """
@@ -17,7 +17,7 @@ import numpy as np
 
 from cat_bert.core.storage import cache
 from cat_bert.errors import RunError, first_line
-from cat_bert.reader.index.analysis import PARTS, POSTINGS, Analysis
+from cat_bert.reader.index.analysis import CHUNKS, POSTINGS, Analysis
 from cat_bert.reader.index.entries import Entry, Summary
 
 # What is deleted is overwritten, and its room is given back.
@@ -33,11 +33,16 @@ _SCHEMA = """
         PRIMARY KEY (passage, model));
 """
 _COLUMNS = "key, checksum, summary, words, parts, postings, document"
-_PATIENCE = 30  # Seconds to wait for another process that is writing.
-_AT_ONCE = 500  # Values in one statement.
+_LOCK_TIMEOUT_SECONDS = 30  # Seconds to wait for another process that is writing.
+_MAX_PARAMETERS = 500  # Values in one statement.
 # Any other error means damage.
-_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}
-_PASSING |= {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_TOOBIG}
+_TRANSIENT_ERRORS = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+}
+_TRANSIENT_ERRORS |= {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_TOOBIG}
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +83,7 @@ class Store:
     def unchanged(self, files: Iterable[tuple[str, str, str]]) -> dict[str, Entry]:
         """By path, for each path, stamp and name that has been saved with that stamp."""
         found, query = {}, f"SELECT {_COLUMNS} FROM files WHERE path = ? AND stamp = ?"
-        with self._forgiving(), _connected() as database:
+        with self._ignoring_failures(), _connected() as database:
             for path, stamp, name in files:
                 if entry := _entry(name, database.execute(query, (os.fsencode(path), stamp))):
                     found[path] = entry
@@ -87,24 +92,24 @@ class Store:
     def with_content(self, key: str, name: str) -> Entry | None:
         """For a file that was only touched, moved or copied."""
         query = f"SELECT {_COLUMNS} FROM files WHERE key = ?"
-        with self._forgiving(), _connected() as database:
+        with self._ignoring_failures(), _connected() as database:
             return _entry(name, database.execute(query, (key,)))
         return None
 
     def save(self, records: Sequence[Record]) -> None:
         rows = [_row(record) for record in records]
-        with self._forgiving(), _connected(writes=True) as database:
-            used = _forget(database, [record.path for record in records])
+        with self._ignoring_failures(), _connected(writes=True) as database:
+            used = _delete_files(database, [record.path for record in records])
             database.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             for path, _, _, entry in records:
-                keys = set(entry.analysis.parts["passage_key"].tolist())
+                keys = set(entry.analysis.chunks["passage_key"].tolist())
                 uses = [(os.fsencode(path), key) for key in keys]
                 database.executemany("INSERT INTO uses VALUES (?, ?)", uses)
             _drop_unused(database, used)
 
     def prune(self, current: Iterable[str], unreadable: Iterable[str]) -> None:
         """Removes what belonged to files that are gone, from any folder, or cannot now be read."""
-        with self._forgiving():
+        with self._ignoring_failures():
             with _connected() as database:
                 saved = {
                     os.fsdecode(path) for (path,) in database.execute("SELECT path FROM files")
@@ -112,13 +117,13 @@ class Store:
             gone = {path for path in saved - set(current) if not os.path.exists(path)}  # noqa: PTH110
             if gone := gone | saved.intersection(unreadable):
                 with _connected(writes=True) as database:
-                    _drop_unused(database, _forget(database, gone))
+                    _drop_unused(database, _delete_files(database, gone))
 
     def vectors(self, model: str, keys: Sequence[int]) -> dict[int, bytes]:
         found: dict[int, bytes] = {}
-        with self._forgiving(), _connected() as database:
-            for first in range(0, len(keys), _AT_ONCE):
-                some = keys[first : first + _AT_ONCE]
+        with self._ignoring_failures(), _connected() as database:
+            for first in range(0, len(keys), _MAX_PARAMETERS):
+                some = keys[first : first + _MAX_PARAMETERS]
                 query = f"""SELECT passage, checksum, vector FROM vectors
                     WHERE passage IN ({", ".join("?" * len(some))}) AND model = ?"""
                 for key, checksum, vector in database.execute(query, (*some, model)):
@@ -131,11 +136,11 @@ class Store:
         rows = [(key, model, _checksum([b"%d" % key, v]), v, key) for key, v in vectors.items()]
         statement = """INSERT OR REPLACE INTO vectors SELECT ?, ?, ?, ?
             WHERE EXISTS (SELECT 1 FROM uses WHERE passage = ?)"""
-        with self._forgiving(), _connected(writes=True) as database:
+        with self._ignoring_failures(), _connected(writes=True) as database:
             database.executemany(statement, rows)
 
     @contextlib.contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _ignoring_failures(self) -> Iterator[None]:
         try:
             yield
         except _NothingSavedError:
@@ -145,7 +150,10 @@ class Store:
             is_unavailable = isinstance(
                 error, OSError | RuntimeError
             )  # Or there is no home folder.
-            if not is_unavailable and getattr(error, "sqlite_errorcode", 0) & 0xFF not in _PASSING:
+            if (
+                not is_unavailable
+                and getattr(error, "sqlite_errorcode", 0) & 0xFF not in _TRANSIENT_ERRORS
+            ):
                 logger.warning("The saved index is damaged, and will be made again")
                 with contextlib.suppress(RunError):
                     clear()
@@ -171,7 +179,7 @@ def _connected(writes: bool = False) -> Iterator[sqlite3.Connection]:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         path.touch(0o600)
     address = f"{path.absolute().as_uri()}?mode=rw"
-    connection = sqlite3.connect(address, timeout=_PATIENCE, uri=True)
+    connection = sqlite3.connect(address, timeout=_LOCK_TIMEOUT_SECONDS, uri=True)
     with contextlib.closing(connection) as database, database:
         if writes:
             database.executescript(f"{_SETTINGS} BEGIN IMMEDIATE; {_SCHEMA}")
@@ -180,7 +188,7 @@ def _connected(writes: bool = False) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def _forget(database: sqlite3.Connection, paths: Iterable[str]) -> list[tuple[int]]:
+def _delete_files(database: sqlite3.Connection, paths: Iterable[str]) -> list[tuple[int]]:
     """Gives the passages that they used."""
     used: list[tuple[int]] = []
     for path in map(os.fsencode, paths):
@@ -197,9 +205,9 @@ def _drop_unused(database: sqlite3.Connection, passages: list[tuple[int]]) -> No
 
 def _row(record: Record) -> tuple:
     path, stamp, key, entry = record
-    parts, postings, language, words = entry.analysis
+    chunks, postings, language, words = entry.analysis
     summary = json.dumps([*entry.summary, language]).encode()
-    blobs = [summary, words.encode(), parts.tobytes(), postings.tobytes(), entry.pack()]
+    blobs = [summary, words.encode(), chunks.tobytes(), postings.tobytes(), entry.pack()]
     return os.fsencode(path), stamp, key, _checksum([key.encode(), *blobs]), *blobs
 
 
@@ -212,10 +220,10 @@ def _entry(name: str, rows: sqlite3.Cursor) -> Entry | None:
         [str(key).encode(), *blobs]
     ):
         return None
-    summary, words, parts, postings, packed = blobs
+    summary, words, chunks, postings, packed = blobs
     characters, pages, warnings, title, language = json.loads(summary)
     entry = Entry(name, Summary(characters, pages, tuple(warnings), title), packed)
-    arrays = np.frombuffer(parts, PARTS), np.frombuffer(postings, POSTINGS)
+    arrays = np.frombuffer(chunks, CHUNKS), np.frombuffer(postings, POSTINGS)
     entry.analysis = Analysis(*arrays, language, words.decode())
     return entry
 

@@ -23,7 +23,7 @@ _STOP_WORDS = frozenset(_COMMON.split())
 _ONLY_ENGLISH = frozenset({"the", "and", "with", "that", "you", "of"})
 # Chinese and Japanese have no spaces, so each character counts as a word. Indic vowels are marks.
 _LETTERS = r"(?:[^\W_\u3040-\u9fff]|[\u0900-\u0963\u0970-\u0dff])+"
-_PIECE = re.compile(rf"{_LETTERS}|[\u3040-\u9fff]")
+_COMPONENT = re.compile(rf"{_LETTERS}|[\u3040-\u9fff]")
 # Such as shared_buffers, pg_hba.conf, 2.1 and C++, and "A" where it names something, as in Plan A.
 _WORD = re.compile(
     rf"(?<=\w )A\b(?! [A-Z])|{_LETTERS}(?:[_.-]{_LETTERS})*(?:\+\+|#)?|[\u3040-\u9fff]"
@@ -33,7 +33,7 @@ _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|d|ll|m|re|ve))\b")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # A footnote's mark is no part of its word. One digit after a short unit is, as in m² and cm³.
-_RAISED = re.compile(r"(?<=[^\W_¹²³⁰-⁹]{3})[¹²³⁰-⁹]|(?<=[0-9])[¹²³⁰-⁹]")
+_FOOTNOTE_MARK = re.compile(r"(?<=[^\W_¹²³⁰-⁹]{3})[¹²³⁰-⁹]|(?<=[0-9])[¹²³⁰-⁹]")
 _SAMPLE = 4_000  # Characters that a language is told by.
 
 _local = threading.local()
@@ -41,25 +41,30 @@ _local = threading.local()
 
 def words_of(text: str) -> list[str]:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0>", _INVISIBLE.sub("", text)))
+        text = unicodedata.normalize(
+            "NFKC", _FOOTNOTE_MARK.sub(r" \g<0>", _INVISIBLE.sub("", text))
+        )
     return _WORD.findall(_CONTRACTION.sub("", text))
 
 
 @functools.lru_cache(2**17)
 def terms_of(word: str, language: str) -> tuple[int, ...]:
-    """A stop word has no term. A compound has one for the whole, and one for each piece."""
+    """A stop word has no term. A compound has one for the whole, and one for each component."""
     folded = word.casefold()
     if folded in _STOP_WORDS and language == ENGLISH:
         # In capitals it is a name, such as IT or WHO, or one of SQL's words.
         return (_hashed(word),) if word.isupper() and word != "I" else ()
-    pieces = _PIECE.findall(word)
-    if pieces == [word]:
+    components = _COMPONENT.findall(word)
+    if components == [word]:
         return (
             _hashed(
                 _stemmer(language).stemWord(folded) if language in _STEMMED.split() else folded
             ),
         )
-    return (_hashed(folded), *(term for piece in pieces for term in terms_of(piece, language)))
+    return (
+        _hashed(folded),
+        *(term for component in components for term in terms_of(component, language)),
+    )
 
 
 def language_of(text: str) -> str:

@@ -1,4 +1,4 @@
-"""All the documents' parts in one order, with their keywords and vectors."""
+"""All the documents' chunks in one order, with their BM25 index."""
 
 import bisect
 import itertools
@@ -6,50 +6,54 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cat_bert.reader.index.chunks import Part, stem_of
+from cat_bert.reader.index.chunks import Chunk, stem_of
 from cat_bert.reader.index.entries import Entry
 from cat_bert.reader.index.terms import words_of
-from cat_bert.reader.search.bm25 import Keywords
+from cat_bert.reader.search.bm25 import BM25
 
-_NEARBY = 4  # Parts on each side.
+_NEARBY = 4  # Chunks on each side.
 
 
-class Index:
+class Corpus:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        self._sizes = [len(entry.analysis.parts) for entry in entries]
-        *self._firsts, self.size = [0, *itertools.accumulate(self._sizes)]
+        self._sizes = [len(entry.analysis.chunks) for entry in entries]
+        *self._first_chunks, self.size = [0, *itertools.accumulate(self._sizes)]
         self._numbers = {entry.name: number for number, entry in enumerate(entries)}
-        kind = entries[0].analysis.parts.dtype
-        self.parts = np.frombuffer(b"".join(entry.analysis.parts.data for entry in entries), kind)
-        of_part = np.arange(len(entries)).repeat(self._sizes)
-        self._same_document = [of_part[at:] == of_part[:-at] for at in range(1, _NEARBY + 1)]
-        self.keywords = Keywords(entries, self._firsts)
+        kind = entries[0].analysis.chunks.dtype
+        self.chunks = np.frombuffer(b"".join(entry.analysis.chunks.data for entry in entries), kind)
+        entry_of_chunk = np.arange(len(entries)).repeat(self._sizes)
+        self._same_document = [
+            entry_of_chunk[at:] == entry_of_chunk[:-at] for at in range(1, _NEARBY + 1)
+        ]
+        self.bm25 = BM25(entries, self._first_chunks)
 
     def entry_at(self, at: int) -> Entry:
-        return self.entries[bisect.bisect_right(self._firsts, at) - 1]
+        return self.entries[bisect.bisect_right(self._first_chunks, at) - 1]
 
-    def part(self, at: int, question: str = "") -> Part:
-        """If the question names its file or folder, and its text does not, its label does."""
+    def chunk(self, at: int, question: str = "") -> Chunk:
+        """Its label gets the file's path, if the question has a word that only the path has."""
         entry = self.entry_at(at)
-        number = at - self._firsts[self._numbers[entry.name]]
-        part, place = entry.part(number), " ".join([*entry.folders, stem_of(entry.name)])
+        number = at - self._first_chunks[self._numbers[entry.name]]
+        chunk, place = entry.chunk(number), " ".join([*entry.folders, stem_of(entry.name)])
         named = set(words_of(place.lower())) & set(words_of(question.lower()))
         return (
-            entry.part(number, place) if any(w not in part.passage.lower() for w in named) else part
+            entry.chunk(number, place)
+            if any(w not in chunk.passage.lower() for w in named)
+            else chunk
         )
 
     def range_of(self, document: str) -> range:
         number = self._numbers[document]
-        return range(self._firsts[number], self._firsts[number] + self._sizes[number])
+        return range(self._first_chunks[number], self._first_chunks[number] + self._sizes[number])
 
-    def part_at(self, document: str, offset: int) -> int:
-        parts = self.range_of(document)
-        starts = self.parts["extent"][parts.start : parts.stop, 0]
-        return parts[max(int(starts.searchsorted(offset, "right")) - 1, 0)]
+    def chunk_at(self, document: str, offset: int) -> int:
+        chunks = self.range_of(document)
+        starts = self.chunks["extent"][chunks.start : chunks.stop, 0]
+        return chunks[max(int(starts.searchsorted(offset, "right")) - 1, 0)]
 
     def best_nearby(self, scores: np.ndarray) -> np.ndarray:
-        """For each part, the best within a few of it in its document: they share a subject."""
+        """For each chunk, the best within a few of it in its document: they share a subject."""
         best = scores.copy()
         for distance, is_same in enumerate(self._same_document, 1):
             np.maximum(best[distance:], scores[:-distance], out=best[distance:], where=is_same)

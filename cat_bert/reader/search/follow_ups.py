@@ -1,4 +1,4 @@
-"""Signs in a question's wording that it depends on the turns before it."""
+"""Features of a question's wording that show whether it depends on the turns before it."""
 
 import re
 from collections.abc import Sequence
@@ -14,27 +14,27 @@ _PRONOUN = re.compile(
     r"(?=\W*$| (?:is|was|be|for|in|on|to|run|fail|mean|work|cost|take))"
     r"|(?i:(?:which|that|this) one))\b"
 )
-_MOST_TURNS = 3
+_MAX_TURNS = 3
 
 
-def wording(question: str) -> dict[str, float]:
+def wording_features(question: str) -> dict[str, float]:
     count = sum(bool(terms_of(word, ENGLISH)) for word in words_of(question[:500]))
     return {
         "opens_with_a_connective": bool(_CONNECTIVE.match(question)),
         "has_a_pronoun": bool(_PRONOUN.search(question)) / (1 + max(count - 4, 0)),
-        "fewness_of_words": 1 / (1 + count),
+        "inverse_term_count": 1 / (1 + count),
     }
 
 
-def subject_of(earlier: Sequence[str]) -> list[str]:
+def subject_of(previous: Sequence[str]) -> list[str]:
     """The last questions, back to one that stands on its own. Oldest first."""
-    for back, question in enumerate(reversed(earlier), 1):
-        signs = wording(question)
+    for back, question in enumerate(reversed(previous), 1):
+        prior_features = wording_features(question)
         if not (
-            signs["opens_with_a_connective"]
-            or signs["has_a_pronoun"] > 0.4
-            or signs["fewness_of_words"] > 0.4
+            prior_features["opens_with_a_connective"]
+            or prior_features["has_a_pronoun"] > 0.4
+            or prior_features["inverse_term_count"] > 0.4
         ):
-            kept = list(earlier[-back:])
-            return kept[:1] + kept[1:][1 - _MOST_TURNS :]
-    return list(earlier[-_MOST_TURNS:])
+            kept = list(previous[-back:])
+            return kept[:1] + kept[1:][1 - _MAX_TURNS :]
+    return list(previous[-_MAX_TURNS:])

@@ -37,7 +37,7 @@ class Settings:
     """What sentence-transformers would do with the model."""
 
     version: str  # Changes with its weights, and with our code that runs it.
-    most_pieces: int
+    max_tokens: int
     pooling: Literal["mean", "cls"] = "mean"
     question_prefix: str = ""
     passage_prefix: str = ""

@@ -11,8 +11,8 @@ from cat_bert.core.runtimes.litert.runtime import Interpreters
 from cat_bert.reader.search import model_files
 from cat_bert.reader.search.model_files import ModelFiles
 
-# Of a part with its label. The models were trained on passages no longer than these.
-_EMBEDDED_PIECES, _RERANKED_PIECES = 256, 288
+# Of a chunk with its label. The models were trained on passages no longer than these.
+_MAX_EMBEDDED_TOKENS, _MAX_RERANKED_TOKENS = 256, 288
 _QUESTION_CHARACTERS = 2_000
 
 _LOADING = threading.Lock()
@@ -21,15 +21,15 @@ _LOADING = threading.Lock()
 class _Encoder:
     """May be shared between threads."""
 
-    def __init__(self, files: ModelFiles, most_pieces: int) -> None:
+    def __init__(self, files: ModelFiles, max_tokens: int) -> None:
         self._tokenizer = tokenizers.Tokenizer.from_str(files.tokenizer)
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(min(most_pieces, files.settings.most_pieces))
+        self._tokenizer.enable_truncation(min(max_tokens, files.settings.max_tokens))
         # There are always many texts, and they are short, so each core takes whole ones.
-        self._interpreters = Interpreters(files.graph, most_cores_each=1)
+        self._interpreters = Interpreters(files.graph, max_cores_each=1)
 
     def _states(self, texts: Sequence[tuple[str, ...]]) -> list[np.ndarray]:
-        """For each text or pair of texts: [pieces, hidden]."""
+        """For each text or pair of texts: [tokens, hidden]."""
         windows = []
         for text in texts:
             # JSON allows a lone surrogate, which the tokenizer cannot take.
@@ -44,13 +44,13 @@ class _Encoder:
 
 class Embedder(_Encoder):
     def __init__(self, files: ModelFiles) -> None:
-        super().__init__(files, _EMBEDDED_PIECES)
+        super().__init__(files, _MAX_EMBEDDED_TOKENS)
         self._settings, self.version = files.settings, files.settings.version
 
-    def of_questions(self, questions: Sequence[str]) -> np.ndarray:
+    def embed_questions(self, questions: Sequence[str]) -> np.ndarray:
         return self._vectors([self._settings.question_prefix + text for text in questions])
 
-    def of_passages(self, passages: Sequence[str]) -> np.ndarray:
+    def embed_passages(self, passages: Sequence[str]) -> np.ndarray:
         return self._vectors([self._settings.passage_prefix + text for text in passages])
 
     def _vectors(self, texts: Sequence[str]) -> np.ndarray:
@@ -63,7 +63,7 @@ class Embedder(_Encoder):
 
 class Reranker(_Encoder):
     def __init__(self, files: ModelFiles) -> None:
-        super().__init__(files, _RERANKED_PIECES)
+        super().__init__(files, _MAX_RERANKED_TOKENS)
         self._head = files.head
 
     def logits(self, question: str, passages: Sequence[str]) -> np.ndarray:

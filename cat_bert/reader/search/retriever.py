@@ -1,36 +1,94 @@
-"""Puts a search together from the documents, the models and what has been saved."""
+"""Gives the chunks to read for a question: the best of a search, or a short text as one chunk."""
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 
+from cat_bert.core.dialogue import Exchange
 from cat_bert.errors import InputError
-from cat_bert.reader.collection import Method
+from cat_bert.reader.index.chunks import Chunk, Hit
 from cat_bert.reader.index.entries import Entry
 from cat_bert.reader.index.store import Store
-from cat_bert.reader.search import models
-from cat_bert.reader.search.corpus import Index
-from cat_bert.reader.search.ranking import Search
+from cat_bert.reader.search.corpus import Corpus
+from cat_bert.reader.search.embedding_job import EmbeddingJob
+from cat_bert.reader.search.ranking import Ranker
+from cat_bert.reader.search.settings import KEYWORDS, SearchSettings
 from cat_bert.reader.search.vectors import Vectors
 
 logger = logging.getLogger(__name__)
 
 
-def build_search(
-    entries: Sequence[Entry], method: Method, store: Store | None, earlier: Search | None
-) -> Search:
-    index = Index(entries)
-    if method.search == "keywords" or (earlier and not earlier.vectors):
-        return Search(index, None, None)
-    try:
-        embedder = models.embedder(method.embedder)
-        # Another embedder is mostly for questions in other languages, which ours cannot rerank.
-        reranker = None if method.embedder else models.reranker()
-    except InputError as error:
-        if method.embedder:
-            raise
-        logger.warning("Searching by keywords alone, which finds less: %s", error)
-        return Search(index, None, None)
-    keys, kept = index.parts["passage_key"], earlier.vectors if earlier else None
-    return Search(
-        index, Vectors(embedder, keys, lambda at: index.part(at).passage, store, kept), reranker
-    )
+class Retriever:
+    """May be shared between threads."""
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        settings: SearchSettings,
+        max_read_whole: float,
+        store: Store | None = None,
+        previous: "Retriever | None" = None,
+    ) -> None:
+        self._entries, self._settings, self._store = entries, settings, store
+        #: None for a text that is read whole.
+        self.ranker: Ranker | None = None
+        if len(entries) > 1 or any(e.summary.characters > max_read_whole for e in entries):
+            self.ranker = self._build_ranker(settings, previous.ranker if previous else None)
+        self.embedding = EmbeddingJob(self.ranker.vectors if self.ranker else None)
+
+    def chunks_to_read(self, question: str, history: Sequence[Exchange]) -> list[Hit]:
+        if self.ranker:
+            return self.ranker.chunks_to_read(question, history)
+        self._check_not_empty()
+        whole = self._entries[0].document
+        return [Hit(Chunk(whole, 0, len(whole.text)), 0.0)]
+
+    def search(self, question: str, history: Sequence[Exchange], count: int) -> list[Hit]:
+        """The best chunks, best first, even of a text that is short enough to be read whole."""
+        return (self.ranker or self._short_text_ranker).rank(question, history, count)
+
+    def closest(self, question: str, history: Sequence[Exchange] = ()) -> list[Hit]:
+        """Like `search`, but a short text is ranked by keywords, so it downloads no model."""
+        return (self.ranker or self._keyword_ranker).rank(question, history)
+
+    @cached_property
+    def _short_text_ranker(self) -> Ranker:
+        if self._keyword_ranker.corpus.size == 1:
+            return self._keyword_ranker
+        ranker = self._build_ranker(self._settings)
+        EmbeddingJob(ranker.vectors).run()
+        return ranker
+
+    @cached_property
+    def _keyword_ranker(self) -> Ranker:
+        self._check_not_empty()
+        return self._build_ranker(KEYWORDS)
+
+    def _check_not_empty(self) -> None:
+        if not self._entries:
+            raise InputError("none of the documents is left")
+
+    def _build_ranker(self, settings: SearchSettings, previous: Ranker | None = None) -> Ranker:
+        corpus = Corpus(self._entries)
+        # If the models could not be had before, they are not tried again at each change of a file.
+        if settings.search == "keywords" or (previous and not previous.vectors):
+            return Ranker(corpus, None, None)
+        from cat_bert.reader.search import models  # A text that is read whole needs none of it.
+
+        try:
+            embedder = models.embedder(settings.embedder)
+            # Another embedder is mostly for other languages, which our reranker does not know.
+            reranker = None if settings.embedder else models.reranker()
+        except InputError as error:
+            if settings.embedder:
+                raise
+            logger.warning("Searching by keywords alone, which finds less: %s", error)
+            return Ranker(corpus, None, None)
+        vectors = Vectors(
+            embedder,
+            corpus.chunks["passage_key"],
+            lambda at: corpus.chunk(at).passage,
+            self._store,
+            previous.vectors if previous else None,
+        )
+        return Ranker(corpus, vectors, reranker)

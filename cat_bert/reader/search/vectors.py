@@ -1,13 +1,16 @@
-"""A vector for each part: taken from the last index or the saved one, or made a batch at a time."""
+"""A dense vector for each chunk: reused from the previous search or the store, or computed."""
 
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cat_bert.reader.index.store import Store
-from cat_bert.reader.search.models import Embedder
+
+if TYPE_CHECKING:
+    from cat_bert.reader.search.models import Embedder
 
 _BATCH = 16  # Few enough that a question asked meanwhile waits only a moment.
 _SECONDS_BETWEEN_SAVES = 3
@@ -15,31 +18,31 @@ _STORED = np.dtype("<f2")
 
 
 class Vectors:
-    """One thread may make them while others search by those that are there."""
+    """One thread may compute them while others search by those that are there."""
 
     def __init__(
         self,
-        embedder: Embedder,
+        embedder: "Embedder",
         keys: np.ndarray,
         passage_at: Callable[[int], str],
         store: Store | None = None,
-        earlier: "Vectors | None" = None,
+        previous: "Vectors | None" = None,
     ) -> None:
-        """`keys` stand for the parts' passages. Parts with one passage share a vector."""
+        """`keys` stand for the chunks' passages. Chunks with one passage share a vector."""
         self.embedder, self._passage_at, self._store = embedder, passage_at, store
-        self._keys, self._first_parts, self._rows = np.unique(
+        self._keys, self._first_chunks, self._rows = np.unique(
             keys, return_index=True, return_inverse=True
         )
-        width = embedder.of_questions([""]).shape[1]
+        width = embedder.embed_questions([""]).shape[1]
         self._matrix = np.zeros((len(self._keys), width), np.float32)
         self._is_embedded = np.zeros(len(self._keys), bool)
         self._unsaved: dict[int, bytes] = {}
         self._saved_at = time.monotonic()
-        self._making = threading.Lock()
-        if earlier:
-            made = np.flatnonzero(earlier._is_embedded)
-            _, ours, theirs = np.intersect1d(self._keys, earlier._keys[made], True, True)
-            self._matrix[ours], self._is_embedded[ours] = earlier._matrix[made[theirs]], True
+        self._embedding = threading.Lock()
+        if previous:
+            made = np.flatnonzero(previous._is_embedded)
+            _, ours, theirs = np.intersect1d(self._keys, previous._keys[made], True, True)
+            self._matrix[ours], self._is_embedded[ours] = previous._matrix[made[theirs]], True
         if store and (
             saved := store.vectors(embedder.version, self._keys[~self._is_embedded].tolist())
         ):
@@ -48,21 +51,21 @@ class Vectors:
             self._is_embedded[rows] = True
         missing = np.flatnonzero(~self._is_embedded)
         # In the documents' order, last first, so that each is unpacked once.
-        self._missing: list[int] = missing[np.argsort(-self._first_parts[missing])].tolist()
+        self._missing: list[int] = missing[np.argsort(-self._first_chunks[missing])].tolist()
 
     @property
     def progress(self) -> tuple[int, int]:
-        """How many are made, and of how many."""
+        """How many are embedded, and of how many."""
         return len(self._keys) - len(self._missing), len(self._keys)
 
-    def make_some(self) -> int:
-        """Gives how many it made, which is 0 once all are."""
-        with self._making:
+    def embed_batch(self) -> int:
+        """Gives how many chunks it embedded, which is 0 once all are."""
+        with self._embedding:
             if not (rows := self._missing[-_BATCH:]):
                 return 0
-            passages = [self._passage_at(at) for at in self._first_parts[rows].tolist()]
+            passages = [self._passage_at(at) for at in self._first_chunks[rows].tolist()]
             # Rounded as they are saved, so that a second start gives the same answers.
-            made = self.embedder.of_passages(passages).astype(_STORED)
+            made = self.embedder.embed_passages(passages).astype(_STORED)
             self._matrix[rows], self._is_embedded[rows] = made, True
             self._unsaved |= zip(self._keys[rows].tolist(), map(bytes, made), strict=True)
             if (
@@ -74,7 +77,7 @@ class Vectors:
             return len(rows)
 
     def cosines(self, vector: np.ndarray) -> np.ndarray:
-        """With each part. NaN for one whose vector is not yet made."""
+        """With each chunk. NaN for one whose vector is not yet made."""
         is_embedded = self._is_embedded.copy()
         # Not `@`, whose threads would go on spinning while the models need the cores.
         cosines = np.einsum("ph,h->p", self._matrix, vector)

@@ -15,7 +15,7 @@ from cat_bert.research.datasets import as_user_task, coqa, own, quac, spreadshee
 from cat_bert.research.datasets.fields import required
 from cat_bert.research.datasets.official import OFFICIAL_FILES
 
-_MOST_ROWS_NAMED = 30
+_MAX_ROWS_NAMED = 30
 
 logger = logging.getLogger(__name__)
 
@@ -80,8 +80,8 @@ def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
         if found:
             place = f"first at id {found[0][0]}, turn {found[0][1]}"
             if rows := [str(turn.row) for _, _, turn in found if turn.row]:
-                place = f"in row{'s' * (len(rows) > 1)} {', '.join(rows[:_MOST_ROWS_NAMED])}"
-                place += " and more" * (len(rows) > _MOST_ROWS_NAMED)
+                place = f"in row{'s' * (len(rows) > 1)} {', '.join(rows[:_MAX_ROWS_NAMED])}"
+                place += " and more" * (len(rows) > _MAX_ROWS_NAMED)
             logger.warning("%s: %d answers %s, %s", path, len(found), fault, place)
 
 

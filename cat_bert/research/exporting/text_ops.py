@@ -55,11 +55,11 @@ class TextOps:
         last = tf.maximum(ends - 1, starts)
         return Text(characters, ids, tf.gather(kept, starts), tf.gather(kept, last) + 1)
 
-    def check(self, name: str, text: Text, most_characters: int, most_lost: float) -> None:
+    def check(self, name: str, text: Text, max_characters: int, max_lost: float) -> None:
         """As `check_passage`, `check_question` and `check_spelling`."""
         characters, size = text.characters, tf.size(text.characters)
         require(tf.reduce_any(tf.gather(self._kinds, characters) != _SPACE), f"the {name} is empty")
-        require(size <= most_characters, f"the {name} has over {most_characters:,} characters")
+        require(size <= max_characters, f"the {name} has over {max_characters:,} characters")
         unknown = places(text.ids == self._tokenizer.unknown)
         at = tf.ragged.range(tf.gather(text.starts, unknown), tf.gather(text.ends, unknown)).values
         is_letter = tf.gather(self._is_letter, characters)
@@ -68,7 +68,7 @@ class TextOps:
             for x in (tf.gather(is_letter & (characters > 127), at), is_letter)
         )
         require(
-            (lost < tf.minimum(total, spelling.FEW_LETTERS)) | (lost <= most_lost * total),
+            (lost < tf.minimum(total, spelling.FEW_LETTERS)) | (lost <= max_lost * total),
             f"the model's vocabulary cannot spell the {name}",
         )
 

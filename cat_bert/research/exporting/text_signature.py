@@ -1,6 +1,6 @@
 """The `answer` signature: text in and an answer out, for a server that has no `cat_bert`.
 
-It says again in TensorFlow what `Featurizer`, `SpanCollector` and `Candidates` say in Python, for
+It says again in TensorFlow what `Featurizer`, `SpanCollector` and `NBest` say in Python, for
 the paper's settings only. A property-based test holds it to `Reader`.
 """
 
@@ -177,7 +177,7 @@ class _Graph:
     def _choose(
         self, text: Text, logits: tf.Tensor, spans: tf.Tensor, no_answer: tf.Tensor
     ) -> dict[str, tf.Tensor]:
-        """As `SpanCollector.candidates`, then `Candidates.rank`."""
+        """As `SpanCollector.candidates`, then `NBest.rank`."""
         order = tf.math.top_k(logits, tf.math.count_nonzero(logits > -np.inf, dtype=tf.int32))
         spans = tf.gather(spans, order.indices)
         word_starts, word_ends = self._text.words(text)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.research.reporting.bootstrap import with_interval
 from cat_bert.research.reporting.runs import DevSet, Run, f1_of
 from cat_bert.research.scoring.predictions import Grades
 
 
-def best_runs(runs: Sequence[Run]) -> Sheet:
+def best_runs(runs: Sequence[Run]) -> ResultTable:
     devs = {task: dev for run in runs for task, dev in run.dev.items()}
     best = {
         task: max((run for run in runs if task in run.dev), key=lambda r: f1_of(r.grades[task]))
@@ -28,7 +28,7 @@ def best_runs(runs: Sequence[Run]) -> Sheet:
         f"On {'; '.join(map(str, devs.values()))}. The best of several runs is chosen on those "
         "same files, which flatters it a little."
     )
-    return Sheet("The best runs", ["Run", *(f"{t} F1" for t in devs), "Best on"], rows, note)
+    return ResultTable("The best runs", ["Run", *(f"{t} F1" for t in devs), "Best on"], rows, note)
 
 
 def _f1(dev: DevSet, grades: Grades | None) -> str:

@@ -12,7 +12,7 @@ RESAMPLES = 2000
 # Resampling few passages gives too narrow an interval, and resampling one gives no width at all.
 # A difference that is only noise has its interval above 0 about 9% of the time with 5 passages,
 # and 5% with 10, in place of 2.5%.
-FEWEST_PASSAGES = 10
+MIN_PASSAGES = 10
 
 
 class Estimate(NamedTuple):
@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
     @property
     def interval(self) -> tuple[float, float] | None:
         """The middle 95%. None if there are too few passages to say."""
-        if self.passages < FEWEST_PASSAGES:
+        if self.passages < MIN_PASSAGES:
             return None
         low, high = np.nanpercentile(self.resampled, [2.5, 97.5])
         return low, high

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import mean
 from cat_bert.research.experiments.claims import CLAIMS
 from cat_bert.research.experiments.protocols import Protocol
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Section:
-    sheets: list[Sheet]
+    sheets: list[ResultTable]
     dev: DevSet | None = None
     systems: dict[str, list[Run]] = field(default_factory=dict)  # By label, a run for each seed.
     evidence: Evidence | None = None
@@ -61,20 +61,20 @@ def comparisons(name: str, runs: Sequence[Run]) -> list[Section]:
     ]
 
 
-def verdicts_on(names: Collection[str], found: Sequence[Section]) -> Sheet:
+def verdicts_on(names: Collection[str], found: Sequence[Section]) -> ResultTable:
     """On the claims of these tables."""
     evidence = [section.evidence for section in found if section.evidence]
     return verdicts([claim for claim in CLAIMS if claim.table in names], evidence)
 
 
-def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[Sheet]:
+def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[ResultTable]:
     """The rows of these tables that were run under no protocol."""
     done = {recipe for run in runs for recipe in run.rows}
     for table in (TABLES[name] for name in names):
         if rows := [
             [r.label, "not run", _published(r)] for r in table.rows if r.recipe not in done
         ]:
-            yield Sheet(f"Not run: {table.title}", ["System", "Ours", _source(table)], rows)
+            yield ResultTable(f"Not run: {table.title}", ["System", "Ours", _source(table)], rows)
 
 
 def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
@@ -85,13 +85,13 @@ def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
         grades = {run.name: run.grades[task] for run in on_task} | dev.rules
         rows = [[name, *_scores(dev, [graded])] for name, graded in grades.items()]
         header = ["Run", *_columns(task).values()]
-        sheets = [Sheet(f"Other runs, on {task}", header, rows, f"On {dev}.")]
+        sheets = [ResultTable(f"Other runs, on {task}", header, rows, f"On {dev}.")]
         if len(on_task) > 1:
             sheets.append(_against_first(dev, on_task))
         yield Section(sheets, dev, {run.name: [run] for run in on_task})
 
 
-def _against_first(dev: DevSet, runs: Sequence[Run]) -> Sheet:
+def _against_first(dev: DevSet, runs: Sequence[Run]) -> ResultTable:
     first, task, rows = runs[0], dev.task.name, []
     base = dev.resampler.estimate([first.grades[task]], "f1")
     for run in runs[1:]:
@@ -103,7 +103,7 @@ def _against_first(dev: DevSet, runs: Sequence[Run]) -> Sheet:
         gain = _signed(f1.minus(base) if f1 and base else None)
         rows.append([f"{run.name} minus {first.name}", gain, "; ".join(changes) or "none"])
     note = "Paired, with one run on each side, so the intervals leave out the luck of training."
-    return Sheet(
+    return ResultTable(
         f"Their differences, on {task}", ["Runs", "F1", "Settings that differ"], rows, note
     )
 
@@ -135,7 +135,7 @@ class _Comparison:
         left, right = (self._dev.resampler.estimate(self._grades(r), key) for r in (row, other))
         return left.minus(right) if left and right else None
 
-    def _results(self) -> Sheet:
+    def _results(self) -> ResultTable:
         table, dev = self._table, self._dev
         baseline, names = self._rows[table.baseline], list(_columns(table.task).values())
         rows = [
@@ -147,7 +147,7 @@ class _Comparison:
         header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
         rules = [[name, *_scores(dev, [grades])] for name, grades in dev.rules.items()]
         rows += [rule + [""] * (len(header) - len(rule)) for rule in rules]
-        return Sheet(f"{table.title} ({self._protocol})", header, rows, self._note())
+        return ResultTable(f"{table.title} ({self._protocol})", header, rows, self._note())
 
     def _never_abstaining(self, row: Row) -> list[str]:
         """Half of SQuAD has no answer, so only this tells a weak reader from one that is silent."""
@@ -176,7 +176,7 @@ class _Comparison:
                     counts = self._beats_the_rules(better) and self._beats_the_rules(worse)
                     yield Difference(claim, better.label, worse.label, gain, counts)
 
-    def _claims(self, differences: Sequence[Difference]) -> Sheet:
+    def _claims(self, differences: Sequence[Difference]) -> ResultTable:
         metrics = _columns(self._table.task)
         rows = [
             [claim.text, better, worse, f"{metrics[claim.key]} {_signed(gain)}"]
@@ -185,7 +185,7 @@ class _Comparison:
         ]
         header = ["Claim", "Should be higher", "Than", "Difference", "Counts"]
         note = " ".join(dict.fromkeys(d.claim.caveat for d in differences if d.claim.caveat))
-        return Sheet(f"Its claims' comparisons ({self._protocol})", header, rows, note)
+        return ResultTable(f"Its claims' comparisons ({self._protocol})", header, rows, note)
 
 
 def _columns(task: str) -> dict[str, str]:

@@ -40,7 +40,7 @@ class HeatMapper:
         """Every head reads the window that holds `answer`, by default the target head's best."""
         if answer is None:
             [found] = read_all(self.predictor, [self.predictor.featurizer.windows(query)])
-            answer = found.for_a_person(self.predictor.calibration)[0]
+            answer = found.for_conversation(self.predictor.calibration)[0]
         window, answer_tokens = self._window(query, answer)
         layers = self._model.encoder(pad_batch([window.inputs]))
         weights = {

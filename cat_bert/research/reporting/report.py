@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cat_bert.core.dialogue import Exchange, Query, Span
 from cat_bert.core.output.pages import render
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.tables import TABLES
 from cat_bert.research.reporting import comparison, statistics, wrong_answers
@@ -19,7 +19,7 @@ from cat_bert.research.reporting.runs import DevSet, Run
 
 def build_report(
     runs: Sequence[Run], data_dir: Path, example: str | None, seed: int
-) -> tuple[str, list[Sheet]]:
+) -> tuple[str, list[ResultTable]]:
     """The page, and the tables in it."""
     best_first = sorted(runs, key=lambda run: -run.f1)
     attending = [run for run in best_first if run.record.model.attention_layers]
@@ -72,7 +72,7 @@ def _example(dev: DevSet, id: str | None, seed: int) -> Query:
 
 def _errors(
     best_first: Sequence[Run], seed: int
-) -> Iterator[tuple[Sheet, list[wrong_answers.WrongAnswer]]]:
+) -> Iterator[tuple[ResultTable, list[wrong_answers.WrongAnswer]]]:
     """Those of the best run for each target task."""
     for task in dict.fromkeys(sorted(run.target for run in best_first)):
         run = next(run for run in best_first if run.target == task)

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cat_bert.core.dialogue import Dialogue, Turn
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text import overlap
 from cat_bert.research.reporting.bootstrap import (
-    FEWEST_PASSAGES,
+    MIN_PASSAGES,
     RESAMPLES,
     Estimate,
     Resampler,
@@ -63,12 +63,12 @@ class Scorecard:
         ]
         return {"task": self._task.name, "counts": self.counts, "systems": systems}
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[ResultTable]:
         questions = sum(len(dialogue.turns) for dialogue in self._gold)
         passages = len({dialogue.passage for dialogue in self._gold})
         note = (
             f"{questions:,} questions on {passages:,} passages. Brackets hold 95% intervals, from "
-            f"{RESAMPLES:,} resamples of the passages. A score from fewer than {FEWEST_PASSAGES} "
+            f"{RESAMPLES:,} resamples of the passages. A score from fewer than {MIN_PASSAGES} "
             "passages has none."
         )
         if not self._task.is_public:
@@ -90,7 +90,9 @@ class Scorecard:
                 [system.name, *(f"{scores[key].value:.1f}" for key in columns)]
                 for system, scores in zip(self._systems, self.scores, strict=True)
             ]
-            sheets.append(Sheet("F1 by turn", ["System", *self._counted(columns).values()], rows))
+            sheets.append(
+                ResultTable("F1 by turn", ["System", *self._counted(columns).values()], rows)
+            )
         return [*sheets, self._costs()]
 
     def _counted(self, columns: Mapping[str, str]) -> dict[str, str]:
@@ -107,16 +109,16 @@ class Scorecard:
         estimates: Sequence[Mapping[str, Estimate]],
         note: str,
         form: str = ".1f",
-    ) -> Sheet:
+    ) -> ResultTable:
         keys = [key for key in columns if key in self.counts]
         rows = [
             [system.name, *(with_interval(found[key], form) for key in keys)]
             for system, found in zip(self._systems, estimates, strict=True)
             if found
         ]
-        return Sheet(title, ["System", *(columns[key] for key in keys)], rows, note)
+        return ResultTable(title, ["System", *(columns[key] for key in keys)], rows, note)
 
-    def _costs(self) -> Sheet:
+    def _costs(self) -> ResultTable:
         rows = [
             [name, "" if error is None else f"{error:.3f}", f"{seconds:.3f}"]
             for name, _, _, error, seconds in self._systems
@@ -124,7 +126,7 @@ class Scorecard:
         ]
         header = ["System", "Calibration error", "Seconds a question"]
         note = "The error is the mean gap between an answer's score and how often it is right."
-        return Sheet("Confidence and speed", header, rows, note)
+        return ResultTable("Confidence and speed", header, rows, note)
 
 
 def split_by_kind(gold: Sequence[Dialogue], grades: Grades) -> Grades:

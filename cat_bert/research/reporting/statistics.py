@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import mean
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.quoted import TABLE_1, TABLE_2
@@ -25,7 +25,7 @@ _COLUMNS = {
 logger = logging.getLogger(__name__)
 
 
-def table_1(data_dir: Path) -> Sheet:
+def table_1(data_dir: Path) -> ResultTable:
     if not data_dir.is_dir():
         raise InputError(f"`data_dir`={data_dir}: no such folder")
     rows, measured = [], False
@@ -44,7 +44,7 @@ def table_1(data_dir: Path) -> Sheet:
         "is the rationale. For SQuAD a dialogue is a passage. No reading that we tried gives the "
         "paper's unanswerable share for CoQA."
     )
-    return Sheet("Table 1: the data", ["Split", "Figures from", *_COLUMNS], rows, note)
+    return ResultTable("Table 1: the data", ["Split", "Figures from", *_COLUMNS], rows, note)
 
 
 def measure(task: DatasetTask, dialogues: Sequence[Dialogue]) -> tuple[float, ...]:
@@ -88,12 +88,12 @@ def _cells(values: Sequence[float]) -> list[str]:
     return [format(value, form) for value, form in zip(values, _COLUMNS.values(), strict=True)]
 
 
-def table_2() -> Sheet:
+def table_2() -> ResultTable:
     rows = [
         [name, *(f"{value:.1f}" for value in (*scores, sum(scores)))]
         for name, scores in TABLE_2.items()
     ]
     note = "The paper's figures, on QuAC's test set. That set is hidden, so none was rerun."
-    return Sheet(
+    return ResultTable(
         "Table 2: the leaderboard", ["System", "F1", "HEQ-Q", "HEQ-D", "Total"], rows, note
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.research.experiments.claims import Claim
 from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.recipes.sizes import SIZES
@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
     differences: list[Difference]
 
 
-def verdicts(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> Sheet:
+def verdicts(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> ResultTable:
     rows = [[claim.text, *_judge(claim, evidence)] for claim in claims]
     caveats = [
         f"On “{claim.text}”: {claim.caveat}"
@@ -41,7 +41,9 @@ def verdicts(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> Sheet:
         if claim.caveat and row[1] != "not run"
     ]
     rows.sort(key=lambda row: row[1] == "not run")
-    return Sheet("The claims", ["Claim", "Verdict", "From"], rows, " ".join([_NOTE, *caveats]))
+    return ResultTable(
+        "The claims", ["Claim", "Verdict", "From"], rows, " ".join([_NOTE, *caveats])
+    )
 
 
 def _judge(claim: Claim, evidence: Sequence[Evidence]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
-from cat_bert.core.output.tables import Sheet
+from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import RIGHT_F1
 from cat_bert.research.datasets import locating
 from cat_bert.research.scoring import quac
@@ -83,7 +83,7 @@ def _places(passage: str, text: str) -> list[Span]:
 
 def section(
     name: str, dialogues: Sequence[Dialogue], grades: Grades, seed: int
-) -> tuple[Sheet, list[WrongAnswer]]:
+) -> tuple[ResultTable, list[WrongAnswer]]:
     """The counts by kind, and the sample to show."""
     wrong = list(wrong_answers(dialogues, grades))
     drawn = sample(wrong, seed)
@@ -94,7 +94,7 @@ def sample(wrong: Sequence[WrongAnswer], seed: int) -> list[WrongAnswer]:
     return random.Random(seed).sample(wrong, min(SAMPLE_SIZE, len(wrong)))
 
 
-def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer]) -> Sheet:
+def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer]) -> ResultTable:
     overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, drawn))
     rows = [[kind, f"{overall[kind]:,}", str(in_sample[kind])] for kind in KINDS]
     note = (
@@ -102,6 +102,6 @@ def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer
         "touches a reference's place in the passage. The paper's two kinds, logical errors and "
         "indirect descriptions, take a reader to tell."
     )
-    return Sheet(
+    return ResultTable(
         title, ["Kind", f"Of all {len(wrong):,}", f"Of the {len(drawn)} drawn"], rows, note
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.config import Calibration
-from cat_bert.core.decoding.candidates import Candidates, Choice
+from cat_bert.core.decoding.n_best import Choice, NBest
 from cat_bert.core.dialogue import Dialogue, Exchange, NoSpan, Query, Span, Turn
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.inference.batching import read_all
@@ -31,7 +31,7 @@ _UNFITTED = Calibration()
 
 
 class Case(NamedTuple):
-    candidates: Candidates
+    candidates: NBest
     span_f1: float  # If it gives its best span.
     abstain_f1: float
     yes_no: str | None = None  # The right answer, if it is one of those.
@@ -43,7 +43,7 @@ class Case(NamedTuple):
         return self.span_f1 if best else self.abstain_f1
 
 
-def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]]) -> list[Case]:
+def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[NBest]]) -> list[Case]:
     return [
         _case(turn, candidates)
         for dialogue, by_turn in zip(dialogues, found, strict=True)
@@ -52,7 +52,7 @@ def cases_of(dialogues: Sequence[Dialogue], found: Sequence[Sequence[Candidates]
     ]
 
 
-def _case(turn: Turn, candidates: Candidates) -> Case:
+def _case(turn: Turn, candidates: NBest) -> Case:
     if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
     best = replace(candidates, yes_or_no=None).prediction(Calibration(null_threshold=None)).text

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from cat_bert import InputError
 from cat_bert.apps.mcp import loading
 from cat_bert.apps.mcp.server import create_server
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
 from tests.reader.documents import samples
 
 RULES = (
@@ -151,7 +151,7 @@ def test_a_slow_or_failed_load_holds_up_only_its_own_tool(pointing_reader, monke
     def talk(call):
         assert call("search", query="rent")["passages"]
         with monkeypatch.context() as impatient:
-            impatient.setattr(loading, "PATIENCE_SECONDS", 0)
+            impatient.setattr(loading, "TIMEOUT_SECONDS", 0)
             assert "still loading the model" in call("ask", question="Who?")
         downloading.set()
         assert "no network" in call("ask", question="Who?")
@@ -176,7 +176,7 @@ def test_the_command_answers_over_stdio(backbone, folder):
 
 
 NOISY = """import os, sys, threading
-from cat_bert.cli import main, model_flags
+from cat_bert.apps.cli import main, model_flags
 def download(args):
     print("a library's greeting")
     os.write(1, b"a progress bar")

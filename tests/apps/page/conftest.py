@@ -1,10 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from cat_bert.reader.collection import KEYWORDS
-from cat_bert.reader.index.library import Library
-from tests.apps.server.conftest import serve  # noqa: F401
-from tests.reader.conftest import handbook, pointer, pointing_reader, without_ocr  # noqa: F401
+from cat_bert.reader.library import Library
+from cat_bert.reader.search.settings import KEYWORDS
 
 PHONE = {"width": 360, "height": 640}
 
@@ -12,7 +10,7 @@ PHONE = {"width": 360, "height": 640}
 class Tab:
     """The page in one tab, with what a person does there. The rest is Playwright's page's."""
 
-    def __init__(self, page, pointer):  # noqa: F811
+    def __init__(self, page, pointer):
         self.page, self._pointer, self.requests = page, pointer, []
         self.turns, self.status = page.locator(".turn"), page.locator("#status")
         self.marked = page.locator("mark.current")
@@ -69,19 +67,19 @@ class Tab:
 
 
 @pytest.fixture
-def served(serve, pointing_reader, handbook):  # noqa: F811
+def served(serve, pointing_reader, handbook):
     """By absolute paths, which the page must not show."""
     library = Library.open([handbook / "handbook", handbook / "lease.pdf"], search="keywords")
-    return serve(pointing_reader, library=library, method=KEYWORDS)
+    return serve(pointing_reader, library=library, search_settings=KEYWORDS)
 
 
 @pytest.fixture
-def bare(serve, pointing_reader):  # noqa: F811
-    return serve(pointing_reader, method=KEYWORDS)
+def bare(serve, pointing_reader):
+    return serve(pointing_reader, search_settings=KEYWORDS)
 
 
 @pytest.fixture
-def visit(browser, pointer):  # noqa: F811
+def visit(browser, pointer):
     """Opens a tab. All of a test's tabs share one browser's storage."""
     context, trouble = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
     expect.set_options(timeout=60_000)

@@ -1,7 +1,5 @@
 """Nothing that a person has done is lost."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -105,35 +103,3 @@ def test_a_browser_that_refuses_to_store_is_named_and_the_work_goes_on(visit, ba
     tab.push("Try again")
     expect(tab.locator("#unsaved")).to_be_hidden()
     expect(visit(bare).marked).to_have_text("six")
-
-
-def test_what_the_last_releases_page_kept_is_taken_over(visit, bare):
-    def turn(question, text, start, source):
-        place = {"text": text, "start": start, "end": start + len(text)}
-        answer = {"kind": "span", "score": 0.9, "evidence": place, "source": source} | place
-        return {"question": question, "answers": [answer]}
-
-    file = {"name": "a.pdf", "text": "One. Two.", "pages": [0, 5], "headings": [], "resumed": []}
-    shared = [
-        [{"name": "", "text": "Tea costs 3 euros."}],
-        turn("Tea?", "3 euros", 10, None),
-        [file | {"title": "", "has_lines": False}],
-        turn("Last?", "Two", 5, {"document": "a.pdf", "page": 2, "line": None}),
-    ]
-    states = [("passage", 0, []), ("passage", 0, [1]), ("files", 2, []), ("files", 2, [3])]
-    named = [dict(zip(("from", "documents", "turns"), state, strict=True)) for state in states]
-    kept = {"work": {"named": named, "shared": shared}, "question": "Half a quest"}
-    tab = visit(bare)
-    for key, value in kept.items():
-        tab.evaluate(
-            "(kept) => sessionStorage.setItem(...kept)", [f"cat-bert.{key}", json.dumps(value)]
-        )
-    tab.reload()
-    expect(tab.started().marked).to_have_text("Two")
-    expect(tab.locator("#question")).to_have_value("Half a quest")
-    tab.ask("First?", "One")
-    assert tab.history() == [("a.pdf", 5, 8)]
-    tab.reload()
-    expect(tab.locator("#conversations .name")).to_have_text(["Last?", "Tea?"])
-    tab.push("Tea?")
-    expect(tab.marked).to_have_text("3 euros")

@@ -1,6 +1,9 @@
+from urllib.parse import parse_qs, urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
+from cat_bert import Documents
 from tests.reader.documents import samples
 
 pytestmark = pytest.mark.slow
@@ -34,6 +37,43 @@ def test_files_and_folders_come_and_go_while_the_conversation_goes_on(visit, ser
     expect(tab.locator(".turn > div .answer").last).to_contain_text("No answer was found")
     expect(tab.locator("#viewer-title")).to_have_text("lease.pdf")
     assert str(handbook) not in tab.content()
+
+
+FOLDER = {
+    "a.txt": "Tea is free.",
+    "docs/README": "Milk is not.",
+    "docs/deep/b.md": "Nor is sugar.",
+    "passwords.txt": "hunter2",
+    "key.txt": "-----BEGIN OPENSSH PRIVATE KEY-----\nabc",
+    "env/pyvenv.cfg": "home = /usr",
+    "env/lib/c.txt": "Someone else's.",
+    "docs/node_modules/d/e.md": "Someone else's.",
+    ".git/f.txt": "No.",
+}
+
+
+@pytest.mark.parametrize("by", ["picker", "drop"])
+def test_an_added_folder_gives_the_files_that_the_terminal_reads(visit, bare, tmp_path, by):
+    folder, tab, read = samples.write(tmp_path / "mine", FOLDER), visit(bare), []
+
+    def note(reply):
+        if "/v1/text" in reply.url and reply.ok:
+            read.append(parse_qs(urlsplit(reply.url).query)["name"][0])
+
+    tab.on("response", note)
+    if by == "picker":
+        tab.set_input_files("#folder", folder)
+    else:
+        dragged = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+        browser = tab.context.new_cdp_session(tab.page)
+        for event in ("dragEnter", "dragOver", "drop"):
+            browser.send(
+                "Input.dispatchDragEvent", {"type": event, "x": 600, "y": 300, "data": dragged}
+            )
+    expect(tab.status).to_contain_text("Added 3 files.")
+    in_terminal = Documents.load(folder, search="keywords").names
+    assert sorted(str(tmp_path / name) for name in read) == sorted(in_terminal)
+    expect(tab.locator("#problems")).to_contain_text("2 folders such as node_modules")
 
 
 def test_a_source_follows_its_words_in_a_changed_file_or_says_that_they_are_gone(

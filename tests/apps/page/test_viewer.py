@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from cat_bert import Answer
 from cat_bert.answers import Evidence, Passage, Source
-from cat_bert.apps.server.document_service import Holdings
+from cat_bert.apps.server.document_service import DocumentService
 from tests.apps.page.conftest import PHONE
 from tests.reader.documents import samples
 
@@ -92,7 +92,7 @@ def test_on_a_phone_a_long_answer_is_read_from_its_top_with_its_lines(visit, bar
     async def answer(self, request):
         return [next(replies)]
 
-    monkeypatch.setattr(Holdings, "answer", answer)
+    monkeypatch.setattr(DocumentService, "answer", answer)
     tab = visit(bare, PHONE)
     tab.add({"rows.txt": text})
     expect(tab.status).to_have_text("Added rows.txt.")

@@ -11,7 +11,7 @@ from cat_bert.apps.server import guards
 from cat_bert.apps.server.app import create_app
 from cat_bert.apps.server.schema import DocumentText
 from cat_bert.apps.server.short_names import ShortNames
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
 from tests.apps.server.conftest import as_json
 from tests.reader.documents import samples
 

@@ -14,7 +14,7 @@ from cat_bert import InputError
 from cat_bert.config import ModelSpec
 from cat_bert.core.backbones import tf_hub
 from cat_bert.core.backbones.loading import load_backbone
-from cat_bert.core.decoding.candidates import Candidates
+from cat_bert.core.decoding.n_best import NBest
 from cat_bert.core.dialogue import Span
 from cat_bert.core.modeling.architectures import build_network
 from cat_bert.core.modeling.network import pad_batch
@@ -108,7 +108,7 @@ def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pret
 def test_a_checkpoint_abstains_once_cls_beats_its_best_span(tmp_path, write, no_answer, kind):
     spec = load_backbone(str(write(tmp_path))).spec
     [calibration] = spec.calibration.values()
-    best, _ = Candidates("Ana", [(Span(0, 3), 3.0)], no_answer).rank(calibration)
+    best, _ = NBest("Ana", [(Span(0, 3), 3.0)], no_answer).rank(calibration)
     assert (spec.features.no_answer, best.kind) == ("cls", kind)
 
 

@@ -6,11 +6,12 @@ import pytest
 from cat_bert import Documents, Exchange, InputError, Query
 from cat_bert.answers import Source
 from cat_bert.config import Calibration
-from cat_bert.core.decoding.candidates import Candidates, YesOrNoVote
+from cat_bert.core.decoding.n_best import NBest, YesOrNoLogits
 from cat_bert.core.dialogue import Span
-from cat_bert.reader.answering.deciding.candidates import DecisionSettings, Finding
+from cat_bert.reader.answering.deciding.candidates import DecisionSettings, ReadChunk
 from cat_bert.reader.answering.deciding.decision import decide
-from cat_bert.reader.search.ranking import PARTS_READ_IF_RERANKED
+from cat_bert.reader.documents.document import Document
+from cat_bert.reader.search.ranking import CHUNKS_READ_IF_RERANKED
 from tests.reader.documents import samples
 
 
@@ -40,7 +41,7 @@ def test_a_follow_up_stays_with_the_last_answer_and_a_new_subject_leaves_it(ask,
         "handbook/zoo.md", None, 3, "Zoo"
     )
     assert ask("And for children?", "half").source == Source("handbook/zoo.md", None, 4, "Zoo")
-    assert len(pointer.windows) == PARTS_READ_IF_RERANKED
+    assert len(pointer.windows) == CHUNKS_READ_IF_RERANKED
     assert sum(window["history_answer_ids"].any() for window in pointer.windows) == 1
     assert ask("Which floor?", "third").source.document == "lease.pdf"
     # Every part is read with the earlier answers as text, wherever they stand.
@@ -54,8 +55,25 @@ def test_after_no_answer_the_earlier_question_gives_the_subject(ask):
     assert ask("How much?", "12 euros").text == "12 euros"
 
 
-def test_a_title_is_read_but_never_quoted_from_where_it_is_not(ask):
-    assert ask("Which room?", "room3").text != "room3"
+def test_a_title_is_read_but_only_the_text_is_quoted(pointing_reader, pointer):
+    text = "Go up the stairs. The door is red. Meet in the attic at six."
+    documents = Documents(
+        [Document("a.txt", text, title="attic"), Document("b.txt", "Tea is free.")]
+    )
+    pointer.target = "attic"
+    answer = pointing_reader.conversation(documents).ask("Where do we meet?")
+    title = pointer._tokenizer.tokenize(["attic"])["attic"].ids.tobytes()
+    assert max(window["input_word_ids"].tobytes().count(title) for window in pointer.windows) == 2
+    assert (answer.text, answer.start) == ("attic", text.index("attic"))
+
+
+@pytest.mark.parametrize("search", ["hybrid", "keywords"])
+@pytest.mark.parametrize(("length", "is_searched"), [(3_600, False), (3_601, True)])
+def test_the_kind_of_search_does_not_change_what_is_read_whole(
+    tmp_path, search, length, is_searched
+):
+    (tmp_path / "a.txt").write_text(("Tea is free. " * 300)[:length])
+    assert bool(Documents.load(tmp_path, search=search).retriever.ranker) == is_searched
 
 
 def test_a_history_can_be_taken_up_again_and_must_name_its_documents(
@@ -148,15 +166,17 @@ def test_an_ascii_terminal_gets_an_escaped_answer(
 
 
 def test_a_yes_rests_on_the_part_that_gave_it(documents):
-    hits, found = documents.parts_to_read("Is the zoo's ticket or the rent due?", []), []
-    for passage in (hit.part.passage for hit in hits):
+    hits, found = documents.retriever.chunks_to_read("Is the zoo's ticket or the rent due?", []), []
+    for passage in (hit.chunk.passage for hit in hits):
         if (at := passage.find("12 euros")) < 0:
-            found.append(Candidates(passage, [(Span(len(passage) - 9, len(passage) - 3), 4)], 0))
+            found.append(NBest(passage, [(Span(len(passage) - 9, len(passage) - 3), 4)], 0))
         else:
-            found.append(Candidates(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoVote(9, 9)))
-    question, findings = "Is the ticket due?", list(map(Finding, hits, found))
+            found.append(NBest(passage, [(Span(at, at + 8), -5)], 0, (), YesOrNoLogits(9, 9)))
+    question, read_chunks = "Is the ticket due?", list(map(ReadChunk, hits, found))
     best = next(
-        a for a in decide(question, findings, DecisionSettings(Calibration())) if a.kind != "none"
+        a
+        for a in decide(question, read_chunks, DecisionSettings(Calibration()))
+        if a.kind != "none"
     )
     assert (best.kind, best.evidence.text) == ("yes", "A ticket costs 12 euros.")
     assert best.source == Source("handbook/zoo.md", None, 3, "Zoo")

@@ -29,7 +29,7 @@ ODD = [
 ]
 
 
-@given(st.lists(st.sampled_from(ODD), max_size=150).map(lambda parts: "".join(parts) + "x"))
+@given(st.lists(st.sampled_from(ODD), max_size=150).map(lambda chunks: "".join(chunks) + "x"))
 def test_answers_are_distinct_exact_slices_of_the_passage_as_given(reader, passage):
     answers = reader.conversation(passage).ask_top("Who?", 20)
     assert len({answer.text for answer in answers}) == len(answers)

@@ -11,7 +11,7 @@ from cat_bert.reader.answering.deciding import extent
 from cat_bert.reader.answering.deciding.short_answers import short_answer
 from cat_bert.reader.answering.deciding.tables import looked_up
 from cat_bert.reader.answering.deciding.term_coverage import is_of_another_person
-from cat_bert.reader.index.chunks import Part
+from cat_bert.reader.index.chunks import Chunk
 
 STEPS = "To renew it:\n\n1. Fill in the form.\n2. Add two photos.\n3. Pay the fee.\n4. Post it all."
 TABLE = """| Plan | Monthly price | Yearly price |
@@ -120,7 +120,7 @@ def test_a_command_comes_with_what_introduces_it(marked, words):
 )
 def test_a_cell_is_looked_up_only_if_nothing_else_is_asked(marked, question, expected):
     document, _ = marked(TABLE, "Plan")
-    cell = looked_up(Part(document, 0, len(document.text)), question)
+    cell = looked_up(Chunk(document, 0, len(document.text)), question)
     assert (cell and document.text[slice(*cell)]) == expected
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from cat_bert import Documents, InputError
 from cat_bert.core import limits
-from cat_bert.reader.index import library, loading
+from cat_bert.reader.index import loading
 from tests.miniature import ROOT, SAMPLE
 from tests.reader.documents import samples
 
@@ -159,7 +159,7 @@ def test_other_files_are_summed_up_and_do_not_count_towards_the_limit(folder, mo
 
 def test_a_file_read_in_part_is_named_with_its_pages(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(library.logger, "handlers", [caplog.handler])
+    monkeypatch.setattr("cat_bert.reader.index.files.logger.handlers", [caplog.handler])
     samples.write(tmp_path, {"a.pdf": samples.pdf([["Text."], samples.PICTURE, samples.PICTURE])})
     [warning] = Documents.load("a.pdf").warnings
     assert warning.startswith("a.pdf: pages 2-3 not read") and warning in caplog.text

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cat_bert.reader.documents.document import Document
-from cat_bert.reader.index.chunks import LONGEST_LIST, labelled, split
+from cat_bert.reader.index.chunks import MAX_LIST_CHUNK_LENGTH, split, with_label
 from tests.reader.documents.samples import read
 from tests.reader.documents.test_blocks import PIECES, TAGS
 
@@ -10,20 +10,20 @@ PROSE = "It is paid by the tenant every month. " * 8
 
 
 def parts_of(document):
-    return [labelled(document, extent) for extent in split(document)]
+    return [with_label(document, extent) for extent in split(document)]
 
 
 def assert_parts_hold_all(document):
-    parts = parts_of(document)
+    chunks = parts_of(document)
     kept = [
-        "".join(filter(str.isalnum, t)) for t in ("".join(p.text for p in parts), document.text)
+        "".join(filter(str.isalnum, t)) for t in ("".join(p.text for p in chunks), document.text)
     ]
-    assert kept[0] == kept[1] and all(len(part.text) <= LONGEST_LIST for part in parts)
+    assert kept[0] == kept[1] and all(len(chunk.text) <= MAX_LIST_CHUNK_LENGTH for chunk in chunks)
 
 
 @given(st.lists(st.sampled_from(PIECES)))
-def test_parts_of_plain_text_are_short_and_hold_all_of_it(pieces):
-    assert_parts_hold_all(Document("a", "".join(pieces)))
+def test_parts_of_plain_text_are_short_and_hold_all_of_it(subwords):
+    assert_parts_hold_all(Document("a", "".join(subwords)))
 
 
 @given(st.lists(st.sampled_from([*TAGS, PROSE, PROSE * 5]), max_size=40))
@@ -33,7 +33,7 @@ def test_so_do_those_of_any_markup(tags):
 
 def test_a_part_is_labelled_with_its_title_and_headings():
     text = f"# Zoo\n\n{PROSE}\n\n## Prices\n\n{PROSE * 3}\n\n{PROSE * 3}\n\nHours\n-----\n{PROSE}"
-    assert [part.label for part in parts_of(read("a.md", text))] == [
+    assert [chunk.label for chunk in parts_of(read("a.md", text))] == [
         "",
         "Zoo",
         "Zoo\nPrices",
@@ -43,19 +43,19 @@ def test_a_part_is_labelled_with_its_title_and_headings():
 
 def test_a_long_definition_is_read_under_its_own_term():
     entry = "<dt>{}<dd>" + f"<p>{PROSE}</p>" * 5
-    parts = parts_of(
+    chunks = parts_of(
         read("a.html", "<title>Lease</title><dl>" + entry.format("rent") + entry.format("levy"))
     )
-    assert [part.label for part in parts] == ["Lease", "Lease\nrent", "Lease", "Lease\nlevy"]
-    assert [part.text[:4] for part in parts[::2]] == ["rent", "levy"]
+    assert [chunk.label for chunk in chunks] == ["Lease", "Lease\nrent", "Lease", "Lease\nlevy"]
+    assert [chunk.text[:4] for chunk in chunks[::2]] == ["rent", "levy"]
 
 
 def test_a_list_stays_whole_with_its_lead_in_or_takes_it_as_a_label():
     short = parts_of(read("a.md", f"{PROSE * 3}\n\nTo pay:\n\n" + f"1. {PROSE}\n" * 5))
-    assert [part.text[:7] for part in short] == ["It is p", "To pay:"]
+    assert [chunk.text[:7] for chunk in short] == ["It is p", "To pay:"]
     first, *rest = parts_of(read("a.md", "To pay:\n\n" + f"1. {PROSE}\n" * 12))
     assert first.text.startswith("To pay:\n\n1.") and rest
-    assert all(part.label.endswith("To pay:") and part.text[0].isdigit() for part in rest)
+    assert all(chunk.label.endswith("To pay:") and chunk.text[0].isdigit() for chunk in rest)
 
 
 def test_each_piece_of_a_long_table_has_its_header():

@@ -13,7 +13,7 @@ import pytest
 from cat_bert import Documents
 from cat_bert.reader.documents.isolation import Parser
 from cat_bert.reader.index import loading, store
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
 from cat_bert.reader.search import models
 from tests.miniature import ROOT
 from tests.reader.documents import samples
@@ -23,18 +23,18 @@ FILES = {f"{n}.txt": f"Boat {n} is moored at ring {n + 50}." for n in range(20)}
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "_SETTLING_SECONDS", -1)
+    monkeypatch.setattr(loading, "_TIMESTAMP_RESOLUTION_SECONDS", -1)
     return samples.write(tmp_path / "in", FILES)
 
 
 @pytest.fixture
 def work(monkeypatch):
-    """Gives how many files were parsed, and how many parts embedded, since it was last asked."""
+    """Gives how many files were parsed, and how many chunks embedded, since it was last asked."""
     parsed, embedded = [], []
-    parse, embed = Parser.parse, models.Embedder.of_passages
+    parse, embed = Parser.parse, models.Embedder.embed_passages
     monkeypatch.setattr(Parser, "parse", lambda *given: parsed.append(1) or parse(*given))
     monkeypatch.setattr(
-        models.Embedder, "of_passages", lambda *given: embedded.extend(given[1]) or embed(*given)
+        models.Embedder, "embed_passages", lambda *given: embedded.extend(given[1]) or embed(*given)
     )
 
     def done():
@@ -47,7 +47,8 @@ def work(monkeypatch):
 
 def content(documents):
     ranked = [
-        (hit.part.passage, hit.score) for hit in documents.search.rank("Where is boat 7?", [])
+        (hit.chunk.passage, hit.score)
+        for hit in documents.retriever.ranker.rank("Where is boat 7?", [])
     ]
     return [documents.document(name) for name in documents.names], ranked
 
@@ -103,7 +104,7 @@ def test_keywords_need_no_model_and_one_short_text_is_not_saved(folder, own_inde
     Documents.load(folder / "1.txt")
     assert not own_index.exists()
     assert (
-        Documents.load(folder, search="keywords").search.rank("Boat 7?", [])[0].part.text
+        Documents.load(folder, search="keywords").retriever.ranker.rank("Boat 7?", [])[0].chunk.text
         == FILES["7.txt"]
     )
 
@@ -118,7 +119,7 @@ def test_damage_anywhere_changes_no_result(folder, own_index):
         path.write_bytes(damaged)
         assert content(Documents.load(folder)) == expected
     Documents.load(folder)
-    assert Library.open(folder).documents.progress == (20, 20)
+    assert Library.open(folder).documents.embedding.progress == (20, 20)
 
 
 @pytest.mark.parametrize("fault", ["full", "read-only", "no folder"])
@@ -144,14 +145,15 @@ def test_a_cache_that_cannot_be_written_costs_only_time(
     for _ in range(2):
         assert (
             Documents.load(folder)
-            .parts_to_read("When is lunch?", [])[0]
-            .part.text.startswith("Lunch")
+            .retriever.chunks_to_read("When is lunch?", [])[0]
+            .chunk.text.startswith("Lunch")
         )
         assert work()[0] == (21 if fault == "no folder" else 1)
 
 
 LOAD = """import os, pathlib, sys, cat_bert
-from cat_bert.retrieval import store, vectors
+from cat_bert.reader.index import store
+from cat_bert.reader.search import vectors
 store.folder, vectors._SECONDS_BETWEEN_SAVES = lambda: pathlib.Path(sys.argv[2]), -1
 connect, writes = store.sqlite3.connect, []
 def watch(statement):

@@ -7,8 +7,7 @@ from fastapi.testclient import TestClient
 from cat_bert import Answer
 from cat_bert.apps.server.app import create_app
 from cat_bert.reader.answering.live_conversation import LiveConversation
-from cat_bert.reader.index.library import Library
-from cat_bert.reader.index.watching import Watcher, is_stale
+from cat_bert.reader.library import Library, is_stale
 from cat_bert.reader.search import models, vectors
 from tests.reader.documents import samples
 from tests.reader.documents.test_isolation import wait_until
@@ -26,7 +25,7 @@ def folder(tmp_path, monkeypatch):
 def test_no_answer_quotes_what_has_left_its_file_and_the_conversation_goes_on(
     folder, pointing_reader, pointer
 ):
-    chat = LiveConversation(pointing_reader, Watcher(Library.open(folder)))  # It is not watching.
+    chat = LiveConversation(pointing_reader, Library.open(folder))  # It is not watching.
     pointer.target = "900"
     assert chat.ask("What is the rent?").text == "900"
     (folder / "rent.txt").write_text("From May, the rent is 900 a month.")
@@ -74,15 +73,15 @@ def test_the_service_notices_added_changed_and_removed_files(folder, pointing_re
 def test_chat_and_serve_answer_while_the_vectors_are_being_made(
     folder, pointing_reader, pointer, cli, monkeypatch
 ):
-    may_go_on, make = threading.Event(), vectors.Vectors.make_some
+    may_go_on, make = threading.Event(), vectors.Vectors.embed_batch
     monkeypatch.setattr(
-        vectors.Vectors, "make_some", lambda self: may_go_on.is_set() and make(self)
+        vectors.Vectors, "embed_batch", lambda self: may_go_on.is_set() and make(self)
     )
     monkeypatch.setattr("cat_bert.apps.cli.model_flags.load_reader", lambda args: pointing_reader)
     monkeypatch.setattr("sys.stdin", io.StringIO("What is the rent?"))
     pointer.target = "900"
     outcome = cli("chat", "--documents=in")
-    assert outcome.out.startswith("900") and "Still indexing: 0 of 2 parts" in outcome.err
+    assert outcome.out.startswith("900") and "Still indexing: 0 of 2 chunks" in outcome.err
     with TestClient(create_app(pointing_reader, 4, None, Library.open(folder))) as client:
         assert client.post(ASK, json={"question": "Rent?"}).json()["answers"][0]["text"] == "900"
         assert "0 of 2" in client.get("/v1/documents").json()["indexing"]
@@ -93,9 +92,9 @@ def test_chat_and_serve_answer_while_the_vectors_are_being_made(
 def test_files_that_a_request_brings_are_embedded_but_never_saved(
     pointing_reader, own_index, monkeypatch
 ):
-    embedded, embed = [], models.Embedder.of_passages
+    embedded, embed = [], models.Embedder.embed_passages
     monkeypatch.setattr(
-        models.Embedder, "of_passages", lambda *given: embedded.extend(given[1]) or embed(*given)
+        models.Embedder, "embed_passages", lambda *given: embedded.extend(given[1]) or embed(*given)
     )
     with TestClient(create_app(pointing_reader, 4, None)) as client:
         sent = [client.post(f"/v1/text?name={n}.md", content=f"Private {n}.").json() for n in "ab"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cat_bert import Documents, Exchange, InputError
-from cat_bert.reader.index.library import Library
+from cat_bert.reader.library import Library
 from cat_bert.reader.search import model_files, models
 from tests.reader.documents import samples
 
@@ -32,8 +32,8 @@ def find(tmp_path, monkeypatch):
         )
 
         def names(question, history=()):
-            hits = documents.search.rank(question, history)
-            return [hit.part.document.name.removeprefix("in/") for hit in hits]
+            hits = documents.retriever.ranker.rank(question, history)
+            return [hit.chunk.document.name.removeprefix("in/") for hit in hits]
 
         names.documents = documents
         return names
@@ -58,7 +58,7 @@ def test_the_models_give_their_publishers_scores():
         (models.Embedder(exact["embedder"]), models.Reranker(exact["reranker"]), 1e-4),
         (models.embedder(), models.reranker(), 0.015),
     ):
-        cosines = embedder.of_passages(passages) @ embedder.of_questions([question])[0]
+        cosines = embedder.embed_passages(passages) @ embedder.embed_questions([question])[0]
         assert cosines == pytest.approx([0.78352, 0.52859], abs=tolerance)
         logits = reranker.logits(question, passages)
         assert logits == pytest.approx([8.607138, -4.320078], abs=20 * tolerance)
@@ -90,7 +90,7 @@ def test_without_the_models_it_says_so_and_searches_by_keywords(find, monkeypatc
 def test_a_question_in_the_askers_own_words_finds_its_passage(find):
     files = {"z.txt": "Employees accrue twenty-five days of annual leave."}
     names, question = find(files, "hybrid"), "how much holiday do workers get"
-    assert not names.documents.search.index.keywords.matches(question).scores.any()
+    assert not names.documents.retriever.ranker.corpus.bm25.matches(question).scores.any()
     assert names(question)[0] == "z.txt"
 
 
@@ -118,8 +118,13 @@ def test_names_symbols_and_typos_find_their_word(find, search, others, right, qu
 
 
 def test_a_typo_is_not_mended_inside_another_word(find):
-    keywords = find({"z.txt": "Parking permits."}, "keywords").documents.search.index.keywords
-    assert keywords.mended("Is parkin the same as parking?") == "Is parking the same as parking?"
+    keywords = find(
+        {"z.txt": "Parking permits."}, "keywords"
+    ).documents.retriever.ranker.corpus.bm25
+    assert (
+        keywords.spell_corrected("Is parkin the same as parking?")
+        == "Is parking the same as parking?"
+    )
 
 
 @BOTH
@@ -130,7 +135,7 @@ def test_a_file_is_found_by_its_name_and_folder_and_is_read_under_them(find, sea
         search,
     )
     assert names("When does the Elm branch open?")[0] == "elm.md"
-    best = names.documents.parts_to_read("What was the total in 2030?", [])[0].part
+    best = names.documents.retriever.chunks_to_read("What was the total in 2030?", [])[0].chunk
     assert best.passage == "2030 bill\nbill\n\nThe total is 00 euros."
 
 
@@ -192,7 +197,7 @@ def test_a_model_that_is_no_embedder_is_refused(find):
     with pytest.raises(InputError, match="not a sentence-transformers model"):
         find({}, "hybrid", embedder="cross-encoder/ms-marco-MiniLM-L6-v2")
     with pytest.raises(InputError, match="`search` must be one of"):
-        find({}, "meaning")
+        find({}, "dense_score")
 
 
 def test_a_search_with_only_some_of_its_vectors_still_finds_the_rest(tmp_path):
@@ -201,9 +206,9 @@ def test_a_search_with_only_some_of_its_vectors_still_finds_the_rest(tmp_path):
     }
     documents = Library.open(samples.write(tmp_path, files)).documents
     for made in (0, 16, 25):
-        assert documents.progress == (made, 25)
-        hits = documents.parts_to_read("When is lunch?", [])
+        assert documents.embedding.progress == (made, 25)
+        hits = documents.retriever.chunks_to_read("When is lunch?", [])
         assert (
-            hits[0].part.text == files["z.txt"] and np.isfinite([hit.score for hit in hits]).all()
+            hits[0].chunk.text == files["z.txt"] and np.isfinite([hit.score for hit in hits]).all()
         )
-        documents.make_some_vectors()
+        documents.embedding.run_batch()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cat_bert.config import Calibration, FeatureConfig
-from cat_bert.core.decoding.candidates import Candidates, YesOrNoVote
+from cat_bert.core.decoding.n_best import NBest, YesOrNoLogits
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.inference.loading import load_bundle
@@ -27,7 +27,7 @@ def test_a_known_overconfidence_and_bias_are_recovered():
     random, cases = np.random.default_rng(0), []
     for log_odds in random.normal(0, 1, 3000):
         answerable = random.random() < 1 / (1 + np.exp(-log_odds))
-        candidates = Candidates("x", [(Span(0, 1), 3 * log_odds)], no_answer=4.0)
+        candidates = NBest("x", [(Span(0, 1), 3 * log_odds)], no_answer=4.0)
         cases.append(Case(candidates, float(answerable), float(not answerable)))
     fitted = fit(cases)
     assert (fitted.temperature, fitted.null_threshold) == pytest.approx((3, 4), abs=0.8)
@@ -40,7 +40,7 @@ def test_whether_and_which_get_a_temperature_each():
     for lead, margin in zip(random.exponential(2, 1500), random.normal(0, 2, 1500), strict=True):
         weights = np.exp([0, -lead, margin])
         truth = random.choice(3, p=weights / weights.sum())
-        candidates = Candidates("x y", [(Span(0, 1), 5.0), (Span(2, 3), 5 - lead)], 5 + 4 * margin)
+        candidates = NBest("x y", [(Span(0, 1), 5.0), (Span(2, 3), 5 - lead)], 5 + 4 * margin)
         cases.append(Case(candidates, float(truth == 0), float(truth == 2)))
     fitted = fit(cases)
     assert (fitted.temperature, fitted.null_temperature) == pytest.approx((1, 4), rel=0.35)
@@ -53,32 +53,35 @@ def test_a_few_wrong_labels_do_not_make_every_score_modest():
     random, cases = np.random.default_rng(0), []
     for log_odds in random.normal(0, 1.5, 600):
         right = float(random.random() < 1 / (1 + np.exp(-log_odds)))
-        cases.append(Case(Candidates("x", [(Span(0, 1), log_odds)], 0.0), right, 1 - right))
-    mislabelled = [Case(Candidates("x", [(Span(0, 1), 12.0)], 0.0), 0.0, 1.0)] * 20
+        cases.append(Case(NBest("x", [(Span(0, 1), log_odds)], 0.0), right, 1 - right))
+    mislabelled = [Case(NBest("x", [(Span(0, 1), 12.0)], 0.0), 0.0, 1.0)] * 20
     assert fit(cases + mislabelled).temperature == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize(("copies", "expected"), [(1, 0.5), (100, -1.25)])
 def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
-    unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
+    unsure = NBest("x", [(Span(0, 1), 1.0)], no_answer=0.0)
     cases = [Case(unsure, 0.0, 1.0)] * 6 + [Case(unsure, 1.0, 0.0)] * 5
     assert fit(cases * copies, Calibration(null_threshold=0.5)).null_threshold == expected
 
 
 def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files():
-    unsure = Candidates("x", [(Span(0, 1), 1.0)], no_answer=0.0)
+    unsure = NBest("x", [(Span(0, 1), 1.0)], no_answer=0.0)
     own = [Case(unsure, 1.0, 0.0)] * 20
     fitted = fit(own + [Case(unsure, 0.0, 1.0, is_synthetic=True)] * 40)
-    assert (unsure.for_a_person(fitted)[0].kind, unsure.prediction(fitted).text) == ("none", "x")
+    assert (unsure.for_conversation(fitted)[0].kind, unsure.prediction(fitted).text) == (
+        "none",
+        "x",
+    )
     assert fit(own, fitted).benchmark_threshold is None
 
 
 @pytest.mark.parametrize(("wanted", "expected"), [("yes", "yes"), (None, "x")])
 def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation(wanted, expected):
-    doubtful = Candidates("x", [(Span(0, 1), 3.0)], -9.0, (), YesOrNoVote(1.8, 9.0))
+    doubtful = NBest("x", [(Span(0, 1), 3.0)], -9.0, (), YesOrNoLogits(1.8, 9.0))
     own = [Case(doubtful, float(not wanted), 0.0, wanted)] * 20
     fitted = fit([*own, Case(doubtful, 0.0, 1.0, is_synthetic=True)])
-    assert (doubtful.prediction(fitted).text, doubtful.for_a_person(fitted)[0].text) == (
+    assert (doubtful.prediction(fitted).text, doubtful.for_conversation(fitted)[0].text) == (
         expected,
         "x",
     )
@@ -86,14 +89,14 @@ def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation
 
 
 def test_a_yes_or_no_is_graded_as_it_is_given_once_its_lean_is_taken_out():
-    leaning = Candidates("x", [(Span(0, 1), -30.0)], None, (), YesOrNoVote(0.0, 1.0))
+    leaning = NBest("x", [(Span(0, 1), -30.0)], None, (), YesOrNoLogits(0.0, 1.0))
     turn = Turn("t", "Is it?", NoSpan.NO, ("no",))
     cases = cases_of([Dialogue("d", "x", (turn,))], [[leaning]])
     assert calibration_error(cases, Calibration(yes_no_scale=1.0, yes_no_shift=-20.0)) < 0.01
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
-    sure = Candidates("x", [(Span(0, 1), np.log(0.75))], no_answer=np.log(0.25))
+    sure = NBest("x", [(Span(0, 1), np.log(0.75))], no_answer=np.log(0.25))
     cases = [Case(sure, 1.0, 0.0), Case(sure, 0.0, 1.0)]
     assert calibration_error(cases, Calibration()) == pytest.approx(0.25)
 
@@ -103,8 +106,8 @@ def votes(yeses, noes):
     random, cases = np.random.default_rng(0), []
     for word, mean, count in (("yes", 1, yeses), ("no", -1, noes)):
         for log_odds in random.normal(2 * mean, 2, count):
-            vote = YesOrNoVote(5.0, 2 * (log_odds + 1))
-            cases.append(Case(Candidates("x", [(Span(0, 1), 0)], None, (), vote), 1.0, 0.0, word))
+            vote = YesOrNoLogits(5.0, 2 * (log_odds + 1))
+            cases.append(Case(NBest("x", [(Span(0, 1), 0)], None, (), vote), 1.0, 0.0, word))
     return cases
 
 

@@ -154,7 +154,7 @@ def test_a_run_that_diverges_stops_and_saves_only_finite_weights(cli, backbone, 
 
 def test_a_live_run_refuses_a_second_process_and_a_killed_one_leaves_no_lock(resume, run):
     hold = (
-        "import pathlib, sys; from cat_bert.storage.run_folder import RunFolder\n"
+        "import pathlib, sys; from cat_bert.core.storage.run_folder import RunFolder\n"
         "with RunFolder(pathlib.Path(sys.argv[1])).locked(): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

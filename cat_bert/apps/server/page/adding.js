@@ -8,7 +8,6 @@ import * as service from "./service.js";
 import * as viewer from "./viewer.js";
 
 const AT_ONCE = 2;
-const NOT_DOCUMENTS = /(^|\/)(\.|~\$|(node_modules|site-packages|__pycache__|__MACOSX|venv)\/)/;
 
 const queue = []; // Of {name, file}. A name has the folders from the one that was given.
 const missed = []; // Those that failed through no fault of their own.
@@ -16,22 +15,41 @@ let batch = null;
 
 export const isBusy = () => batch !== null;
 export const canRetry = () => missed.length > 0;
-export const retry = () => add(missed.splice(0));
+export const retry = () => enqueue(missed.splice(0));
 
 const leaveOut = (name, cause, count = 1) => database.change([["problems", name, { name, cause, count }]]);
-const hasKnownSuffix = (name) =>
-  service.limits.suffixes.some((suffix) => name.toLowerCase().replace(/\.gz$/, "").endsWith(suffix));
 
-// A file that is given outright is always tried. Of a folder, only its documents are.
-export function add(given) {
-  const others = new Map();
+// A file that is given outright is always tried. Of a folder, the service says which files are documents.
+async function add(given) {
+  const folders = new Map();
+  const documents = [];
   for (const each of given) {
-    const [folder, ...inside] = each.name.split("/");
-    if (inside.length && NOT_DOCUMENTS.test(inside.join("/"))) continue;
-    if (!inside.length || hasKnownSuffix(each.name)) queue.push(each);
-    else others.set(folder, (others.get(folder) ?? 0) + 1);
+    const [folder] = each.name.split("/");
+    if (folder === each.name) documents.push(each);
+    else if (folders.has(folder)) folders.get(folder).push(each);
+    else folders.set(folder, [each]);
   }
-  for (const [folder, count] of others) leaveOut(`${folder}/`, `${counted(count, "file")} in other formats`, count);
+  for (const [folder, entries] of folders) {
+    try {
+      const { kept, cause, count } = await filtered(folder, entries);
+      if (cause) leaveOut(`${folder}/`, cause, count);
+      for (const each of kept) if (!each.name.endsWith("/")) documents.push(each);
+    } catch (error) {
+      return say(error.message, { isError: true, action: ["Try again", () => add(given)] });
+    }
+  }
+  enqueue(documents);
+}
+
+async function filtered(folder, entries) {
+  const inside = ({ name }) => name.slice(folder.length + 1);
+  const reply = await service.filterFolder(entries.map(inside));
+  const kept = new Set(reply.kept);
+  return { ...reply, kept: entries.filter((each) => kept.has(inside(each))) };
+}
+
+function enqueue(documents) {
+  for (const each of documents) queue.push(each);
   if (batch) showProgress();
   else if (queue.length) readAll();
   else say("There is no document in that.", { isError: true });
@@ -123,15 +141,29 @@ export function addText(text) {
 
 const called = (method) => new Promise(method).catch(() => null);
 
-async function filesOf(entry) {
-  const name = entry.fullPath.slice(1);
-  if (entry.isFile) return [{ name, file: await called((resolve, reject) => entry.file(resolve, reject)) }];
-  const [reader, files] = [entry.createReader(), []];
+async function entriesIn(folder) {
+  const [reader, entries] = [folder.createReader(), []];
   for (;;) {
     const some = await called((resolve, reject) => reader.readEntries(resolve, reject)); // A hundred at most.
-    if (!some) leaveOut(`${name}/`, "the folder cannot be opened");
-    if (!some?.length) return files.flat();
-    for (const inner of some) if (!NOT_DOCUMENTS.test(`${inner.name}/`)) files.push(await filesOf(inner));
+    if (!some) leaveOut(`${folder.fullPath.slice(1)}/`, "the folder cannot be opened");
+    if (!some?.length) return entries;
+    for (const entry of some) {
+      const name = entry.fullPath.slice(1);
+      if (entry.isDirectory) entries.push({ name: `${name}/`, unopened: entry });
+      else entries.push({ name, file: await called((resolve, reject) => entry.file(resolve, reject)) });
+    }
+  }
+}
+
+// A level at a time, so that a folder such as node_modules is never entered.
+async function filesOf(folder) {
+  let entries = await entriesIn(folder);
+  for (;;) {
+    const { kept } = await filtered(folder.name, entries);
+    const level = kept.filter(({ unopened }) => unopened);
+    if (!level.length) return entries;
+    entries = entries.concat(...(await Promise.all(level.map(({ unopened }) => entriesIn(unopened)))));
+    for (const each of level) delete each.unopened;
   }
 }
 
@@ -140,10 +172,12 @@ export async function addDropped({ items }) {
   const given = [...items]
     .filter(({ kind }) => kind === "file")
     .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
-  const found = await Promise.all(
+  await Promise.all(
     given.map(([entry, file]) => (entry?.isDirectory ? filesOf(entry) : [{ name: file.name, file }])),
+  ).then(
+    (found) => add(found.flat()),
+    (error) => say(error.message, { isError: true }),
   );
-  add(found.flat());
 }
 
 for (const [opener, input] of [

@@ -3,7 +3,6 @@ import * as chat from "./chat.js";
 import * as conversationList from "./conversation_list.js";
 import * as conversations from "./conversations.js";
 import * as database from "./database.js";
-import { takeOver } from "./earlier_page.js";
 import { $, setText, showPane } from "./elements.js";
 import * as indexing from "./indexing.js";
 import * as library from "./library.js";
@@ -41,7 +40,6 @@ async function start() {
     return say(error.message, { isError: true, action: ["Try again", start] });
   }
   say("");
-  await takeOver();
   const typed = $("question").value;
   database.onChange(draw);
   addEventListener("hashchange", opened);

@@ -111,7 +111,7 @@ async function asHistory(turn, names, signal) {
   return shift === null ? { question, yes_no } : { question, yes_no, document, start: start + shift, end: end + shift };
 }
 
-export function historyOf({ kind, start, end, evidence }) {
+function historyOf({ kind, start, end, evidence }) {
   return kind === "yes" || kind === "no"
     ? { start: evidence?.start, end: evidence?.end, yes_no: kind }
     : { start, end, yes_no: null };

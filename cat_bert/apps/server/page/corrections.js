@@ -5,7 +5,7 @@ import * as database from "./database.js";
 import * as library from "./library.js";
 import { lengthOf, placeOf } from "./text.js";
 
-const CONTEXT = 500; // Characters on each side of an answer: together, about one of the search's parts.
+const CONTEXT = 500; // Characters on each side of an answer: together, about one of the search's chunks.
 // Training holds out whole dialogues to score on, so a long conversation is cut into several.
 const TURNS_A_DIALOGUE = 3;
 const SHORTEST_PIECE = 25; // Characters. A shorter one, such as a heading, is no answer on its own.

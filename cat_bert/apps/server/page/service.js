@@ -53,6 +53,8 @@ export const listDocuments = (signal) => call("v1/documents", { signal });
 export const servedText = (name, signal) => call(`v1/documents/text?${query({ name })}`, { signal });
 export const servedFile = (name) => call(`v1/documents/file?${query({ name })}`, { as: "blob" });
 export const servedPage = (name, page, signal) => call(`v1/documents/page?${query({ name, page })}`, { signal });
-export const fileAsText = (name, body, signal) => call(`v1/text?${query({ name })}`, { method: "POST", body, signal });
+export const filterFolder = (paths) => post("page/folder", paths);
+export const fileAsText = (name, body, signal) =>
+  call(`v1/text?${query({ name, in_folder: name.includes("/") })}`, { method: "POST", body, signal });
 export const filePage = (name, body, page, signal) =>
   call(`v1/page?${query({ name, page })}`, { method: "POST", body, signal });

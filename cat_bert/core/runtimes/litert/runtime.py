@@ -13,8 +13,8 @@ from cat_bert.core import machine
 from cat_bert.core.runtimes.base import Inputs, Logits, Runtime
 
 _MUTING = threading.Lock()
-_MOST_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
-_MOST_INTERPRETERS = 16
+_MAX_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
+_MAX_INTERPRETERS = 16
 
 
 @contextlib.contextmanager
@@ -35,9 +35,9 @@ class Interpreters:
     each group of cores, which share each window's products.
     """
 
-    def __init__(self, content: bytes, most_cores_each: int) -> None:
+    def __init__(self, content: bytes, max_cores_each: int) -> None:
         self._content = content
-        groups = min(-(-machine.core_count() // most_cores_each), _MOST_INTERPRETERS)
+        groups = min(-(-machine.core_count() // max_cores_each), _MAX_INTERPRETERS)
         self._cores = machine.core_count() // groups
         self._pool = machine.ThreadPool(groups)
         self._local = threading.local()
@@ -60,7 +60,7 @@ class LiteRtRuntime(Runtime):
     """Splits each window's products among the cores, so that even one question uses them all."""
 
     def __init__(self, content: bytes, *tasks: str) -> None:
-        self._interpreters, self._tasks = Interpreters(content, _MOST_CORES_A_WINDOW), tasks
+        self._interpreters, self._tasks = Interpreters(content, _MAX_CORES_A_WINDOW), tasks
 
     def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].

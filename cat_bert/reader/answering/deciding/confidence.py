@@ -1,6 +1,6 @@
-"""The chance that a reply is right: logistic regressions on the search's and the reader's scores.
+"""The probability that a reply is right: logistic regressions on the search's and reader's scores.
 
-`benchmarks/confidence.py` fits them. There is one for each way of finding and of reading a text.
+`data_prep.bundled.fit_confidence` fits one for each kind of search and head.
 """
 
 import functools
@@ -12,11 +12,11 @@ from typing import NamedTuple
 from cat_bert.core.paths import BUNDLED_FOLDER
 
 WEIGHTS_FILE = BUNDLED_FOLDER / "confidence.json"
-_LARGEST_LOG_ODDS = 10.0  # A reader that is surer than this is no more often right.
+_MAX_LOG_ODDS = 10.0  # A reader that is more confident than this is no more often right.
 
 
 class Regression(NamedTuple):
-    """One case for the regression of that name, such as "reply/reranked/long"."""
+    """The features for the regression of that name, such as "reply/reranked/long"."""
 
     name: str
     features: Mapping[str, float]
@@ -25,7 +25,7 @@ class Regression(NamedTuple):
         fitted = weights()[self.name]
         return fitted["bias"] + sum(fitted[name] * value for name, value in self.features.items())
 
-    def chance(self) -> float:
+    def probability(self) -> float:
         return (1 + math.tanh(self.log_odds() / 2)) / 2
 
 
@@ -35,8 +35,8 @@ def weights() -> dict[str, dict[str, float]]:
 
 
 def clipped(log_odds: float) -> float:
-    return max(-_LARGEST_LOG_ODDS, min(log_odds, _LARGEST_LOG_ODDS))
+    return max(-_MAX_LOG_ODDS, min(log_odds, _MAX_LOG_ODDS))
 
 
-def log_odds_of(chance: float) -> float:
-    return clipped(math.log(max(chance, 1e-9)) - math.log(max(1 - chance, 1e-9)))
+def log_odds_of(probability: float) -> float:
+    return clipped(math.log(max(probability, 1e-9)) - math.log(max(1 - probability, 1e-9)))

@@ -10,9 +10,9 @@ from cat_bert.core.text.sentences import best_cut, sentences_around
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
 
-LONGEST_ANSWER = 1_500  # Characters.
-_LONGEST_HEADER = 300
-_MOST_BLOCKS_IN_A_LIST = 5_000  # How far back to look for the list that a place is in.
+MAX_ANSWER_LENGTH = 1_500  # Characters.
+_MAX_HEADER_LENGTH = 300
+_MAX_BLOCKS_IN_A_LIST = 5_000  # How far back to look for the list that a place is in.
 _STEP = re.compile(r"\s*(?:step )?\(?\d{1,2}[.):]", re.IGNORECASE)
 
 
@@ -25,7 +25,7 @@ def blocks_in(document: Document, span: Span) -> list[Block]:
     """Those that `span` touches, a list before the blocks inside it."""
     blocks = document.blocks
     first, stop = (bisect.bisect_left(blocks, at, key=lambda block: block.start) for at in span)
-    earliest = max(first - _MOST_BLOCKS_IN_A_LIST, 0)
+    earliest = max(first - _MAX_BLOCKS_IN_A_LIST, 0)
     return [block for block in blocks[earliest:stop] if block.end > span.start]
 
 
@@ -61,14 +61,14 @@ def paragraphs(document: Document, span: Span) -> Span:
 
 def list_around(document: Document, span: Span) -> Span | None:
     """The list that `span` begins in or in the lead-in of, with that lead-in."""
-    for block in blocks_in(document, Span(span.start, span.start + LONGEST_ANSWER)):
+    for block in blocks_in(document, Span(span.start, span.start + MAX_ANSWER_LENGTH)):
         if block.items and (start := (block.lead_in or block).start) <= span.start:
             return Span(start, block.end)
     return None
 
 
 def in_full(document: Document, span: Span, core: Span) -> Quotation:
-    """For a how, a why or a which-are: with the rest of its steps, its list or its command."""
+    """A long answer, widened to the rest of its steps, its list or its command."""
     span = start, end = _without_headings(document, sentences(document, span))
     touched = blocks_in(document, span)
     following = _block_after(document, end)
@@ -88,15 +88,19 @@ def in_full(document: Document, span: Span, core: Span) -> Quotation:
 def within_the_limit(document: Document, span: Span, core: Span) -> Quotation:
     """Cut at its end, and at its start too if `core` would otherwise be lost."""
     text, (start, end) = document.text, span
-    if end - start <= LONGEST_ANSWER:
+    if end - start <= MAX_ANSWER_LENGTH:
         return Quotation(span)
     core = sentences(document, core)
-    if core.end > start + LONGEST_ANSWER:
+    if core.end > start + MAX_ANSWER_LENGTH:
         start = max(start, core.start)
-    if end - start <= LONGEST_ANSWER:
+    if end - start <= MAX_ANSWER_LENGTH:
         return Quotation(Span(start, end))
-    high = start + LONGEST_ANSWER
-    low = core.end if start + LONGEST_ANSWER // 2 < core.end < high else start + LONGEST_ANSWER // 2
+    high = start + MAX_ANSWER_LENGTH
+    low = (
+        core.end
+        if start + MAX_ANSWER_LENGTH // 2 < core.end < high
+        else start + MAX_ANSWER_LENGTH // 2
+    )
     end = min(best_cut(text, low, high + 2, keep_lines=True), high)
     return Quotation(Span(start, start + len(text[start:end].rstrip())), continues=True)
 
@@ -105,7 +109,7 @@ def header_over(document: Document, span: Span) -> str | None:
     """Of the table that `span` begins in, if it does not hold that itself."""
     for table in blocks_in(document, Span(span.start, span.start + 1)):
         if table.header_rows and span.start >= (end := _rows(table)[table.header_rows - 1].end):
-            return document.text[table.start : end][:_LONGEST_HEADER]
+            return document.text[table.start : end][:_MAX_HEADER_LENGTH]
     return None
 
 
@@ -149,9 +153,9 @@ def _introduction(document: Document, code: Block) -> Span | None:
 
 
 def _is_wanted_whole(document: Document, block: Block, span: Span) -> bool:
-    """One step is no use without the others, nor are two items of ten. One tip of a list is."""
+    """Numbered steps are quoted together, as is a list that the span has several items of."""
     touched = [item for item in block.items if item.start < span.end and span.start < item.end]
-    is_short = block.end - block.start <= LONGEST_ANSWER
+    is_short = block.end - block.start <= MAX_ANSWER_LENGTH
     are_steps = bool(_STEP.match(document.text, block.start, block.start + 20))
     has_several = sum(item.depth == 1 for item in touched) > 1
     return span.start < block.start or (is_short and are_steps) or has_several

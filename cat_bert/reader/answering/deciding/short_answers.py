@@ -73,8 +73,8 @@ def _with_negation(document: Document, span: Span, question: str) -> Span:
     after = text[span.end : sentence.end]
     asks_for_it = bool(_NEGATION.search(question) or _EXCEPTION.search(question))
     governing = f"{before} {_END_OF_PHRASE.split(after)[0]}"
-    is_turned = _NEGATION.search(governing) or _EXCEPTION.search(before)
-    if not asks_for_it and (is_turned or _EXCEPTION.search(re.split("[;|]", after)[0])):
+    is_negated = _NEGATION.search(governing) or _EXCEPTION.search(before)
+    if not asks_for_it and (is_negated or _EXCEPTION.search(re.split("[;|]", after)[0])):
         return sentence
     for block in blocks_in(document, span):
         if block.lead_in and not asks_for_it:  # As in "We do not cover:".

@@ -7,13 +7,15 @@ from cat_bert.reader.answering.deciding.extent import blocks_in
 from cat_bert.reader.answering.deciding.term_coverage import content_terms
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
-from cat_bert.reader.index.chunks import Part
+from cat_bert.reader.index.chunks import Chunk
 
 Row = tuple[Span, ...]
 
-_LONGEST_CELL = 60  # In a longer one, the reader's own span stands.
+_MAX_CELL_LENGTH = 60  # In a longer one, the reader's own span stands.
 _NEAR = 2_000  # Characters: how far from the reader's row the right one is looked for.
-_ASKING = content_terms("many much long big get gets cost costs")  # These name no row or column.
+_QUESTION_TERMS = content_terms(
+    "many much long big get gets cost costs"
+)  # These name no row or column.
 
 
 def cell_for(document: Document, table: Block, span: Span, question: str) -> Span:
@@ -30,21 +32,21 @@ def cell_for(document: Document, table: Block, span: Span, question: str) -> Spa
         named = _column_named(document, table, row, asked) if table.header_rows else None
         column = column if named is None else named
     cell = row[column]
-    if cell == read and cell.end - cell.start > _LONGEST_CELL:
+    if cell == read and cell.end - cell.start > _MAX_CELL_LENGTH:
         return Span(max(cell.start, span.start), min(cell.end, span.end))
     return cell
 
 
-def looked_up(part: Part, question: str) -> Span | None:
+def looked_up(chunk: Chunk, question: str) -> Span | None:
     """The cell, if the question is nothing but the names of its row and of its column."""
-    document, asked, cells = part.document, content_terms(question), []
-    for table in blocks_in(document, Span(part.start, part.end)):
-        rows = [r for r in table.rows[table.header_rows :] if part.start <= r[0].start < part.end]
+    document, asked, cells = chunk.document, content_terms(question), []
+    for table in blocks_in(document, Span(chunk.start, chunk.end)):
+        rows = [r for r in table.rows[table.header_rows :] if chunk.start <= r[0].start < chunk.end]
         if table.header_rows and (row := _row_named(document, rows, asked)):
             column, headers = _column_named(document, table, row, asked), _headers(document, table)
             if column:
-                known = _terms(document, row[0]) | headers[0] | headers[column] | _ASKING
-                cells += [row[column]] * (asked <= known | content_terms(part.label))
+                known = _terms(document, row[0]) | headers[0] | headers[column] | _QUESTION_TERMS
+                cells += [row[column]] * (asked <= known | content_terms(chunk.label))
     return cells[0] if len(cells) == 1 else None
 
 

@@ -1,13 +1,13 @@
-"""Whether a quotation is about what was asked. A reader often gives a fact about something else."""
+"""Which of the question's terms stand near a quotation. Readers often change the subject."""
 
 import re
 
 from cat_bert.core.dialogue import Span
 from cat_bert.core.text.sentences import sentences_around
-from cat_bert.reader.index.chunks import Part
+from cat_bert.reader.index.chunks import Chunk
 from cat_bert.reader.index.terms import ENGLISH, terms_of, words_of
 
-_REACH = 300  # Characters before a quotation, where its subject may have been named.
+_CONTEXT_CHARACTERS = 300  # Characters before a quotation, where its subject may have been named.
 # As shared_buffers, F07, 2019 and MinLength are, and any word with a capital inside a sentence.
 _NAME = re.compile(r"\b\w*[\d_]\w*|(?<=[\w,] )[A-Z]\w+|\b[a-zA-Z][a-z]+[A-Z]\w*")
 _HE, _SHE = ("he", "him", "his"), ("she", "her", "hers")
@@ -17,17 +17,23 @@ def content_terms(text: str) -> set[int]:
     return {term for word in words_of(text) for term in terms_of(word, ENGLISH)}
 
 
-def likeness(question: str, part: Part, quoted: Span) -> dict[str, float]:
-    """The shares of the question's words and names that are missing, nearby and in the part."""
-    (start, end), text = quoted, part.document.text
-    near = content_terms(part.label) | _terms_for(question, text[max(start - _REACH, 0) : end])
-    around = text[max(part.start, start - 10 * _REACH) : min(part.end, end + 10 * _REACH)]
+def missing_term_shares(question: str, chunk: Chunk, quoted: Span) -> dict[str, float]:
+    """The shares of the question's words and names that are missing, nearby and in the chunk."""
+    (start, end), text = quoted, chunk.document.text
+    near = content_terms(chunk.label) | _terms_for(
+        question, text[max(start - _CONTEXT_CHARACTERS, 0) : end]
+    )
+    around = text[
+        max(chunk.start, start - 10 * _CONTEXT_CHARACTERS) : min(
+            chunk.end, end + 10 * _CONTEXT_CHARACTERS
+        )
+    ]
     asked, names = content_terms(question), content_terms(" ".join(_NAME.findall(question)))
     return {
-        "words_not_nearby": len(asked - near) / (len(asked) + 1),
-        "words_not_in_the_part": len(asked - near - _terms_for(question, around))
+        "missing_terms_nearby": len(asked - near) / (len(asked) + 1),
+        "missing_terms_in_chunk": len(asked - near - _terms_for(question, around))
         / (len(asked) + 1),
-        "names_not_nearby": len(names - near) / max(len(names), 1),
+        "missing_names_nearby": len(names - near) / max(len(names), 1),
     }
 
 

@@ -8,7 +8,7 @@ from cat_bert.core import limits
 from cat_bert.reader.documents.drafts import Table
 
 # A merged cell is repeated under each column's header, unless it is a paragraph of prose.
-_LONGEST_REPEATED = 200
+_MAX_REPEATED_LENGTH = 200
 _AMOUNT = re.compile(r"\W{0,3}(?!(?:19|20)\d\d\W*$)\d[\d.,:/ ]*(?:\W|\b[a-z]{1,8})*")
 
 
@@ -39,7 +39,7 @@ def table_of(
         spanned = range(cell.column, cell.column + cell.columns)
         columns = [column_at[at] for at in spanned if at in column_at]
         # A cell across the whole table is a title for the rows below it.
-        if len(columns) == width or len(cell.text) > _LONGEST_REPEATED:
+        if len(columns) == width or len(cell.text) > _MAX_REPEATED_LENGTH:
             del columns[1:]
         limits.check_cells(covered := covered + cell.rows * len(columns))
         for row in rows:

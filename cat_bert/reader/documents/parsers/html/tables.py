@@ -10,7 +10,7 @@ from cat_bert.reader.documents.parsers.tables import Cell, table_of
 from cat_bert.reader.documents.parsers.typography import whole_number
 
 _WIDEST_CELL = 1_000  # Columns, as in browsers.
-_LONGEST_CELL = 1_500  # Characters, in a table of data that has no header.
+_MAX_CELL_LENGTH = 1_500  # Characters, in a table of data that has no header.
 
 
 class ReadCell(NamedTuple):
@@ -45,7 +45,7 @@ def _is_layout(rows: Sequence[ReadRow]) -> bool:
     several = (drafts for row in filled for drafts in row if len(drafts) > 1)
     return any(
         any(isinstance(draft, Text) and 0 < draft.level < TERM_LEVEL for draft in drafts)
-        or len(text_of(drafts)) > _LONGEST_CELL
+        or len(text_of(drafts)) > _MAX_CELL_LENGTH
         for drafts in several
     )
 

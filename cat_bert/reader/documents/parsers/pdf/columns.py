@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cat_bert.reader.documents.parsers.pdf.geometry import WIDE_GAP, Line, lines_of, usual_size
 
-_SHORTEST_LINE = 9  # Ems, of a full line of prose.
-_MOST_GUTTERS = 12  # That are tried in one region.
+_MIN_LINE_LENGTH = 9  # Ems, of a full line of prose.
+_MAX_GUTTERS = 12  # That are tried in one region.
 
 
 class _Cut(NamedTuple):
@@ -61,11 +61,11 @@ def _margins(region: list[Line], size: float) -> list[float]:
     lefts = sorted(fragment.left for fragment in region)
     groups: list[list[float]] = []
     for left in lefts:
-        if left > lefts[0] + 0.7 * _SHORTEST_LINE * size:
+        if left > lefts[0] + 0.7 * _MIN_LINE_LENGTH * size:
             groups.append([left]) if not groups or left > groups[-1][0] + 2 else groups[-1].append(
                 left
             )
-    return [group[0] for group in sorted(groups, key=len)[-_MOST_GUTTERS:] if len(group) > 1]
+    return [group[0] for group in sorted(groups, key=len)[-_MAX_GUTTERS:] if len(group) > 1]
 
 
 def _are_columns(cut: _Cut) -> bool:
@@ -96,7 +96,7 @@ def _flow(lines: Sequence[Line]) -> float:
     """The share of lines that are long and whose sentence goes on in the next."""
     width = max(line.right - line.left for line in lines)
     running_on = sum(
-        line.right - line.left > max(_SHORTEST_LINE * line.size, 0.65 * width)
+        line.right - line.left > max(_MIN_LINE_LENGTH * line.size, 0.65 * width)
         and after.baseline - line.baseline < 1.8 * line.size
         and after.text[0].islower()
         and line.text.count(" ") > 1
@@ -108,7 +108,7 @@ def _flow(lines: Sequence[Line]) -> float:
 
 def _share_of_full_lines(lines: Sequence[Line]) -> float:
     least = 0.9 * max(line.right - line.left for line in lines)
-    full = (line.right - line.left > max(least, _SHORTEST_LINE * line.size) for line in lines)
+    full = (line.right - line.left > max(least, _MIN_LINE_LENGTH * line.size) for line in lines)
     return sum(full) / len(lines)
 
 

@@ -11,7 +11,7 @@ from pypdfium2 import PdfMatrix, raw
 from cat_bert.reader.documents.parsers.pdf.geometry import Box
 
 _THIN = 2.5  # Points. A thinner box is a line.
-_MOST_SEGMENTS = 5_000  # A path with more is a drawing, not a table's grid.
+_MAX_SEGMENTS = 5_000  # A path with more is a drawing, not a table's grid.
 _DEEPEST_FORM = 8
 
 
@@ -72,7 +72,7 @@ def _add_path(found: Graphics, path: Any, matrix: PdfMatrix) -> None:
     bounds, count = _bounds(path, matrix), raw.FPDFPath_CountSegments(path)
     longest = max(bounds.x1 - bounds.x0, bounds.y1 - bounds.y0)
     found.curves += bool(is_filled) and count > 8
-    if longest < 3 or count > _MOST_SEGMENTS or (longest < 25 and count > 5):
+    if longest < 3 or count > _MAX_SEGMENTS or (longest < 25 and count > 5):
         return
     for points in _straight_subpaths(path, count, _matrix(path).multiply(matrix)):
         box = _around(points)

@@ -11,7 +11,7 @@ from cat_bert.reader.documents.parsers.typography import list_number
 
 _NEIGHBOURS = 4  # Pages on each side that a page is compared with.
 _MARGIN = 0.2  # Of the page's height.
-_MOST_LINES = 3
+_MAX_LINES = 3
 _NUMBER = re.compile(r"\d{1,5}|\b[ivxl]+\b")
 _ROMAN = {list_number(number, "i"): number for number in range(1, 90)}
 _ONLY_A_NUMBER = re.compile(r"[-–— ]*(?:page )?(\d{1,5}|[ivx]+)(?: ?(?:/|of) ?\d+)?[-–— ]*", re.I)
@@ -50,7 +50,7 @@ def _candidates(page: Page) -> list[_Candidate]:
     found = []
     for edge, inwards in (page.box.y0, lines), (page.box.y1, lines[::-1]):
         apart = 0
-        for at, line in enumerate(inwards[:_MOST_LINES]):
+        for at, line in enumerate(inwards[:_MAX_LINES]):
             is_in_margin = abs(line.baseline - edge) < _MARGIN * (page.box.y1 - page.box.y0)
             if not is_in_margin or (line.size > 1.25 * size and len(lines) > 1):
                 break

@@ -8,7 +8,7 @@ import pypdfium2
 from cat_bert.reader.documents.parsers.pdf.geometry import Box, Word
 
 _DOTS_AN_INCH = 250
-_LONGEST_SIDE = 5_000  # Pixels.
+_MAX_SIDE_LENGTH = 5_000  # Pixels.
 
 
 def recognise(page: pypdfium2.PdfPage, folder: Path, languages: str) -> tuple[list[Word], Box]:
@@ -16,7 +16,7 @@ def recognise(page: pypdfium2.PdfPage, folder: Path, languages: str) -> tuple[li
     import liteparse
 
     width, height = page.get_size()
-    scale = min(_DOTS_AN_INCH / 72, _LONGEST_SIDE / max(width, height))
+    scale = min(_DOTS_AN_INCH / 72, _MAX_SIDE_LENGTH / max(width, height))
     parser = liteparse.LiteParse(
         ocr_enabled=True,
         tessdata_path=str(folder),

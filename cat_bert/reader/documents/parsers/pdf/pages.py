@@ -24,9 +24,9 @@ from cat_bert.reader.documents.tessdata import Tessdata
 
 # A font with no map to Unicode gives unknown or private characters in place of letters.
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
-_LONGEST_STAMP = 400  # Characters that a scanner, a court or a signing service adds to a scan.
-_LONGEST_CAPTION = 60
-_MOST_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
+_MAX_STAMP_LENGTH = 400  # Characters that a scanner, a court or a signing service adds to a scan.
+_MAX_CAPTION_LENGTH = 60
+_MAX_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
 
 Trouble = Literal["damaged", "scanned", "illegible"]
 
@@ -56,7 +56,7 @@ def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessda
             style, font = run.style, run.style.font
             left, _, right, _ = run.box.upright(style.turns)
             place = left, right, style.baseline, style.size, glyphs.follows_a_space(run)
-            is_slanted = _MOST_SKEW < style.degrees % 90 < 90 - _MOST_SKEW
+            is_slanted = _MAX_SKEW < style.degrees % 90 < 90 - _MAX_SKEW
             word = Word(text, *place, font.is_bold, font.is_monospaced, order)
             by_direction[None if is_slanted else style.turns].append(word)
     slanted = by_direction.pop(None, [])
@@ -87,13 +87,13 @@ def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
     pictured = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in graphics.pictures)
     left, top, right, bottom = page.box
     share = pictured / max((right - left) * (bottom - top), 1)
-    if characters <= _LONGEST_CAPTION and (share > 0.4 or graphics.curves > 200):
+    if characters <= _MAX_CAPTION_LENGTH and (share > 0.4 or graphics.curves > 200):
         return True
-    if share <= 0.7 or characters > _LONGEST_STAMP:
+    if share <= 0.7 or characters > _MAX_STAMP_LENGTH:
         return share > 0.02 and not characters
     # A stamp keeps to the margins. Text across the middle has the picture for its background.
     middle = (f for f in page.fragments if 0.15 < (f.baseline - top) / (bottom - top) < 0.85)
-    return sum(len(fragment.text) for fragment in middle) <= _LONGEST_CAPTION
+    return sum(len(fragment.text) for fragment in middle) <= _MAX_CAPTION_LENGTH
 
 
 def _read_by_ocr(

@@ -12,7 +12,7 @@ from cat_bert.reader.documents.drafts import Job
 
 _Result = TypeVar("_Result")
 # A running header is known by the pages around it, so a stretch has to have several.
-_SHORTEST_STRETCH, _LONGEST_STRETCH = 12, 50
+_MIN_STRETCH_LENGTH, _MAX_STRETCH_LENGTH = 12, 50
 
 _job: Job  # In a forked process.
 
@@ -21,7 +21,7 @@ def by_stretches(
     work: Callable[[Job, range], _Result], job: Job, pages: int
 ) -> Generator[_Result, None, None]:
     """The result for each stretch of pages, in order. The stretches do not hang on the cores."""
-    count = max(-(-pages // _LONGEST_STRETCH), min(pages // _SHORTEST_STRETCH, 4), 1)
+    count = max(-(-pages // _MAX_STRETCH_LENGTH), min(pages // _MIN_STRETCH_LENGTH, 4), 1)
     edges = [pages * at // count for at in range(count + 1)]
     stretches = list(itertools.starmap(range, itertools.pairwise(edges)))
     if min(job.cores, count) == 1:

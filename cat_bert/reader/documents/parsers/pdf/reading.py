@@ -21,7 +21,7 @@ from cat_bert.reader.documents.parsers.pdf.pages import Page, Trouble, read_page
 from cat_bert.reader.documents.parsers.pdf.paragraphs import Paragraph
 from cat_bert.reader.documents.parsers.pdf.parallel import by_stretches
 
-_LONGEST_LABEL = 30
+_MAX_LABEL_LENGTH = 30
 _CAUSES: dict[Trouble, str] = {
     "damaged": "{pages} not read: damaged",
     "scanned": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
@@ -100,7 +100,9 @@ def _pages(pdf: pypdfium2.PdfDocument, job: Job, indices: range) -> Iterator[Pag
 def _page_labels(pdf: pypdfium2.PdfDocument) -> tuple[str, ...]:
     numbers = tuple(str(index + 1) for index in range(len(pdf)))
     try:
-        labels = tuple(pdf.get_page_label(i)[:_LONGEST_LABEL] or n for i, n in enumerate(numbers))
+        labels = tuple(
+            pdf.get_page_label(i)[:_MAX_LABEL_LENGTH] or n for i, n in enumerate(numbers)
+        )
     except UnicodeDecodeError:  # Damaged labels should not cost the text.
         return ()
     return () if labels == numbers else labels

@@ -11,7 +11,7 @@ from cat_bert.reader.documents.parsers.pdf.geometry import Box, Line, Word, frag
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 
 _SLACK = 3.0  # Points by which lines may miss each other, or be drawn double.
-_MOST_RULES = 500  # In each direction. More make a chart or a map.
+_MAX_RULES = 500  # In each direction. More make a chart or a map.
 
 Place = tuple[int, int]  # A row and a column.
 
@@ -41,7 +41,7 @@ def ruled_tables(
     level: list[Rule], upright: list[Rule], words: list[Word], join: Callable[[list[Line]], str]
 ) -> Iterator[RuledTable]:
     """`join` makes a cell's lines into its text."""
-    if max(len(level), len(upright)) > _MOST_RULES:
+    if max(len(level), len(upright)) > _MAX_RULES:
         return
     for across, down in _grids(level, upright):
         # The outer borders may be missing, and the inner lines then show where the table ends.

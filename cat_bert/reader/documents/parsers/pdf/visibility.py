@@ -15,10 +15,10 @@ from cat_bert.reader.documents.parsers.pdf.geometry import WIDE_GAP, Box
 from cat_bert.reader.documents.parsers.pdf.glyphs import Glyphs, Run
 from cat_bert.reader.documents.parsers.pdf.graphics import Graphics
 
-_LEAST_CONTRAST = 10  # Of 255.
-_LONGEST_SIDE = 3_000  # Pixels.
+_MIN_CONTRAST = 10  # Of 255.
+_MAX_SIDE_LENGTH = 3_000  # Pixels.
 _PIXELS_A_POINT = 1.5
-_MOST_COVERS = 300  # More are a drawing's shading, and only the largest can hide a word.
+_MAX_COVERS = 300  # More are a drawing's shading, and only the largest can hide a word.
 # Ems above the baseline. A line lower down underlines, and a higher one is a cell's border.
 _STRUCK_FROM, _STRUCK_TO = 0.15, 0.48
 
@@ -32,7 +32,7 @@ class Visibility:
         self._cancelled = cancelled
         self._area = Box(*page.get_bbox())
         by_height = sorted(graphics.covers, key=lambda cover: cover[0].y0 - cover[0].y1)
-        self._covers = by_height[:_MOST_COVERS]
+        self._covers = by_height[:_MAX_COVERS]
         level = (rule for rule in graphics.rules if rule.x1 - rule.x0 > rule.y1 - rule.y0)
         self._rules = sorted(level, key=lambda rule: rule.centre[1])
         self._heights = [rule.centre[1] for rule in self._rules]
@@ -126,13 +126,13 @@ class Visibility:
             start = y * bitmap.stride
             if row := pixels[start + max(left, 0) : start + min(right + 1, bitmap.width)]:
                 darkest, lightest = min(darkest, min(row)), max(lightest, max(row))
-            if lightest - darkest >= _LEAST_CONTRAST:
+            if lightest - darkest >= _MIN_CONTRAST:
                 return True
         return False
 
     @cached_property
     def _rendering(self) -> tuple[pypdfium2.PdfBitmap, bytes, pypdfium2.PdfPosConv]:
-        scale = min(_PIXELS_A_POINT, _LONGEST_SIDE / max(self._page.get_size()))
+        scale = min(_PIXELS_A_POINT, _MAX_SIDE_LENGTH / max(self._page.get_size()))
         bitmap = self._page.render(scale, grayscale=True, may_draw_forms=False)
         return bitmap, bytes(bitmap.buffer), bitmap.get_posconv(self._page)
 

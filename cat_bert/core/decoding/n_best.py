@@ -16,10 +16,12 @@ from cat_bert.core.text.sentences import sentences_around
 
 # A span, an answer in a word, or None for no answer.
 Choice = Span | YesOrNo | None
-SURE = 0.9  # A person is told yes or no only when it is at least this likely to be right.
+MIN_YES_OR_NO_PROBABILITY = (
+    0.9  # A person is told yes or no only when it is at least this likely to be right.
+)
 
 
-class YesOrNoVote(NamedTuple):
+class YesOrNoLogits(NamedTuple):
     logit: float  # That the answer is one of the two, on the spans' scale.
     lead: float  # Of yes over no.
 
@@ -37,19 +39,19 @@ class YesOrNoVote(NamedTuple):
         return [("yes", yes), ("no", no)]
 
     def is_unsure(self, calibration: Calibration) -> bool:
-        needed = math.log(SURE / (1 - SURE))
+        needed = math.log(MIN_YES_OR_NO_PROBABILITY / (1 - MIN_YES_OR_NO_PROBABILITY))
         return calibration.yes_no_scale is not None and abs(self.log_odds(calibration)) < needed
 
 
 @dataclass(frozen=True)
-class Candidates:
+class NBest:
     """The n-best spans, best first, with their summed start and end logits."""
 
     passage: str
     answers: Sequence[tuple[Span, float]]
     no_answer: float | None
     acts: tuple[str, ...] = ()  # QuAC's yes/no and follow-up, from a model with full labels.
-    yes_or_no: YesOrNoVote | None = None
+    yes_or_no: YesOrNoLogits | None = None
     long_answers: Sequence[LongAnswer] = ()  # One for each window, from a model with that head.
 
     @property
@@ -81,7 +83,7 @@ class Candidates:
         """With the best guess between yes and no, as the benchmarks expect."""
         return [self._answer(*choice) for choice in self.probabilities(calibration, for_benchmark)]
 
-    def for_a_person(self, calibration: Calibration) -> list[Answer]:
+    def for_conversation(self, calibration: Calibration) -> list[Answer]:
         """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
         chances = self.probabilities(calibration)
         if not self.yes_or_no or (
@@ -96,7 +98,7 @@ class Candidates:
         return [self._answer(choice, min(chance, 1.0)) for choice, chance in ranked]
 
     def abstains(self, calibration: Calibration) -> bool:
-        return self.for_a_person(calibration)[0].kind == "none"
+        return self.for_conversation(calibration)[0].kind == "none"
 
     def prediction(self, calibration: Calibration) -> Prediction:
         best = self.probabilities(calibration, for_benchmark=True)[0]

@@ -1,0 +1,100 @@
+"""Documents that keep up with their files, for `chat`, `serve` and `mcp`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import Protocol, Self, TypeVar
+
+from cat_bert.answers import Answer, Source
+from cat_bert.core import limits
+from cat_bert.core.paths import AnyPath
+from cat_bert.errors import InputError
+from cat_bert.reader.collection import Documents
+from cat_bert.reader.index.files import IndexedFiles
+from cat_bert.reader.index.watching import Watcher
+from cat_bert.reader.search.settings import SearchSettings
+
+# An answer from a file that has just changed is thrown away, and the question is asked again.
+ATTEMPTS = 3
+STILL_CHANGING = "the file that holds the answer is being written; ask again in a moment"
+_SECONDS_BETWEEN_PROGRESS_LOGS = 30
+
+logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
+
+
+class HasSource(Protocol):
+    @property
+    def source(self) -> Source | None: ...
+
+
+class Library:
+    """`documents` is replaced, never changed, so a question that has begun keeps its own."""
+
+    def __init__(self, files: IndexedFiles, settings: SearchSettings) -> None:
+        """The vectors are left to `documents.embedding`, or to `watching`."""
+        self.files, self._settings = files, settings
+        self.documents = Documents.of_files(files, settings)
+        self.watcher = Watcher(self.refresh, self._embed_a_batch)
+        self._refreshing = threading.Lock()
+        self._log_progress_at: float | None = None
+
+    @classmethod
+    def open(
+        cls,
+        paths: AnyPath | Iterable[AnyPath],
+        include: str | Iterable[str] | None = (),
+        exclude: str | Iterable[str] | None = (),
+        search: str = "hybrid",
+        embedder: AnyPath | None = None,
+        max_characters: int = limits.MAX_CHARACTERS,
+    ) -> Self:
+        """Checks a user's arguments, which are those of `Documents.load`."""
+        settings = SearchSettings.of(search, embedder)
+        return cls(IndexedFiles.open(paths, include, exclude, max_characters), settings)
+
+    def watching(self, logs_progress: bool = False) -> Watcher:
+        """Inside it, changed files are read and vectors are computed in the background."""
+        self.documents.embedding.run_briefly()
+        self._log_progress_at = time.monotonic() if logs_progress else None
+        return self.watcher
+
+    def refresh(self) -> None:
+        """Reads the files that were added or changed, and drops those that are gone."""
+        with self._refreshing:
+            if self.files.refresh():
+                self.documents = Documents.of_files(self.files, self._settings, self.documents)
+
+    def from_current_files(
+        self, work: Callable[[Documents], tuple[_Result, Iterable[HasSource]]]
+    ) -> _Result:
+        """`work` gives a result and what it quotes. It is run again if a source has changed."""
+        for _ in range(ATTEMPTS):
+            documents = self.documents
+            with self.watcher.answering():
+                result, quoted = work(documents)
+            if not is_stale(documents, quoted):
+                return result
+            self.refresh()
+        raise InputError(STILL_CHANGING)
+
+    def _embed_a_batch(self) -> bool:
+        embedding = self.documents.embedding
+        if not embedding.run_batch():
+            return False
+        log_at = self._log_progress_at
+        if log_at is not None and (time.monotonic() >= log_at or not embedding.status):
+            logger.info("%s", embedding.status or "The index is up to date.")
+            self._log_progress_at = time.monotonic() + _SECONDS_BETWEEN_PROGRESS_LOGS
+        return True
+
+
+def is_stale(documents: Documents, quoted: Iterable[HasSource]) -> bool:
+    """Whether one of the documents' files that they quote has changed since it was read."""
+    every = list(quoted)
+    every += [passage for each in every if isinstance(each, Answer) for passage in each.related]
+    names = {each.source.document for each in every if each.source}
+    origins = (documents.entries[name].origin for name in names & documents.entries.keys())
+    return any(origin and origin.has_changed() for origin in origins)
