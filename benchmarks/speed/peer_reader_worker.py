@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contest import Work, compete, passage_file, read_job
+from benchmarks.speed.worker import Work, compete, passage_file, read_job
 
 # The windows of the question-answering pipeline that transformers used to have.
 _WINDOWS = {"max_length": 384, "stride": 128, "truncation": "only_second", "padding": True}
@@ -58,7 +58,7 @@ def _pytorch(job: dict[str, Any], engine: str) -> Callable:
 def _onnx(job: dict[str, Any], engine: str) -> Callable:
     import torch
 
-    from benchmarks.peer import int8_session
+    from benchmarks.speed.peer_model_worker import int8_session
 
     session = int8_session(job, engine.removeprefix("onnx_"), job["cores"])
 

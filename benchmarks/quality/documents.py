@@ -18,13 +18,13 @@ from pathlib import Path
 
 from absl import app, flags
 
-from benchmarks import folders
 from cat_bert import Answer, Documents, Reader
 from cat_bert.config import SEARCHES
 from cat_bert.core.dialogue import Turn
 from cat_bert.core.text import overlap
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.search.settings import HYBRID, KEYWORDS
+from data_prep.bundled import dataset_corpora as folders
 
 Figures = dict[str, float]
 

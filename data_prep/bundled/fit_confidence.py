@@ -13,8 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from absl import app
 
-from benchmarks.held_out import held_out_sets, manual
-from benchmarks.question_sets import QuestionSet, question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
 from cat_bert.core.dialogue import Exchange
 from cat_bert.core.inference.predictor import Predictor
@@ -26,6 +24,8 @@ from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
 from cat_bert.reader.evaluation.document_evaluation import asked_of, verdict_on
 from cat_bert.reader.evaluation.metrics import area_under_the_curve
 from cat_bert.reader.evaluation.questions import Question
+from data_prep.bundled.held_out_sets import held_out_sets, manual
+from data_prep.bundled.question_sets import QuestionSet, question_sets, sets_of_one_document
 
 # A few dozen weights need only a sample of the larger sets: one conversation in so many.
 _EVERY = {"tv_manual": 2, "techqa": 2, "contracts": 2, "mtrag": 3}

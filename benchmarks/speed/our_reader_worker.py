@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contest import Work, compete, passage_file, read_job
+from benchmarks.speed.worker import Work, compete, passage_file, read_job
 
 
 def asker(job: dict[str, Any]) -> Work:

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from absl import app, flags
 
-from benchmarks.question_sets import QuestionSet, question_sets
 from cat_bert import Documents
 from cat_bert.core.storage import adapters
 from cat_bert.reader.search import model_files
+from data_prep.bundled.question_sets import QuestionSet, question_sets
 
 PEERS = flags.DEFINE_string("peer_python", None, "Has peers.txt installed.", required=True)
 EARLIER = flags.DEFINE_string("earlier_checkout", None, "To time beside this one.")

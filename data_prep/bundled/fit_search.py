@@ -14,12 +14,12 @@ import numpy as np
 from absl import app, flags
 from scipy import optimize
 
-from benchmarks import folders
-from benchmarks.question_sets import question_sets
 from cat_bert import Documents, Exchange
 from cat_bert.reader.search import follow_ups, ranking
 from cat_bert.reader.search.features import RankingFeatures, features_of
 from cat_bert.reader.search.settings import HYBRID
+from data_prep.bundled import dataset_corpora as folders
+from data_prep.bundled.question_sets import question_sets
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/, quac/ and squad2/.", required=True)
 DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.", required=True)

@@ -8,10 +8,10 @@ from collections import defaultdict
 
 from absl import app, flags
 
-from benchmarks.question_sets import Question, question_sets
 from cat_bert import Documents, Reader
 from cat_bert.reader.index.chunks import Hit
 from cat_bert.reader.search.ranking import Ranker
+from data_prep.bundled.question_sets import Question, question_sets
 
 FITTING = flags.DEFINE_bool("fitting", False, "Ask the half that the weights were fitted on.")
 ONLY = flags.DEFINE_multi_string("only", [], "Groups to measure, such as manuals.")

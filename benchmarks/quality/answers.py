@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from absl import app, flags
 
-from benchmarks.question_sets import question_sets, sets_of_one_document
 from cat_bert import Documents, Reader
 from cat_bert.reader.evaluation.document_evaluation import Outcome, evaluate_conversations
 from cat_bert.reader.evaluation.metrics import metrics_of
+from data_prep.bundled.question_sets import question_sets, sets_of_one_document
 
 MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
 EVERY = flags.DEFINE_integer("every", 1, "Ask one conversation in so many, of the slow sets.", 1)

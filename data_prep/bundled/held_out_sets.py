@@ -7,8 +7,6 @@ from typing import Any
 
 from absl import flags
 
-from benchmarks import folders
-from benchmarks.question_sets import MANUALS, WORK, QuestionSet
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span
 from cat_bert.core.text.sentences import sentences_around
 from cat_bert.reader.collection import Documents
@@ -16,8 +14,10 @@ from cat_bert.reader.documents.document import Document
 from cat_bert.reader.evaluation.questions import Question
 from cat_bert.research.held_out import is_held_out
 from cat_bert.research.tasks import dataset_task
+from data_prep.bundled import dataset_corpora as folders
 from data_prep.bundled import manuals, public, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
+from data_prep.bundled.question_sets import MANUALS, WORK, QuestionSet
 
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
 MORE_DATA = flags.DEFINE_string("more_data_dir", None, "Holds BoolQ.", required=True)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
+from benchmarks.speed.worker import BATCH, DROPOUT, Window, Work, compete, read_job
 
 _INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import cat_bert
-from benchmarks import hub_model
+from benchmarks.quality import local_tf_hub as hub_model
 from cat_bert.core.backbones.loading import load_pretrained
 from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage.bundle import Bundle

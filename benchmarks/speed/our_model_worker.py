@@ -15,7 +15,7 @@ machine.prepare_tensorflow()
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.contest import BATCH, DROPOUT, Window, Work, compete, read_job
+from benchmarks.speed.worker import BATCH, DROPOUT, Window, Work, compete, read_job
 from cat_bert.config import FeatureConfig, RunConfig, Stage
 from cat_bert.core import files
 from cat_bert.core.features.featurizer import Featurizer

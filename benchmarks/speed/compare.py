@@ -21,7 +21,7 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))  # It is run as a script.
 
-from benchmarks import workloads
+from benchmarks.speed import workloads
 from cat_bert import Reader
 from cat_bert.config import EncoderConfig, FeatureConfig
 from cat_bert.core import machine

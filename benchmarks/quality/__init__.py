@@ -1,0 +1,1 @@
+"""Accuracy measurements, and long end-to-end checks of training."""

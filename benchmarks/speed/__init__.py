@@ -1,0 +1,1 @@
+"""Latency, throughput and memory, alone and beside other libraries."""
