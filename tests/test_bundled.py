@@ -36,8 +36,7 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     questions = [line.removeprefix("> ") for line in lines if line.startswith("> ")]
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(questions)))
-    # Only fp32 is the same on every processor, as `benchmarks.rounding` shows. The README's figures
-    # are int8's.
+    # Only fp32 is the same on every processor. The README's figures are int8's.
     outcome = cli(*command.removeprefix("$ cat-bert ").split(), "--precision=fp32")
     said, expected = outcome.out, "".join(f"{line}\n" for line in lines if line[:2] != "> ")
     percent = re.compile(r"\((\d+)%\)")

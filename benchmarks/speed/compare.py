@@ -1,6 +1,6 @@
 """Our CPU speed beside PyTorch's, ONNX Runtime's and Model Garden's, in one interleaved run.
 
-    python benchmarks/compare.py --data_dir=D [--json] [--bert_base]
+    python -m benchmarks.speed.compare --data_dir=D [--json] [--bert_base]
 
 Run it on an idle machine. docs/performance.md describes the method.
 """
@@ -18,9 +18,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT))  # It is run as a script.
-
 from benchmarks.speed import workloads
 from cat_bert import Reader
 from cat_bert.config import EncoderConfig, FeatureConfig
@@ -30,6 +27,7 @@ from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.research.recipes.best import best_cpu
 from cat_bert.research.tasks import PUBLIC_DATASETS
 
+ROOT = Path(__file__).parents[2]
 MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
 # The words in each passage of a round, for what one person waits for.
 WAITS = {
@@ -56,7 +54,7 @@ class Contestant:
     def __init__(self, python: Path | str, module: str, job: Path, mode: str) -> None:
         self._log = job.with_name(f"{module}-{mode}.log")
         with self._log.open("w") as log:
-            command = [str(python), "-m", f"benchmarks.{module}", str(job), mode]
+            command = [str(python), "-m", f"benchmarks.speed.{module}_worker", str(job), mode]
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self._process = subprocess.Popen(command, cwd=ROOT, stderr=log, text=True, **pipes)
         self.report = self._reply()
@@ -87,7 +85,7 @@ def peer_python(folder: Path) -> Path:
     python = folder / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    install = ["-m", "pip", "install", "--quiet", "-r", str(ROOT / "benchmarks" / "peers.txt")]
+    install = ["-m", "pip", "install", "--quiet", "-r", str(Path(__file__).with_name("peers.txt"))]
     subprocess.run([python, *install], check=True, stdout=sys.stderr)
     return python
 
@@ -106,7 +104,7 @@ class Comparison:
 
     def report(self, backbone: str, keys: list[str]) -> dict[str, Any]:
         nothing: list[list] = [[]] * (self._args.repeats + 1)
-        [limit] = self._play([(sys.executable, "ours", "limit")], backbone, nothing, [])
+        [limit] = self._play([(sys.executable, "our_model", "limit")], backbone, nothing, [])
         flops = 2 * LIMIT["limit_size"] ** 3 * LIMIT["limit_products"] / min(limit.seconds)
         contests = {}
         for key in keys:
@@ -129,8 +127,12 @@ class Comparison:
             for n in range(self._args.repeats + 1)
         ]
         tuning = [task[-n] for n in range(1, max(count // 3, 4) + 1) for task in by_task]
-        rival = (self._peer, "peer", mode) if count else (sys.executable, "ours", "garden")
-        ours, peer = self._play([(sys.executable, "ours", mode), rival], backbone, rounds, tuning)
+        rival = (
+            (self._peer, "peer_model", mode) if count else (sys.executable, "our_model", "garden")
+        )
+        ours, peer = self._play(
+            [(sys.executable, "our_model", mode), rival], backbone, rounds, tuning
+        )
         items = 3 * count or len(PUBLIC_DATASETS["squad2"].read(self._squad))
         for side in (ours, peer):
             side.report["per_second"] = spread([items / seconds for seconds in side.seconds])

@@ -72,7 +72,7 @@ def _onnx(job: dict[str, Any], engine: str) -> Callable:
 def asker(job: dict[str, Any], engine: str) -> Work:
     def ask(turn: dict[str, str]) -> None:
         arguments = [sys.argv[1], engine, str(passage_file(job, turn)), turn["question"]]
-        command = [sys.executable, "-m", "benchmarks.peer_reader", *arguments]
+        command = [sys.executable, "-m", "benchmarks.speed.peer_reader_worker", *arguments]
         subprocess.run(command, check=True, capture_output=True)
 
     return lambda turns: list(map(ask, turns))

@@ -23,7 +23,7 @@ from data_prep.bundled.question_sets import QuestionSet, question_sets
 PEERS = flags.DEFINE_string("peer_python", None, "Has peers.txt installed.", required=True)
 EARLIER = flags.DEFINE_string("earlier_checkout", None, "To time beside this one.")
 ONLY = flags.DEFINE_multi_enum("only", ["recall", "speed"], ["recall", "speed"], "What to measure.")
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 _ROUNDS, _QUESTIONS, _EMBEDDED = 3, 12, 192
 # It runs in any release.
 _ANSWERING = """import json, statistics, sys, time, cat_bert
@@ -75,7 +75,9 @@ def recall(scratch: Path) -> None:
             if question.is_answerable and (not back or any(len(t) > 1 for t in each.conversations))
         ]
         job, documents = write_job(scratch, [text for *_, text in asked], each)
-        found = json.loads(run(PEERS.value, "-m", "benchmarks.peer_search", "rank", job)[0])
+        found = json.loads(
+            run(PEERS.value, "-m", "benchmarks.speed.haystack_pipeline", "rank", job)[0]
+        )
         assert documents.retriever.ranker
         for (way, question, _), numbers in zip(asked, found, strict=True):
             chunks = map(documents.retriever.ranker.corpus.chunk, numbers)
@@ -95,7 +97,7 @@ def speed(scratch: Path) -> None:
     assert documents.retriever.ranker and documents.retriever.ranker.vectors
     sample, figures = json.loads(job.read_bytes())["sample"], defaultdict(list)
     peer, ours = (
-        [PEERS.value, "-m", "benchmarks.peer_search"],
+        [PEERS.value, "-m", "benchmarks.speed.haystack_pipeline"],
         [sys.executable, "-c", _ANSWERING, job],
     )
     ask = [sys.executable, "-m", "cat_bert", "ask", f"--question={questions[0]}"]

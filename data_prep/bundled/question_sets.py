@@ -1,6 +1,6 @@
 """Questions written without the text in view. Each set has a half to fit on and one to report.
 
-`manuals.jsonl` is model-written and model-labelled. The other sets are people's.
+`data/manual_questions.jsonl` is model-written and model-labelled. The other sets are people's.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from cat_bert.reader.evaluation.questions import Question, conversation_of
 from cat_bert.research.held_out import stable_hash
 from data_prep.bundled import manuals
 from data_prep.bundled.public import is_for_training, rows_of
+from data_prep.bundled.written import DATA
 
 MANUALS = flags.DEFINE_string(
     "manuals_root", "/", "Where the manuals' Debian packages are unpacked."
@@ -41,7 +42,7 @@ class QuestionSet(NamedTuple):
 
 
 def question_sets(for_fitting: bool) -> Iterator[QuestionSet]:
-    rows = rows_of(Path(__file__).with_name("manuals.jsonl"))
+    rows = rows_of(DATA / "manual_questions.jsonl")
     for name, folder in MANUAL_FOLDERS.items():
         own = [row["turns"] for row in rows if row["manual"] == name][not for_fitting :: 2]
         talks = [[Question(t["question"], (), tuple(t["evidence"])) for t in ts] for ts in own]

@@ -12,7 +12,7 @@ from tests.miniature import ROOT
 def test_the_benchmark_makes_every_measurement(reference_data, tmp_path):
     with tarfile.open(ROOT / "tests/stored/version-1.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
-    command = [sys.executable, "-m", "benchmarks.documents", f"--model={tmp_path}/int8"]
+    command = [sys.executable, "-m", "benchmarks.quality.documents", f"--model={tmp_path}/int8"]
     command += [f"--data_dir={reference_data}/data", f"--doc2dial_dir={reference_data}/more_data"]
     output = subprocess.check_output(
         [*command, "--limit=2", "--words=20000", "--search=keywords"], cwd=ROOT

@@ -117,7 +117,8 @@ def test_kept_scores_give_the_reports_intervals_once_the_runs_are_gone(
     fake_run, report, quac_dir, tmp_path
 ):
     def kept(*flags):
-        command = [sys.executable, "-m", "benchmarks.kept_scores", f"--scores_dir={tmp_path}/kept"]
+        command = [sys.executable, "-m", "benchmarks.quality.kept_scores"]
+        command.append(f"--scores_dir={tmp_path}/kept")
         return subprocess.check_output([*command, *flags], cwd=ROOT, text=True)
 
     fake_run("a", "paper_quac_only", 30)

@@ -171,7 +171,8 @@ def test_an_unfinished_run_answers_from_its_checkpoint_without_untrained_attenti
 
 def test_a_run_killed_at_random_moments_ends_bit_identical(backbone):
     flags = [flag for flag in train_flags(backbone, "") if not flag.startswith("--output_dir")]
-    script = [sys.executable, "benchmarks/kill_and_resume.py", "--kills=2", f"--data_dir={SAMPLE}"]
+    script = [sys.executable, "-m", "benchmarks.quality.kill_and_resume", "--kills=2"]
+    flags.append(f"--data_dir={SAMPLE}")
     done = subprocess.run(
         [*script, *flags, "--tasks=quac,squad2"], cwd=ROOT, capture_output=True, text=True
     )
