@@ -2,7 +2,7 @@
 
 The documents come with Debian and with Python. The questions and their labels, in
 `conversations.jsonl`, are model-written and model-labelled, and no model was trained on them. An
-answer is right if it holds one of the turn's phrases, and a turn with none has no answer.
+answer is right if it contains one of the turn's phrases, and a turn with none has no answer.
 """
 
 import importlib
@@ -36,34 +36,30 @@ def verdict(answer: Answer, phrases: list[str] | None) -> str:
         return "right" if answer.kind in (phrases or ()) else "wrong"
     text = " ".join(answer.text.split())
     quotable = [phrase for phrase in phrases or () if phrase not in ("yes", "no")]
-    held = any(re.search(rf"(?<!\w){re.escape(phrase)}", text) for phrase in quotable)
-    return "right" if held else "wrong"
+    is_found = any(re.search(rf"(?<!\w){re.escape(phrase)}", text) for phrase in quotable)
+    return "right" if is_found else "wrong"
 
 
 def main(_: list[str]) -> None:
     reader = Reader.load(MODEL.value)
-    tallies: dict[str, Counter[str]] = {}
+    counts: dict[str, Counter[str]] = {}
     for line in Path(__file__).with_suffix(".jsonl").read_text(encoding="utf-8").splitlines():
-        evaluate_conversations = json.loads(line)
-        text = document(evaluate_conversations["document"])
-        text = text[text.index(evaluate_conversations["from"]) :]
-        chat = reader.conversation(
-            text.partition(evaluate_conversations["to"])[0]
-            if evaluate_conversations["to"]
-            else text
-        )
-        print(f"\n{evaluate_conversations['document']}")
-        for turn in evaluate_conversations["turns"]:
+        row = json.loads(line)
+        text = document(row["document"])
+        text = text[text.index(row["from"]) :]
+        chat = reader.conversation(text.partition(row["to"])[0] if row["to"] else text)
+        print(f"\n{row['document']}")
+        for turn in row["turns"]:
             answer = chat.ask(turn["question"])
             result = verdict(answer, turn["right"])
             group = "follow-ups" if turn["follows"] else "other questions"
             for name in ("all", group if turn["right"] else "not in the text"):
-                tallies.setdefault(name, Counter())[result] += 1
-            said = " ".join(answer.text.split()) or "(no answer)"
-            print(f"  {result:<10}{turn['question']}  ->  {said} ({answer.score:.0%})")
+                counts.setdefault(name, Counter())[result] += 1
+            reply = " ".join(answer.text.split()) or "(no answer)"
+            print(f"  {result:<10}{turn['question']}  ->  {reply} ({answer.score:.0%})")
     print()
-    for name, tally in tallies.items():
-        print(f"{name}: {tally.total()} turns; {dict(tally)}")
+    for name, count in counts.items():
+        print(f"{name}: {count.total()} turns; {dict(count)}")
 
 
 if __name__ == "__main__":

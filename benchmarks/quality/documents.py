@@ -1,6 +1,6 @@
 """Measures answering from folders: accuracy, abstention, and how it scales.
 
-Each measurement prints a line of JSON. The search was tuned on none of these questions.
+Each measurement prints a line of JSON. The search was fitted on none of these questions.
 """
 
 import itertools
@@ -24,7 +24,8 @@ from cat_bert.core.dialogue import Turn
 from cat_bert.core.text import overlap
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.search.settings import HYBRID, KEYWORDS
-from data_prep.bundled import dataset_corpora as folders
+from data_prep.bundled import dataset_corpora
+from data_prep.bundled.dataset_corpora import Conversation
 
 Figures = dict[str, float]
 
@@ -39,36 +40,40 @@ SEARCH = flags.DEFINE_enum("search", "hybrid", SEARCHES, "For all but `scale`.")
 ONLY = flags.DEFINE_multi_enum("only", _NAMES, _NAMES, "The measurements to make.")
 
 
-def indexed(documents: list[Document], earlier: Documents | None = None) -> Documents:
+def indexed(documents: list[Document], previous: Documents | None = None) -> Documents:
     method = HYBRID if SEARCH.value == "hybrid" else KEYWORDS
-    collection = Documents(documents, method, previous=earlier)
+    collection = Documents(documents, method, previous=previous)
     collection.embedding.run()
     return collection
 
 
-def shuffled(talks: list[folders.Talk]) -> list[folders.Talk]:
-    return random.Random(SEED.value).sample(talks, len(talks))
+def shuffled(conversations: list[Conversation]) -> list[Conversation]:
+    return random.Random(SEED.value).sample(conversations, len(conversations))
 
 
 def percentages(rows: Iterable[Figures]) -> Figures:
     """The mean of each figure over the first `--limit` questions."""
-    some = list(itertools.islice(rows, LIMIT.value))
-    means = {name: round(100 * statistics.mean(row[name] for row in some), 1) for name in some[0]}
-    return {"questions": len(some), **means}
+    sample = list(itertools.islice(rows, LIMIT.value))
+    means = {key: round(100 * statistics.mean(row[key] for row in sample), 1) for key in sample[0]}
+    return {"questions": len(sample), **means}
+
+
+def squad_dev() -> dataset_corpora.DatasetCorpus:
+    return dataset_corpora.squad(Path(DATA.value, "squad2/dev.json"))
 
 
 def squad(reader: Reader) -> Iterator[Figures]:
-    documents, talks = folders.squad(Path(DATA.value, "squad2/dev.json"))
+    documents, conversations = squad_dev()
     folder = indexed(documents)
     without = {
-        gone.name: indexed([document for document in documents if document is not gone], folder)
-        for gone in documents
+        left_out.name: indexed([each for each in documents if each is not left_out], folder)
+        for left_out in documents
     }
-    for talk in shuffled(talks):
-        [turn] = talk.dialogue.turns
+    for conversation in shuffled(conversations):
+        [turn] = conversation.dialogue.turns
         given, searched, removed = (
             reader.conversation(subject).ask(turn.question)
-            for subject in (talk.dialogue.passage, folder, without[talk.document])
+            for subject in (conversation.dialogue.passage, folder, without[conversation.document])
         )
         yield {
             "f1_on_the_paragraph": max(overlap.f1(given.text, gold) for gold in turn.references),
@@ -79,39 +84,41 @@ def squad(reader: Reader) -> Iterator[Figures]:
 
 
 def doc2dial(reader: Reader, later: bool) -> Iterator[Figures]:
-    documents, talks = folders.doc2dial(Path(DOC2DIAL.value), for_tuning=False)
+    documents, conversations = dataset_corpora.doc2dial(Path(DOC2DIAL.value), for_fitting=False)
     folder = indexed(documents)
 
-    def is_among_three(name: str, answers: list[Answer]) -> bool:
+    def is_in_top_3(name: str, answers: list[Answer]) -> bool:
         """One of the four may be "no answer", which has no document."""
         return name in [answer.source.document for answer in answers if answer.source][:3]
 
-    for talk in shuffled(talks):
-        chat, (first, *rest) = reader.conversation(folder), talk.dialogue.turns
+    for conversation in shuffled(conversations):
+        chat, (first, *rest) = reader.conversation(folder), conversation.dialogue.turns
         answers = chat.ask_top(first.question, 4)
         if not later:
-            yield {"right_document_in_top_3": is_among_three(talk.document, answers)}
+            yield {"right_document_in_top_3": is_in_top_3(conversation.document, answers)}
             continue
         for turn in rest:
             alone = reader.conversation(folder).ask_top(turn.question, 4)
+            with_history = chat.ask_top(turn.question, 4)
             yield {
-                "with_history": is_among_three(talk.document, chat.ask_top(turn.question, 4)),
-                "by_the_question_alone": is_among_three(talk.document, alone),
+                "with_history": is_in_top_3(conversation.document, with_history),
+                "by_the_question_alone": is_in_top_3(conversation.document, alone),
             }
 
 
 def coqa(reader: Reader) -> Iterator[Figures]:
-    documents, talks = folders.stories("coqa", Path(DATA.value, "coqa/dev.json"))
+    documents, conversations = dataset_corpora.stories("coqa", Path(DATA.value, "coqa/dev.json"))
     folder, featurizer = indexed(documents), reader._predictor.featurizer
 
     def f1(answer: Answer, turn: Turn) -> float:
         return overlap.leave_one_out(overlap.f1, answer.text or "unknown", turn.references)
 
-    for talk in shuffled(talks):
-        story, (first, *rest) = talk.dialogue.passage, talk.dialogue.turns
+    for conversation in shuffled(conversations):
+        story, (first, *rest) = conversation.dialogue.passage, conversation.dialogue.turns
         given = featurizer.target(story, first).exchange
         on_the_story = reader.conversation(story, [given])
-        on_the_folder = reader.conversation(folder, [replace(given, document=talk.document)])
+        history = [replace(given, document=conversation.document)]
+        on_the_folder = reader.conversation(folder, history)
         for turn in rest:
             yield {
                 "f1_on_the_story": f1(on_the_story.ask(turn.question), turn),
@@ -119,27 +126,27 @@ def coqa(reader: Reader) -> Iterator[Figures]:
             }
 
 
-def write_made_up(folder: Path, words: int) -> None:
-    """Files of real paragraphs, each with made-up words so that the vocabulary grows too."""
-    articles = folders.squad(Path(DATA.value, "squad2/dev.json")).documents
+def write_synthetic_files(folder: Path, words: int) -> None:
+    """Files of real paragraphs, each with synthetic words so that the vocabulary grows too."""
+    articles = squad_dev().documents
     paragraphs = [text for article in articles for text in article.text.strip().split("\n\n")]
-    draw = random.Random(SEED.value)
+    rng = random.Random(SEED.value)
     folder.mkdir()
     for number in range(words // 10_000):
         text = ""
         while text.count(" ") < 10_000:
-            rare = " ".join(f"{draw.getrandbits(20):x}" for _ in range(4))
-            text += f"{draw.choice(paragraphs)} See {rare}.\n\n"
+            rare = " ".join(f"{rng.getrandbits(20):x}" for _ in range(4))
+            text += f"{rng.choice(paragraphs)} See {rare}.\n\n"
         (folder / f"{number}.txt").write_text(text, encoding="utf-8")
 
 
 def scale(reader: Reader) -> Figures:
     """Another process indexes, so the memory is that of answering from the saved index."""
-    talks, figures = shuffled(folders.squad(Path(DATA.value, "squad2/dev.json")).talks), {}
+    conversations, figures = shuffled(squad_dev().conversations), {}
     with tempfile.TemporaryDirectory() as scratch:
         chats = {}
         for name, words in ("small", 10_000), ("large", WORDS.value):
-            write_made_up(folder := Path(scratch, name), words)
+            write_synthetic_files(folder := Path(scratch, name), words)
             start = time.perf_counter()
             command = [sys.executable, "-m", "cat_bert", "index", f"--documents={folder}"]
             subprocess.run(command, check=True, capture_output=True)
@@ -147,9 +154,9 @@ def scale(reader: Reader) -> Figures:
             chats[name] = reader.conversation(Documents.load(folder))
             figures["loading_seconds"] = time.perf_counter() - start
     seconds: dict[str, list[float]] = {name: [] for name in chats}
-    for talk, name in itertools.product(talks[: min(LIMIT.value, 25)], chats):
+    for conversation, name in itertools.product(conversations[: min(LIMIT.value, 25)], chats):
         start = time.perf_counter()
-        chats[name].ask(talk.dialogue.turns[0].question)
+        chats[name].ask(conversation.dialogue.turns[0].question)
         seconds[name].append(time.perf_counter() - start)
     figures |= {f"{name}_question_seconds": statistics.median(s) for name, s in seconds.items()}
     figures["MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000

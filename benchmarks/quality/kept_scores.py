@@ -36,28 +36,28 @@ _COLUMNS = {
 }
 
 
-class Kept(NamedTuple):
+class RunScores(NamedTuple):
     recipe: str
     seed: int
     dev_sha256: str
     scores: dict[str, list[list[float]]]  # By the scorer's key: [passage, question].
 
 
-def scores_of(run: Run) -> Iterator[Kept]:
-    """One for each row that the run is, at size `small` with nothing changed."""
+def scores_of(run: Run) -> Iterator[RunScores]:
+    """One for each table row that the run fills, at size `small` with default settings."""
     dev = run.dev[run.target]
     by_passage: dict[str, list[dict[str, float]]] = defaultdict(list)
     for dialogue, grades in zip(dev.dialogues, run.grades[run.target], strict=True):
         by_passage[dialogue.passage] += [grade.scores for grade in grades]
     for recipe in (recipe for recipe, protocol in run.rows.items() if protocol == _PROTOCOL):
         scores = {
-            key: [[round(s[key], 5) for s in of if key in s] for of in by_passage.values()]
+            key: [[round(s[key], 5) for s in rows if key in s] for rows in by_passage.values()]
             for key in _COLUMNS[run.target]
         }
-        yield Kept(recipe, run.record.config.seed, dev.sha256, scores)
+        yield RunScores(recipe, run.record.config.seed, dev.sha256, scores)
 
 
-def estimate(seeds: Sequence[Kept], key: str) -> Estimate:
+def estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
     """On the resamples that `cat-bert report` draws."""
     passages = [Dialogue(str(n), str(n), ()) for n in range(len(seeds[0].scores[key]))]
     grades = [
@@ -69,8 +69,9 @@ def estimate(seeds: Sequence[Kept], key: str) -> Estimate:
     return found
 
 
-def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[ResultTable]:
-    runs = {row: of for row in table.rows if (of := [k for k in kept if k.recipe == row.recipe])}
+def result_tables(table: Table, kept: Sequence[RunScores]) -> Iterator[ResultTable]:
+    runs = {row: [k for k in kept if k.recipe == row.recipe] for row in table.rows}
+    runs = {row: seeds for row, seeds in runs.items() if seeds}
     if len({k.dev_sha256 for seeds in runs.values() for k in seeds}) > 1:
         raise app.UsageError(f"{table.title}: the runs were scored on different dev files")
     if len(runs) < 2:
@@ -86,8 +87,8 @@ def sheets(table: Table, kept: Sequence[Kept]) -> Iterator[ResultTable]:
     yield ResultTable("Paired differences", header, list(_differences(table, runs)))
 
 
-def _differences(table: Table, runs: dict[Row, list[Kept]]) -> Iterator[list[str]]:
-    """Each row against the baseline, its control and its rivals, on the seeds that both have."""
+def _differences(table: Table, runs: dict[Row, list[RunScores]]) -> Iterator[list[str]]:
+    """Each row against the baseline, its control and its competitors, on their shared seeds."""
     compared = {pair for claim in CLAIMS for pair in claim.pairs} | _CONTROLLED
     for one, other in itertools.permutations(runs, 2):
         shared = sorted({k.seed for k in runs[one]} & {k.seed for k in runs[other]})
@@ -105,8 +106,8 @@ def main(_: list[str]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         text = json.dumps(new._asdict(), separators=(",", ":"))
         (folder / f"{new.recipe}-seed-{new.seed}.json").write_text(text + "\n")
-    kept = [Kept(**json.loads(path.read_text())) for path in sorted(folder.glob("*.json"))]
-    print(to_markdown(sheet for table in TABLES.values() for sheet in sheets(table, kept)))
+    kept = [RunScores(**json.loads(path.read_text())) for path in sorted(folder.glob("*.json"))]
+    print(to_markdown(each for table in TABLES.values() for each in result_tables(table, kept)))
 
 
 if __name__ == "__main__":

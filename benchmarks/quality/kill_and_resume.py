@@ -1,6 +1,6 @@
-"""Kills a three-task run at random moments, and compares its end with an unbroken run's.
+"""Kills a three-task run at random moments, and compares it with an uninterrupted one.
 
-    python benchmarks/kill_and_resume.py --data_dir=D [--kills=20] [training flags ...]
+    python -m benchmarks.quality.kill_and_resume --data_dir=D [--kills=20] [training flags ...]
 
 Exits with 0 only if the weights, predictions and scores are the same, bit for bit.
 """
@@ -21,7 +21,7 @@ DEFAULT_FLAGS = (
     "--num_train_steps=60",
     "--save_checkpoints_steps=5",
 )
-# A moment is a file's appearance and a delay, since a resumed run keeps no fixed timetable.
+# A kill point is a delay after a file appears, since a resumed run's timing is not the first's.
 PHASES = ("config.json", "records", "checkpoints", "checkpoints", "predictions", "export")
 
 
@@ -30,24 +30,18 @@ class Run:
         self.folder = folder
         self.log = folder.with_suffix(".log")
         self.seen: dict[str, float] = {}
-        self._command = [
-            sys.executable,
-            "-m",
-            "cat_bert",
-            "train",
-            f"--output_dir={folder}",
-            *flags,
-        ]
+        self._command = [sys.executable, "-m", "cat_bert", "train", f"--output_dir={folder}"]
+        self._command += flags
 
-    def go(self, landmark: str | None = None, delay: float = 0.0) -> bool:
-        """Runs to the end, or until `delay` after `landmark` exists. True if it was killed."""
+    def train(self, trigger: str | None = None, delay: float = 0.0) -> bool:
+        """Runs to the end, or until `delay` after `trigger` exists. True if it was killed."""
         with self.log.open("w") as log:
             process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, stderr=log)
         resumed, deadline = bool(self.seen), None
         while process.poll() is None:
-            self._look()
+            self._note_new_files()
             working = not resumed or "Resuming from step" in self.log.read_text()
-            if deadline is None and landmark in self.seen and working:
+            if deadline is None and trigger in self.seen and working:
                 deadline = time.monotonic() + delay
             if deadline is not None and time.monotonic() >= deadline:
                 process.kill()
@@ -58,7 +52,7 @@ class Run:
             sys.exit(f"The run failed:\n{self.log.read_text()}")
         return False
 
-    def _look(self) -> None:
+    def _note_new_files(self) -> None:
         for path in [*self.folder.glob("*"), *self.folder.glob("[cepr]*/*")]:
             name = re.sub(r"\.partial-\w+", ".partial", path.relative_to(self.folder).as_posix())
             if name.split("/")[0] in PHASES:
@@ -69,17 +63,17 @@ class Run:
         return {path.relative_to(self.folder): path.read_bytes() for path in found}
 
 
-def choose_moments(seen: dict[str, float], count: int, seed: int) -> list[tuple[str, float]]:
-    chooser = random.Random(seed)
+def choose_kill_points(seen: dict[str, float], count: int, seed: int) -> list[tuple[str, float]]:
+    rng = random.Random(seed)
     # The finished export is too near the end to aim at, and a partial file may go unseen.
-    landmarks = [name for name in seen if name != "export/1" and ".partial" not in name]
-    moments = []
+    triggers = [name for name in seen if name != "export/1" and ".partial" not in name]
+    points = []
     for index in range(count):
-        phase = PHASES[index * len(PHASES) // count] if count > 3 else chooser.choice(PHASES[1:-1])
-        landmark = chooser.choice([name for name in landmarks if name.split("/")[0] == phase])
-        later = [seen[name] for name in (*landmarks, "export/1") if seen[name] > seen[landmark]]
-        moments.append((landmark, chooser.uniform(0, min(later) - seen[landmark])))
-    return sorted(moments, key=lambda moment: seen[moment[0]] + moment[1])
+        phase = PHASES[index * len(PHASES) // count] if count > 3 else rng.choice(PHASES[1:-1])
+        trigger = rng.choice([name for name in triggers if name.split("/")[0] == phase])
+        later = [seen[name] for name in (*triggers, "export/1") if seen[name] > seen[trigger]]
+        points.append((trigger, rng.uniform(0, min(later) - seen[trigger])))
+    return sorted(points, key=lambda point: seen[point[0]] + point[1])
 
 
 def main() -> None:
@@ -88,20 +82,21 @@ def main() -> None:
     parser.add_argument("--kill_seed", type=int, default=0)
     args, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
-        unbroken, broken = (Run(Path(scratch, n), [*DEFAULT_FLAGS, *flags]) for n in ("a", "b"))
-        unbroken.go()
+        flags = [*DEFAULT_FLAGS, *flags]
+        uninterrupted, interrupted = (Run(Path(scratch, name), flags) for name in ("a", "b"))
+        uninterrupted.train()
         kills = 0
-        for landmark, delay in choose_moments(unbroken.seen, args.kills, args.kill_seed):
-            if broken.go(landmark, delay):
+        for trigger, delay in choose_kill_points(uninterrupted.seen, args.kills, args.kill_seed):
+            if interrupted.train(trigger, delay):
                 kills += 1
-                last = [*filter(None, broken.log.read_text().splitlines())] or ["nothing"]
-                print(f"Killed {delay:.2f} s after {landmark}, having logged: {last[-1][:60]}")
-        broken.go()
-        expected, found = unbroken.results(), broken.results()
+                last = [*filter(None, interrupted.log.read_text().splitlines())] or ["nothing"]
+                print(f"Killed {delay:.2f} s after {trigger}, having logged: {last[-1][:60]}")
+        interrupted.train()
+        expected, found = uninterrupted.results(), interrupted.results()
         different = [
             str(name) for name in expected | found if expected.get(name) != found.get(name)
         ]
-        different += [str(path) for path in broken.folder.rglob(".partial-*")]
+        different += [str(path) for path in interrupted.folder.rglob(".partial-*")]
         if different:
             sys.exit(f"After {kills} kills these differ: {', '.join(different)}")
         print(f"After {kills} kills, all {len(expected)} result files are bit-identical.")

@@ -54,7 +54,7 @@ def write_site(bert: Bundle, site: Path) -> None:
 
 @contextlib.contextmanager
 def serving(site: Path) -> Iterator[str]:
-    """Gives the model's handle."""
+    """Yields the model's handle."""
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(site))
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

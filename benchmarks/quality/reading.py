@@ -30,79 +30,73 @@ _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
 
 class Comparison(NamedTuple):
     path: Path
-    words: int  # Theirs.
-    lost: Counter[str]  # Their words that we have less often.
-    absent: set[str]  # Their words that we have nowhere.
+    words: int  # In the reference.
+    lost: Counter[str]  # Reference words that we have less often.
+    absent: set[str]  # Reference words that we have nowhere.
     numbers: int  # Ours, each counted once.
-    new_numbers: set[str]  # Ours that they have nowhere.
+    new_numbers: set[str]  # Ours that the reference has nowhere.
     pages: int
     seconds: float
 
 
-def their_text(path: Path) -> str:
-    """Empty if they cannot read it."""
+def reference_text(path: Path) -> str:
+    """From pdftotext or pandoc. Empty if that cannot read the file."""
     command = ["pdftotext", str(path), "-"]
     if source := _PANDOC.get(path.suffix):
-        command = [
-            "pandoc",
-            f"--from={source}",
-            "--to=plain",
-            "--wrap=none",
-            "--sandbox",
-            str(path),
-        ]
+        command = ["pandoc", f"--from={source}", "--to=plain", "--wrap=none", "--sandbox"]
+        command.append(str(path))
     try:
-        return subprocess.run(command, capture_output=True, timeout=120).stdout.decode(
-            errors="replace"
-        )
+        process = subprocess.run(command, capture_output=True, timeout=120)
     except subprocess.TimeoutExpired:
         return ""
+    return process.stdout.decode(errors="replace")
 
 
 def words_of(text: str) -> Counter[str]:
-    return Counter(
-        _WORD.findall(unicodedata.normalize("NFKC", text).replace("\xad", "").casefold())
-    )
+    normalized = unicodedata.normalize("NFKC", text).replace("\xad", "").casefold()
+    return Counter(_WORD.findall(normalized))
 
 
-def compare(parser: Parser, path: Path, theirs: str) -> Comparison:
+def compare(parser: Parser, path: Path, reference: str) -> Comparison:
     start = time.perf_counter()
     document = parser.parse(path.name, path.read_bytes())
     seconds = time.perf_counter() - start
-    own_words, their_words = words_of(document.text), words_of(theirs)
+    own_words, reference_words = words_of(document.text), words_of(reference)
     numbers = set(_NUMBER.findall(document.text))
     return Comparison(
         path,
-        their_words.total(),
-        their_words - own_words,
-        their_words.keys() - own_words.keys(),
+        reference_words.total(),
+        reference_words - own_words,
+        reference_words.keys() - own_words.keys(),
         len(numbers),
-        numbers - set(_NUMBER.findall(theirs)),
+        numbers - set(_NUMBER.findall(reference)),
         len(document.pages),
         seconds,
     )
 
 
-def figures(found: list[Comparison]) -> dict[str, float]:
-    words, pages = sum(each.words for each in found), sum(each.pages for each in found)
-    absent = sum(each.lost[word] for each in found for word in each.absent)
+def figures(comparisons: list[Comparison]) -> dict[str, float]:
+    words, pages = sum(each.words for each in comparisons), sum(each.pages for each in comparisons)
+    absent = sum(each.lost[word] for each in comparisons for word in each.absent)
+    speed = {"pages_per_second": round(pages / sum(each.seconds for each in comparisons))}
     return {
-        "files": len(found),
+        "files": len(comparisons),
         "words": words,
-        "percent_lost": round(100 * sum(each.lost.total() for each in found) / words, 2),
+        "percent_lost": round(100 * sum(each.lost.total() for each in comparisons) / words, 2),
         "median_percent_lost": round(
-            100 * statistics.median(e.lost.total() / e.words for e in found), 2
+            100 * statistics.median(e.lost.total() / e.words for e in comparisons), 2
         ),
         "percent_absent": round(100 * absent / words, 2),
-        "numbers": sum(each.numbers for each in found),
-        "new_numbers": sum(len(each.new_numbers) for each in found),
-    } | ({"pages_a_second": round(pages / sum(each.seconds for each in found))} if pages else {})
+        "numbers": sum(each.numbers for each in comparisons),
+        "new_numbers": sum(len(each.new_numbers) for each in comparisons),
+    } | (speed if pages else {})
 
 
-def show_outliers(found: list[Comparison]) -> None:
-    for each in sorted(found, key=lambda e: -e.lost.total() / (e.words + 20))[: OUTLIERS.value]:
+def show_outliers(comparisons: list[Comparison]) -> None:
+    most_lost = sorted(comparisons, key=lambda e: -e.lost.total() / (e.words + 20))
+    for each in most_lost[: OUTLIERS.value]:
         print(f"  lost {each.lost.total()} of {each.words}: {each.path} {each.lost.most_common(6)}")
-    for each in sorted(found, key=lambda e: -len(e.new_numbers))[: OUTLIERS.value]:
+    for each in sorted(comparisons, key=lambda e: -len(e.new_numbers))[: OUTLIERS.value]:
         print(f"  {len(each.new_numbers)} new numbers: {each.path} {sorted(each.new_numbers)[-8:]}")
 
 
@@ -113,15 +107,15 @@ def main(_: list[str]) -> None:
     with Parser() as parser:
         for path in paths:
             is_compared = path.is_file() and path.suffix in (".pdf", *_PANDOC)
-            if is_compared and words_of(theirs := their_text(path)):
+            if is_compared and words_of(reference := reference_text(path)):
                 try:
-                    by_format[suffix_of(path.name)].append(compare(parser, path, theirs))
+                    by_format[suffix_of(path.name)].append(compare(parser, path, reference))
                 except InputError as error:
                     refused[suffix_of(path.name)] += 1
                     print(f"  refused: {error}")
-    for suffix, found in sorted(by_format.items()):
-        print(json.dumps({"format": suffix, **figures(found), "refused": refused[suffix]}))
-        show_outliers(found)
+    for suffix, comparisons in sorted(by_format.items()):
+        print(json.dumps({"format": suffix, **figures(comparisons), "refused": refused[suffix]}))
+        show_outliers(comparisons)
 
 
 if __name__ == "__main__":

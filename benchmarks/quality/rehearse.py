@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import cat_bert
-from benchmarks.quality import local_tf_hub as hub_model
+from benchmarks.quality import local_tf_hub
 from cat_bert.core.backbones.loading import load_pretrained
 from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage.bundle import Bundle
@@ -70,7 +70,7 @@ def command(log: Path, *arguments: str, kill_if: Callable[[], object] = lambda: 
 
 
 def train(root: Path, run: RunFolder, flags: list[str]) -> None:
-    with hub_model.serving(root / "site") as handle:
+    with local_tf_hub.serving(root / "site") as handle:
         arguments = ["train", f"--backbone={handle}", f"--output_dir={run.path}", *FLAGS, *flags]
         log = command(root / "killed.log", *arguments, kill_if=run.checkpoint_steps)
     check(any(root.glob("hub-cache/*/saved_model.pb")), f"downloaded {handle}")
@@ -111,7 +111,7 @@ def main() -> None:
     os.environ.update(TFHUB_CACHE_DIR=str(root / "hub-cache"), CUDA_VISIBLE_DEVICES="-1")
 
     bert = load_pretrained(args.weights)
-    hub_model.write_site(bert, root / "site")
+    local_tf_hub.write_site(bert, root / "site")
     train(root, run, [f"--data_dir={data}", *flags])
     check_weights(run, bert)
 
@@ -120,14 +120,9 @@ def main() -> None:
     check(tuple(scores) == run.read_record().config.tasks, f"scored every task: {listed}")
     # fp16 takes the runtime that a GPU scores with. On a CPU it is slow, so the passage is short.
     (root / "passage.txt").write_text("Ada was born in London.")
-    ask = [
-        "ask",
-        f"--model={run.export}",
-        f"--passage_file={root}/passage.txt",
-        "--question=Where?",
-    ]
-    said = command(root / "ask.log", *ask, "--precision=fp16", "--json")
-    check('"kind"' in said and "NaN" not in said, "the export answers in fp16, in a new process")
+    ask = ["ask", f"--model={run.export}", f"--passage_file={root}/passage.txt"]
+    reply = command(root / "ask.log", *ask, "--question=Where?", "--precision=fp16", "--json")
+    check('"kind"' in reply and "NaN" not in reply, "the export answers in fp16, in a new process")
     page = root / "report.html"
     report = ["report", f"--runs={run.path}", f"--data_dir={data}", f"--output_file={page}"]
     tables = command(root / "report.log", *report)

@@ -1,6 +1,6 @@
-"""How often `cat-bert review` quotes the marked clause of an agreement, and how long it takes.
+"""How often `cat-bert review` quotes the annotated clause of an agreement, and how long it takes.
 
-python -m benchmarks.review --questions_dir=questions
+python -m benchmarks.quality.review --questions_dir=questions
 """
 
 import json
@@ -24,10 +24,9 @@ from cat_bert.apps.review.asking import Review
 from cat_bert.apps.review.cells import Cell
 from cat_bert.apps.review.journal import Journal
 from cat_bert.apps.review.questions import Question
-from cat_bert.research.held_out import stable_hash
-from data_prep.bundled.public import is_for_training, rows_of
+from data_prep.bundled.public import rows_of
+from data_prep.bundled.question_sets import QUESTIONS, held_out_rows
 
-QUESTIONS = flags.DEFINE_string("questions_dir", None, "Holds contracts_*.jsonl.", required=True)
 SCORED = flags.DEFINE_integer("scored", 95, "The most held-out agreements to score.")
 TIMED = flags.DEFINE_integer("timed", 95, "The most agreements to time the command on.")
 TIMED_QUESTIONS = flags.DEFINE_integer("timed_questions", 10, "How many to ask of each.")
@@ -45,36 +44,26 @@ def main(_: Sequence[str]) -> None:
     rows = rows_of(folder / "contracts_questions.jsonl")
     names = random.Random(0).sample(sorted(texts), len(texts))
     held_out: dict[str, list[dict]] = defaultdict(list)
-    for row in rows:
-        if _is_held_out(row):
-            held_out[row["about"]].append(row)
+    for row in held_out_rows("contracts", for_fitting=False):
+        held_out[row["about"]].append(row)
     with tempfile.TemporaryDirectory() as scratch:
         if chosen := [name for name in names if name in held_out][: SCORED.value]:
             reader, work = Reader.load(), Path(scratch)
             found = []
             for name in chosen:
-                found.append(
-                    scored := list(_score(reader, work / name, texts[name], held_out[name]))
-                )
-                print(
-                    name, sum(each.overlaps for each in scored), "of", len(scored), file=sys.stderr
-                )
+                scored = list(_score(reader, work / name, texts[name], held_out[name]))
+                found.append(scored)
+                overlapping = sum(each.overlaps for each in scored)
+                print(f"{name}: {overlapping} of {len(scored)}", file=sys.stderr)
             print(json.dumps(_summary(found), indent=2), flush=True)
         if timed := {name: texts[name] for name in names[: TIMED.value]}:
-            questions = list(dict.fromkeys(row["question"] for row in rows))[
-                : TIMED_QUESTIONS.value
-            ]
+            questions = list(dict.fromkeys(row["question"] for row in rows))
+            questions = questions[: TIMED_QUESTIONS.value]
             print(json.dumps(_time(Path(scratch), timed, questions), indent=2))
 
 
-def _is_held_out(row: dict) -> bool:
-    """Neither the network nor the confidence has seen it. `question_sets.py` splits them so."""
-    is_for_fitting = stable_hash(row["about"]) // 2 % 2 == 0
-    return not (is_for_training(row["about"]) or is_for_training(row["question"]) or is_for_fitting)
-
-
 def _score(reader: Reader, path: Path, text: str, rows: list[dict]) -> Iterator[Scored]:
-    """Only the questions for which this agreement has a marked clause."""
+    """Only the questions for which this agreement has an annotated clause."""
     path.write_text(text, "utf-8")
     documents = Documents.load(path)
     read = documents.text(documents.names[0])
@@ -88,17 +77,17 @@ def _score(reader: Reader, path: Path, text: str, rows: list[dict]) -> Iterator[
 
 
 def _summary(by_agreement: list[list[Scored]]) -> dict[str, object]:
-    every = [each for scored in by_agreement for each in scored]
-    answered = [each for each in every if each.cell.kind != "none"]
+    cells = [each for scored in by_agreement for each in scored]
+    answered = [each for each in cells if each.cell.kind != "none"]
     groups = {
-        "all": every,
+        "all": cells,
         "answered": answered,
         "answered and sure": [each for each in answered if not each.cell.is_unsure],
-        "no answer, so the closest passage": [each for each in every if each.cell.kind == "none"],
+        "no answer, so the closest passage": [each for each in cells if each.cell.kind == "none"],
     }
-    draw = random.Random(0)
+    rng = random.Random(0)
     resampled = sorted(
-        mean(e.overlaps for s in draw.choices(by_agreement, k=len(by_agreement)) for e in s)
+        mean(e.overlaps for s in rng.choices(by_agreement, k=len(by_agreement)) for e in s)
         for _ in range(1000)
     )
     return {
@@ -117,7 +106,7 @@ def _summary(by_agreement: list[list[Scored]]) -> dict[str, object]:
 def _time(work: Path, texts: dict[str, str], questions: list[str]) -> dict[str, float]:
     """The whole command, with the models downloaded and no file yet in the saved index."""
     (work / "timed").mkdir()
-    for name, text in texts.items():  # The name is part of a part's key, so none has a vector.
+    for name, text in texts.items():  # A new file name misses the embedding cache.
         (work / "timed" / f"{work.name} {name}").write_text(text, "utf-8")
     (work / "questions").write_text("\n".join(questions), "utf-8")
     command = [sys.executable, "-m", "cat_bert", "review", f"--documents={work}/timed"]

@@ -37,8 +37,9 @@ def main() -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # PyTorch needs memory too.
     text, variables, batch, length = json.loads(Path(sys.argv[1]).read_bytes())
     random = np.random.default_rng(0)
-    words, positions = random.integers(30_000, size=(batch, length)), np.ones((batch, 2), np.int32)
-    ids = np.array([words, 0 * words, 0 * words, 0 * words + 1], np.int32)
+    token_ids = random.integers(30_000, size=(batch, length))
+    positions = np.ones((batch, 2), np.int32)
+    ids = np.array([token_ids, 0 * token_ids, 0 * token_ids, 0 * token_ids + 1], np.int32)
     weights = [random.normal(0, 0.02, shape).astype(np.float32) for _, shape in variables]
     arguments = [jax.device_put(array) for array in (ids, positions, *weights)]
     program = jax.extend.backend.get_backend().compile_and_load(text, jax.devices()[:1])
@@ -46,7 +47,7 @@ def main() -> None:
     report("ours, XLA", lambda: program.execute(arguments), jax.block_until_ready)
 
     peer = transformers.BertForQuestionAnswering(transformers.BertConfig()).cuda().train()
-    inputs = {"input_ids": words, "attention_mask": ids[3], "token_type_ids": ids[1]}
+    inputs = {"input_ids": token_ids, "attention_mask": ids[3], "token_type_ids": ids[1]}
     inputs |= {"start_positions": positions[:, 0], "end_positions": positions[:, 1]}
     tensors = {name: torch.tensor(value).long().cuda() for name, value in inputs.items()}
     for name, model in (("PyTorch", peer), ("PyTorch, compiled", torch.compile(peer))):

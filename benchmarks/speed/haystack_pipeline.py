@@ -1,7 +1,7 @@
-"""A Haystack pipeline on our parts and vectors, which `search_peers.py` runs among the peers.
+"""A Haystack pipeline on our chunks and embeddings, which `search_peers.py` runs among the peers.
 
-It has BM25 and our embedder, joined by reciprocal rank, our reranker, and the bundled model's base
-as its reader. It ranks ten and reads three, as we do.
+It has BM25 and our embedder, joined by reciprocal rank fusion, our reranker, and the bundled
+model's base as its reader. It ranks ten and reads three, as we do.
 """
 
 import itertools
@@ -51,8 +51,8 @@ def pipeline_of(job: dict[str, Any], reads: bool) -> Pipeline:
         ("embedder.embedding", "dense.query_embedding"),
         ("dense", "joiner"),
         ("bm25", "joiner"),
+        ("joiner", "ranker"),
     ]
-    links.append(("joiner", "ranker"))
     if reads:
         pipeline.add_component("reader", TransformersExtractiveReader(model=job["reader"]))
         links.append(("ranker", "reader"))
@@ -76,8 +76,8 @@ def answer(job: dict[str, Any]) -> dict[str, float]:
     return {"seconds": statistics.median(seconds[1:])}
 
 
-def embed(job: dict[str, Any]) -> dict[str, float]:
-    """At the best of its precisions and batch sizes, cut at as many pieces as ours."""
+def embed(job: dict[str, Any]) -> float:
+    """Chunks per second at its best precision and batch size, truncated as ours are."""
     rates = []
     for precision, batch in itertools.product(("fp32", "bf16", "int8"), (4, 32)):
         model = SentenceTransformer(job["embedder"])
@@ -90,7 +90,7 @@ def embed(job: dict[str, Any]) -> dict[str, float]:
         start = time.perf_counter()
         model.encode(job["sample"], batch_size=batch)
         rates.append(len(job["sample"]) / (time.perf_counter() - start))
-    return {"parts_a_second": max(rates)}
+    return max(rates)
 
 
 if __name__ == "__main__":

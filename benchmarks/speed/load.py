@@ -1,6 +1,6 @@
 """Sends `cat-bert serve` requests from 16 clients on loopback.
 
-    python benchmarks/load.py --model=M --data_dir=D
+    python -m benchmarks.speed.load --model=M --data_dir=D
 
 Exits with 0 only if every reply equals the one that the same request gets alone.
 """
@@ -17,6 +17,7 @@ from typing import Any
 import httpx
 import psutil
 
+from benchmarks.speed.processes import CAT_BERT
 from cat_bert.core.dialogue import Span
 from cat_bert.research.tasks import PUBLIC_DATASETS
 
@@ -74,7 +75,7 @@ def main() -> int:
     parser.add_argument("--data_dir", type=Path, required=True)
     parser.add_argument("--questions", type=int, default=100, help=f"Each is sent {REPEATS} times.")
     args = parser.parse_args()
-    command = [sys.executable, "-m", "cat_bert", "serve", f"--model={args.model}", "--port=0"]
+    command = [*CAT_BERT, "serve", f"--model={args.model}", "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr or ():

@@ -1,4 +1,4 @@
-"""Our side of compare.py, and the two contestants that share our environment."""
+"""Our throughput, for `compare.py`. Model Garden and the peak FLOP/s need TensorFlow too."""
 
 import functools
 import itertools
@@ -15,7 +15,7 @@ machine.prepare_tensorflow()
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.speed.worker import BATCH, DROPOUT, Window, Work, compete, read_job
+from benchmarks.speed.worker import BATCH_SIZE, DROPOUT, Window, Work, read_job, serve_rounds
 from cat_bert.config import FeatureConfig, RunConfig, Stage
 from cat_bert.core import files
 from cat_bert.core.features.featurizer import Featurizer
@@ -40,7 +40,7 @@ def arrays(window: Window, names: Sequence[str]) -> dict[str, np.ndarray]:
     return {name: np.array(window[name], np.int32) for name in names}
 
 
-def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+def training(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     config = replace(config, attention_dropout=DROPOUT if job["mode"] == "train" else 0.0)
     model = build_network(bundle.spec, bundle.weights, precision)
     trainer = StageTrainer(
@@ -49,25 +49,22 @@ def trainer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: s
     steps = itertools.count()
 
     def work(windows: Sequence[Window]) -> None:
-        for first in range(0, len(windows), BATCH):
-            batch = [arrays(window, list(window)) for window in windows[first : first + BATCH]]
+        for first in range(0, len(windows), BATCH_SIZE):
+            batch = [arrays(window, list(window)) for window in windows[first : first + BATCH_SIZE]]
             trainer.step(next(steps), "quac", batch)
 
     return work
 
 
-def inferrer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+def inference(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     runtime = runtime_for(bundle, "quac", precision)
     return lambda windows: runtime.logits([arrays(window, WINDOW_INPUTS) for window in windows])
 
 
-def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+def preparation(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     """From the JSON file and a vocabulary to TFRecords on disk."""
-    task, source, folder = (
-        dataset_task("squad2"),
-        Path(job["squad"]),
-        Path(job["scratch"], "records"),
-    )
+    task, source = dataset_task("squad2"), Path(job["squad"])
+    folder = Path(job["scratch"], "records")
 
     def work(_: Sequence[Window]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -78,7 +75,7 @@ def preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: 
     return work
 
 
-def garden_preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+def model_garden(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
     from official.nlp.data.squad_lib import generate_tf_record_from_json_file
 
     vocabulary, output = (Path(job["scratch"], name) for name in ("vocab.txt", "garden.tfrecord"))
@@ -88,16 +85,16 @@ def garden_preparer(job: dict[str, Any], config: RunConfig, bundle: Bundle, prec
     )
 
 
-def multiplier(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
-    """Nothing but large matrix products on every core, `job["limit_products"]` of them."""
-    square = tf.cast(tf.random.normal([job["limit_size"]] * 2), fused.DTYPES[precision])
+def matmul(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: str) -> Work:
+    """Nothing but large matrix products on every core, `job["matmul_count"]` of them."""
+    square = tf.cast(tf.random.normal([job["matmul_size"]] * 2), fused.DTYPES[precision])
     product = tf.function(tf.matmul).get_concrete_function(square, square)
 
     def multiply(_: int) -> None:
         with fused.on_this_thread():
             product(square, square)
 
-    return lambda _: list(machine.core_pool().map(multiply, range(job["limit_products"])))
+    return lambda _: list(machine.core_pool().map(multiply, range(job["matmul_count"])))
 
 
 def main() -> None:
@@ -106,14 +103,14 @@ def main() -> None:
     if job["mode"] == "adapter":
         config = best_cpu(("quac",))
     builders = {
-        "adapter": trainer,
-        "train": trainer,
-        "train_no_attention_dropout": trainer,
-        "infer": inferrer,
-        "int8": inferrer,
-        "prepare": preparer,
-        "garden": garden_preparer,
-        "limit": multiplier,
+        "adapter": training,
+        "train": training,
+        "train_no_attention_dropout": training,
+        "infer": inference,
+        "int8": inference,
+        "prepare": preparation,
+        "garden": model_garden,
+        "matmul": matmul,
     }
     source = load_source(config)
     spec = starting_spec(config, source, {})
@@ -121,7 +118,7 @@ def main() -> None:
     build = functools.partial(builders[job["mode"]], job, config, model)
     precision = "int8" if job["mode"] == "int8" else resolve_precision("auto")
     packages = ["tensorflow", "tf-models-official", "ai-edge-litert"]
-    compete(job, build, {"precision": [precision]}, packages)
+    serve_rounds(job, build, {"precision": [precision]}, packages)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Our side of what one person waits for: the bundled model, as the README uses it."""
+"""Our latency, for `compare.py`: the bundled model, as the README uses it."""
 
 import functools
 import subprocess
@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.worker import Work, compete, passage_file, read_job
+from benchmarks.speed.worker import Work, passage_file, read_job, serve_rounds
 
 
-def asker(job: dict[str, Any]) -> Work:
+def cold_start(job: dict[str, Any]) -> Work:
     def ask(turn: dict[str, str]) -> None:
         flags = [f"--passage_file={passage_file(job, turn)}", f"--question={turn['question']}"]
         command = Path(sys.executable).with_name("cat-bert")
@@ -18,7 +18,7 @@ def asker(job: dict[str, Any]) -> Work:
     return lambda turns: list(map(ask, turns))
 
 
-def answerer(job: dict[str, Any]) -> Work:
+def warm_reader(job: dict[str, Any]) -> Work:
     from cat_bert import Reader
 
     reader = Reader.load()
@@ -27,8 +27,8 @@ def answerer(job: dict[str, Any]) -> Work:
 
 def main() -> None:
     job = read_job()
-    build = asker if job["mode"] == "first_answer" else answerer
-    compete(job, functools.partial(build, job), {}, ["ai-edge-litert"])
+    build = cold_start if job["mode"] == "first_answer" else warm_reader
+    serve_rounds(job, functools.partial(build, job), {}, ["ai-edge-litert"])
 
 
 if __name__ == "__main__":

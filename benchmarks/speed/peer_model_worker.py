@@ -1,4 +1,4 @@
-"""The peers' side of compare.py: transformers on PyTorch, and ONNX Runtime."""
+"""The peers' throughput, for `compare.py`: transformers on PyTorch, and ONNX Runtime."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from benchmarks.speed.worker import BATCH, DROPOUT, Window, Work, compete, read_job
+from benchmarks.speed.worker import BATCH_SIZE, DROPOUT, Window, Work, read_job, serve_rounds
 
 _INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 
@@ -44,7 +44,7 @@ def by_length(run: Callable[[Sequence[Window]], object], batch: int, threads: in
     return work
 
 
-def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, threads: int) -> Work:
+def training(job: dict[str, Any], precision: str, attention: str, batch: int, threads: int) -> Work:
     torch.set_num_threads(job["cores"] // threads)
     model = load(job, attention, DROPOUT if job["mode"] == "train" else 0.0).train()
     if job["mode"] == "adapter":
@@ -63,13 +63,13 @@ def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, thr
         inputs["token_type_ids"].clamp_(max=model.config.type_vocab_size - 1)  # RoBERTa has one.
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
             loss = model(**inputs, start_positions=starts, end_positions=ends).loss
-        (loss * len(group) / BATCH).backward()
+        (loss * len(group) / BATCH_SIZE).backward()
 
     accumulate = by_length(backward, batch, threads)
 
     def work(windows: Sequence[Window]) -> None:
-        for first in range(0, len(windows), BATCH):
-            accumulate(windows[first : first + BATCH])
+        for first in range(0, len(windows), BATCH_SIZE):
+            accumulate(windows[first : first + BATCH_SIZE])
             torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
             optimizer.step()
             optimizer.zero_grad()
@@ -77,7 +77,9 @@ def trainer(job: dict[str, Any], precision: str, attention: str, batch: int, thr
     return work
 
 
-def inferrer(job: dict[str, Any], precision: str, attention: str, batch: int, threads: int) -> Work:
+def inference(
+    job: dict[str, Any], precision: str, attention: str, batch: int, threads: int
+) -> Work:
     torch.set_num_threads(job["cores"] // threads)
     model = load(job, attention).to(torch.bfloat16 if precision == "bf16" else torch.float32).eval()
     return by_length(torch.inference_mode()(lambda group: model(**pad(group))), batch, threads)
@@ -112,7 +114,7 @@ def int8_session(job: dict[str, Any], graph: str, cores: int) -> Any:
     return onnxruntime.InferenceSession(quantized(job, graph), options)
 
 
-def int8_inferrer(job: dict[str, Any], graph: str, batch: int, threads: int) -> Work:
+def int8_inference(job: dict[str, Any], graph: str, batch: int, threads: int) -> Work:
     session = int8_session(job, graph, job["cores"] // threads)
     return by_length(
         lambda group: session.run(None, {name: x.numpy() for name, x in pad(group).items()}),
@@ -123,16 +125,16 @@ def int8_inferrer(job: dict[str, Any], graph: str, batch: int, threads: int) -> 
 
 def main() -> None:
     job = read_job()
-    choices: dict[str, list] = {"threads": [job["cores"], 1], "batch": [1, 2, 4, BATCH]}
+    choices: dict[str, list] = {"threads": [job["cores"], 1], "batch": [1, 2, 4, BATCH_SIZE]}
     if job["mode"] == "int8":
         choices["graph"] = ["fused", "plain"]
-        compete(job, functools.partial(int8_inferrer, job), choices, ["onnxruntime"])
+        serve_rounds(job, functools.partial(int8_inference, job), choices, ["onnxruntime"])
         return
     # Emulated bf16 is too slow even to try.
     choices["precision"] = ["bf16", "fp32"] if job["native_bf16"] else ["fp32"]
     choices["attention"] = ["sdpa", "eager"]
-    build = inferrer if job["mode"] == "infer" else trainer
-    compete(job, functools.partial(build, job), choices, ["torch", "transformers"])
+    build = inference if job["mode"] == "infer" else training
+    serve_rounds(job, functools.partial(build, job), choices, ["torch", "transformers"])
 
 
 if __name__ == "__main__":

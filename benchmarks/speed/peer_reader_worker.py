@@ -1,4 +1,4 @@
-"""The peers' side of what one person waits for: text in, and the best span's text out."""
+"""The peers' latency, for `compare.py`: text in, and the best span's text out."""
 
 import functools
 import subprocess
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.worker import Work, compete, passage_file, read_job
+from benchmarks.speed.worker import Work, passage_file, read_job, serve_rounds
 
 # The windows of the question-answering pipeline that transformers used to have.
 _WINDOWS = {"max_length": 384, "stride": 128, "truncation": "only_second", "padding": True}
@@ -17,14 +17,14 @@ _MAX_ANSWER_LENGTH = 50
 def answer(tokenizer: Any, logits: Callable, batch: int, passage: str, question: str) -> str:
     import torch
 
-    more = {"return_overflowing_tokens": True, "return_offsets_mapping": True}
-    windows = tokenizer(question, passage, return_tensors="pt", **_WINDOWS, **more)
+    options = {"return_overflowing_tokens": True, "return_offsets_mapping": True}
+    windows = tokenizer(question, passage, return_tensors="pt", **_WINDOWS, **options)
     best = []
     for first in range(0, len(windows["input_ids"]), batch):
         ids, mask = (windows[n][first : first + batch] for n in ("input_ids", "attention_mask"))
         ids, mask = (x[:, : int(mask.sum(1).max())] for x in (ids, mask))
         for at, (start, end) in enumerate(zip(*logits(ids, mask), strict=True), first):
-            inside = torch.tensor([part == 1 for part in windows.sequence_ids(at)][: len(start)])
+            inside = torch.tensor([each == 1 for each in windows.sequence_ids(at)][: len(start)])
             allowed = (inside[:, None] & inside).triu().tril(_MAX_ANSWER_LENGTH)
             scores = (start[:, None] + end).float().where(allowed, -1e9)
             left, right = divmod(int(scores.argmax()), len(start))
@@ -33,7 +33,7 @@ def answer(tokenizer: Any, logits: Callable, batch: int, passage: str, question:
     return max(best)[1]
 
 
-def answerer(job: dict[str, Any], engine: str, batch: int = 1) -> Work:
+def warm_reader(job: dict[str, Any], engine: str, batch: int = 1) -> Work:
     import torch
     import transformers
 
@@ -69,7 +69,7 @@ def _onnx(job: dict[str, Any], engine: str) -> Callable:
     return logits
 
 
-def asker(job: dict[str, Any], engine: str) -> Work:
+def cold_start(job: dict[str, Any], engine: str) -> Work:
     def ask(turn: dict[str, str]) -> None:
         arguments = [sys.argv[1], engine, str(passage_file(job, turn)), turn["question"]]
         command = [sys.executable, "-m", "benchmarks.speed.peer_reader_worker", *arguments]
@@ -80,19 +80,19 @@ def asker(job: dict[str, Any], engine: str) -> Work:
 
 def main() -> None:
     job = read_job()
-    if sys.argv[3:]:  # One of `asker`'s processes.
+    if sys.argv[3:]:  # One of `cold_start`'s processes.
         turn = {"passage": Path(sys.argv[3]).read_text(encoding="utf-8"), "question": sys.argv[4]}
-        return print(answerer(job, job["mode"])([turn]))
+        return print(warm_reader(job, job["mode"])([turn]))
     floats = ["bf16", "fp32"] if job["native_bf16"] else ["fp32"]
     choices: dict[str, dict[str, list]] = {
         "first_answer": {"engine": floats},
         "one_question": {"engine": ["onnx_fused", "onnx_plain", "pytorch_int8"]},
         "long_passage": {"engine": floats, "batch": [1, 2, 4]},
-        "memory": {"engine": floats[:1]},  # No search, which would add to its peak.
+        "memory": {"engine": floats[:1]},  # No tuning, which would add to its peak.
     }
-    build = asker if job["mode"] == "first_answer" else answerer
+    build = cold_start if job["mode"] == "first_answer" else warm_reader
     packages = ["torch", "transformers", "onnxruntime"]
-    return compete(job, functools.partial(build, job), choices[job["mode"]], packages)
+    return serve_rounds(job, functools.partial(build, job), choices[job["mode"]], packages)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,17 +14,20 @@ from typing import Any
 import numpy as np
 from absl import app, flags
 
+from benchmarks.recall import first_relevant_rank, recall_at
+from benchmarks.speed.processes import CAT_BERT, ROOT, Measured, measure
 from cat_bert import Documents
 from cat_bert.core.storage import adapters
 from cat_bert.reader.search import model_files
+from cat_bert.reader.search.ranking import Ranker
 from data_prep.bundled.question_sets import QuestionSet, question_sets
 
 PEERS = flags.DEFINE_string("peer_python", None, "Has peers.txt installed.", required=True)
 EARLIER = flags.DEFINE_string("earlier_checkout", None, "To time beside this one.")
 ONLY = flags.DEFINE_multi_enum("only", ["recall", "speed"], ["recall", "speed"], "What to measure.")
-ROOT = Path(__file__).parents[2]
-_ROUNDS, _QUESTIONS, _EMBEDDED = 3, 12, 192
-# It runs in any release.
+_ROUNDS, _QUESTIONS, _EMBEDDED_CHUNKS, _BATCH_SIZE = 3, 12, 192, 16
+_SHORT_PASSAGE = ROOT / "cat_bert/bundled/sample/passage.txt"
+# It uses only the public API, so it runs in an earlier checkout too.
 _ANSWERING = """import json, statistics, sys, time, cat_bert
 job, seconds = json.load(open(sys.argv[1])), []
 reader, documents = cat_bert.Reader.load(), cat_bert.Documents.load(job["folder"])
@@ -34,92 +36,71 @@ for question in job["questions"]:
     reader.conversation(documents).ask(question)
     seconds.append(time.perf_counter() - start)
 print(json.dumps({"seconds": statistics.median(seconds[1:])}))"""
-# A child's peak memory starts from its parent's, so a small process stands between.
-_MEASURING = """import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
-def run(*command: Any, folder: Any = ROOT) -> tuple[str, float, float]:
-    """Its last line, its seconds and its peak GB."""
-    start, measured = time.perf_counter(), [sys.executable, "-c", _MEASURING, *map(str, command)]
-    done = subprocess.run(measured, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:]
-    *_, line, kilobytes = done.stdout.splitlines()
-    return line, time.perf_counter() - start, int(kilobytes) / 1e6
+def haystack(mode: str, job: Path) -> Measured:
+    return measure(PEERS.value, "-m", "benchmarks.speed.haystack_pipeline", mode, job, cwd=ROOT)
 
 
-def write_job(
-    scratch: Path, questions: list[str], question_set: QuestionSet
-) -> tuple[Path, Documents]:
-    documents = Documents.load(question_set.folder)
-    assert (search := documents.retriever.ranker) and search.vectors
-    passages = [search.corpus.chunk(at).passage for at in range(search.corpus.size)]
-    np.save(scratch / "vectors.npy", search.vectors._matrix[search.vectors._rows])
-    job = {role: pin["model"] for role, pin in json.loads(model_files._PINS.read_bytes()).items()}
+def write_job(job_file: Path, questions: list[str], question_set: QuestionSet) -> Ranker:
+    """Gives the peers our chunks and their embeddings, so that only the search differs."""
+    ranker = Documents.load(question_set.folder).retriever.ranker
+    assert ranker and ranker.vectors
+    passages = [ranker.corpus.chunk(at).passage for at in range(ranker.corpus.size)]
+    vectors_file = job_file.with_name("vectors.npy")
+    np.save(vectors_file, ranker.vectors._matrix[ranker.vectors._rows])
+    pins = json.loads(model_files._PINS.read_bytes())
+    job: dict[str, Any] = {role: pin["model"] for role, pin in pins.items()}
     job |= {"reader": adapters.read_manifest(adapters.BUNDLED_FOLDER).base, "questions": questions}
-    job |= {"passages": passages, "sample": random.Random(0).sample(passages, _EMBEDDED)}
-    job |= {"vectors": str(scratch / "vectors.npy"), "folder": str(question_set.folder.absolute())}
-    (path := scratch / "job.json").write_text(json.dumps(job))
-    return path, documents
+    job |= {"passages": passages, "sample": random.Random(0).sample(passages, _EMBEDDED_CHUNKS)}
+    job |= {"vectors": str(vectors_file), "folder": str(question_set.folder.absolute())}
+    job_file.write_text(json.dumps(job))
+    return ranker
 
 
-def recall(scratch: Path) -> None:
+def recall(job: Path) -> None:
     """Haystack keeps no conversation, so it gets each question alone, and with the one before."""
     ranks = defaultdict(list)
     for each in question_sets(for_fitting=False):
-        asked = [
-            (way, question, " ".join(q.text for q in talk[max(at - back, 0) : at + 1]))
-            for way, back in (("alone", 0), ("joined", 1))
-            for talk in each.conversations
-            for at, question in enumerate(talk)
-            if question.is_answerable and (not back or any(len(t) > 1 for t in each.conversations))
+        has_follow_ups = any(len(turns) > 1 for turns in each.conversations)
+        queries = [
+            (form, question, " ".join(turn.text for turn in turns[max(at - earlier, 0) : at + 1]))
+            for form, earlier in (("alone", 0), ("joined", 1))
+            for turns in each.conversations
+            for at, question in enumerate(turns)
+            if question.is_answerable and (has_follow_ups or not earlier)
         ]
-        job, documents = write_job(scratch, [text for *_, text in asked], each)
-        found = json.loads(
-            run(PEERS.value, "-m", "benchmarks.speed.haystack_pipeline", "rank", job)[0]
-        )
-        assert documents.retriever.ranker
-        for (way, question, _), numbers in zip(asked, found, strict=True):
-            chunks = map(documents.retriever.ranker.corpus.chunk, numbers)
-            ranks[each.group, way].append(
-                [question.is_answered_by(p.document.name, p.text) for p in chunks]
-            )
-    for (group, way), rows in ranks.items():
-        shares = {f"among_{k}": round(100 * np.mean([any(r[:k]) for r in rows])) for k in (1, 5)}
-        print(json.dumps({"set": group, "haystack": way, **shares}), flush=True)
+        corpus = write_job(job, [text for *_, text in queries], each).corpus
+        rankings = json.loads(haystack("rank", job).last_line)
+        for (form, question, _), ids in zip(queries, rankings, strict=True):
+            ranks[each.group, form].append(first_relevant_rank(question, map(corpus.chunk, ids)))
+    for (group, form), found in ranks.items():
+        print(json.dumps({"set": group, "haystack": form, **recall_at((1, 5), found)}), flush=True)
 
 
-def speed(scratch: Path) -> None:
-    """On PostgreSQL's manual. The sides take turns, and each figure is the median of the rounds."""
+def speed(job: Path) -> None:
+    """On PostgreSQL's manual. The systems take turns, and each figure is the rounds' median."""
     manual = next(question_sets(for_fitting=False))
-    questions = [question.text for talk in manual.conversations for question in talk][:_QUESTIONS]
-    job, documents = write_job(scratch, questions, manual)
-    assert documents.retriever.ranker and documents.retriever.ranker.vectors
+    questions = [turn.text for turns in manual.conversations for turn in turns][:_QUESTIONS]
+    assert (vectors := write_job(job, questions, manual).vectors)
     sample, figures = json.loads(job.read_bytes())["sample"], defaultdict(list)
-    peer, ours = (
-        [PEERS.value, "-m", "benchmarks.speed.haystack_pipeline"],
-        [sys.executable, "-c", _ANSWERING, job],
-    )
-    ask = [sys.executable, "-m", "cat_bert", "ask", f"--question={questions[0]}"]
+    ours = (sys.executable, "-c", _ANSWERING, job)
+    texts = {"manual": f"--documents={manual.folder}", "short": f"--passage_file={_SHORT_PASSAGE}"}
     for _ in range(_ROUNDS):
-        sides = {"ours": run(*ours), "haystack": run(*peer, "answer", job)}
-        sides |= {"earlier": run(*ours, folder=EARLIER.value)} if EARLIER.value else {}
-        for name, (line, _, gigabytes) in sides.items():
+        systems = {"ours": measure(*ours, cwd=ROOT), "haystack": haystack("answer", job)}
+        if EARLIER.value:
+            systems["earlier"] = measure(*ours, cwd=EARLIER.value)
+        for name, (line, _, peak_gb) in systems.items():
             figures[f"question_seconds_{name}"].append(json.loads(line)["seconds"])
-            figures[f"gigabytes_{name}"].append(gigabytes)
-        figures["ask_seconds_manual"].append(
-            run(*ask, f"--documents={manual.folder.absolute()}")[1]
-        )
-        figures["ask_seconds_short"].append(
-            run(*ask, "--passage_file=cat_bert/bundled/sample/passage.txt")[1]
-        )
+            figures[f"gigabytes_{name}"].append(peak_gb)
+        for name, flag in texts.items():
+            asked = measure(*CAT_BERT, "ask", f"--question={questions[0]}", flag)
+            figures[f"ask_seconds_{name}"].append(asked.seconds)
         start = time.perf_counter()
-        for first in range(0, _EMBEDDED, 16):
-            documents.retriever.ranker.vectors.embedder.embed_passages(sample[first : first + 16])
-        figures["parts_a_second_ours"].append(_EMBEDDED / (time.perf_counter() - start))
-        figures["parts_a_second_peer"].append(
-            json.loads(run(*peer, "embed", job)[0])["parts_a_second"]
-        )
+        for first in range(0, len(sample), _BATCH_SIZE):
+            vectors.embedder.embed_passages(sample[first : first + _BATCH_SIZE])
+        figures["chunks_per_second_ours"].append(len(sample) / (time.perf_counter() - start))
+        figures["chunks_per_second_peer"].append(json.loads(haystack("embed", job).last_line))
     print(json.dumps({name: round(statistics.median(x), 2) for name, x in figures.items()}))
 
 
@@ -127,7 +108,7 @@ def main(_: list[str]) -> None:
     os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
     with tempfile.TemporaryDirectory() as scratch:
         for name in ONLY.value:
-            {"recall": recall, "speed": speed}[name](Path(scratch))
+            {"recall": recall, "speed": speed}[name](Path(scratch, "job.json"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What every contestant's process does: find its best settings, then run rounds on request.
+"""The loop of each process that `compare.py` times: tune, then run rounds on request.
 
 It needs only the standard library, since the peers run it in their own environment.
 """
@@ -16,7 +16,7 @@ from typing import Any
 Window = dict[str, list[int]]
 Work = Callable[[Sequence[Any]], object]  # On windows, or on questions with their passages.
 
-BATCH = 12
+BATCH_SIZE = 12
 DROPOUT = 0.1
 
 
@@ -42,12 +42,12 @@ def peak_gb() -> float:
     return int(kilobytes) / 1e6
 
 
-def compete(
+def serve_rounds(
     job: dict[str, Any], build: Callable[..., Work], choices: dict[str, list], packages: list[str]
 ) -> None:
     """Tunes one setting at a time from the first of each `choices`, until none improves."""
     replies = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)  # Libraries print.
+    os.dup2(2, 1)  # What libraries print must not mix with the replies.
     tried: dict[str, float] = {}
 
     def cost(settings: dict[str, Any]) -> float:

@@ -1,4 +1,4 @@
-"""What compare.py gives both sides: real windows, real questions, and the same weights."""
+"""What `compare.py` gives both systems: real windows, real questions, and the same weights."""
 
 import json
 import random
@@ -20,6 +20,8 @@ from cat_bert.core.tokenizers.base import Tokenizer
 from cat_bert.research.records.examples import ExampleBuilder
 from cat_bert.research.tasks import PUBLIC_DATASETS
 
+MINILM, BERT_BASE = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-uncased"
+
 
 def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) -> list[list[dict]]:
     """Each task's training windows, shuffled."""
@@ -28,7 +30,7 @@ def real_windows(data_dir: Path, tokenizer: Tokenizer, features: FeatureConfig) 
         dialogues = task.read(task.find_file(data_dir, "train"))
         random.Random(0).shuffle(dialogues)
         builder = ExampleBuilder(Featurizer(tokenizer, features, task, training=True))
-        windows = [window for some in builder.examples(dialogues[:1000]) for window in some]
+        windows = [window for examples in builder.examples(dialogues[:1000]) for window in examples]
         chosen = random.Random(0).choices(windows, k=1000)
         by_task.append([{name: ids.tolist() for name, ids in w.items()} for w in chosen])
     return by_task
@@ -45,15 +47,16 @@ def real_questions(data_dir: Path, words: int) -> Iterator[dict[str, str]]:
 
 
 def bundled_for_transformers(folder: Path) -> Path:
-    """Its encoder and default span layer. The peer is spared history and layer attention."""
+    """Its encoder and default span head. The peer runs no history or layer attention."""
     manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)
     base = PretrainedFiles(manifest.base, manifest.base_revision)
     ours, tensors = merging.merged(load_bundle(BUNDLED)), base.tensors()
     head = f"heads/{ours.spec.tasks[0]}/output"
     changed = {"qa_outputs.weight": f"{head}/kernel", "qa_outputs.bias": f"{head}/bias"}
     for name in merging.dense_sizes(ours.spec.encoder):
-        layer, _, part = name.removeprefix("layer_").partition("/")
-        changed[f"roberta.encoder.layer.{layer}.{bert.SUBLAYERS[part]}.weight"] = f"{name}/kernel"
+        layer, _, sublayer = name.removeprefix("layer_").partition("/")
+        module = f"roberta.encoder.layer.{layer}.{bert.SUBLAYERS[sublayer]}"
+        changed[f"{module}.weight"] = f"{name}/kernel"
     for theirs, name in changed.items():
         tensors[theirs] = np.ascontiguousarray(
             ours.weights[name].reshape(tensors[theirs].T.shape).T

@@ -1,4 +1,4 @@
-"""Public datasets as folders of documents, with conversations whose answers' places are known."""
+"""Public datasets as retrieval corpora, with conversations whose answers' offsets are known."""
 
 import json
 from collections import defaultdict
@@ -9,10 +9,11 @@ from cat_bert.core.dialogue import Dialogue, Exchange, Span, Turn
 from cat_bert.reader.documents.document import Document
 from cat_bert.research.held_out import stable_hash
 from cat_bert.research.tasks import dataset_task
+from data_prep.bundled.public import doc2dial_span, rows_of
 
 
-class Talk(NamedTuple):
-    """A dialogue whose passage stands at `offset` in the document named."""
+class Conversation(NamedTuple):
+    """A dialogue whose passage starts at `offset` in the document named."""
 
     dialogue: Dialogue
     document: str
@@ -25,49 +26,43 @@ class Talk(NamedTuple):
         return Exchange(turn.question, start, end, document=self.document)
 
 
-class Folder(NamedTuple):
+class DatasetCorpus(NamedTuple):
     documents: list[Document]
-    talks: list[Talk]
+    conversations: list[Conversation]
 
 
-def squad(path: Path) -> Folder:
+def squad(path: Path) -> DatasetCorpus:
     """A document for each article, with its answerable questions."""
-    documents, places = [], {}
+    documents, locations = [], {}
     for article in json.loads(path.read_text("utf-8"))["data"]:
         name, text = f"{article['title']}.txt", ""
         for paragraph in article["paragraphs"]:
-            places[paragraph["context"]] = name, len(text)
+            locations[paragraph["context"]] = name, len(text)
             text += paragraph["context"] + "\n\n"
         documents.append(Document(name, text))
     answerable = [
         d for d in dataset_task("squad2").read(path) if isinstance(d.turns[0].label, Span)
     ]
-    return Folder(documents, [Talk(d, *places[d.passage]) for d in answerable])
+    return DatasetCorpus(documents, [Conversation(d, *locations[d.passage]) for d in answerable])
 
 
-def stories(task: str, path: Path) -> Folder:
+def stories(task: str, path: Path) -> DatasetCorpus:
     """A document for each passage, under a name that gives nothing away."""
     names: dict[str, str] = defaultdict(lambda: f"{len(names):04}.txt")
-    talks = [Talk(dialogue, names[dialogue.passage]) for dialogue in dataset_task(task).read(path)]
-    return Folder([Document(name, passage) for passage, name in names.items()], talks)
+    conversations = [Conversation(d, names[d.passage]) for d in dataset_task(task).read(path)]
+    documents = [Document(name, passage) for passage, name in names.items()]
+    return DatasetCorpus(documents, conversations)
 
 
-def doc2dial(folder: Path, for_tuning: bool) -> Folder:
-    """All the documents. The dialogues about a third of them are for tuning, and the rest not."""
-    pages, dialogues = (
-        list(map(json.loads, (folder / f"doc2dial_{kind}.jsonl").read_bytes().splitlines()))
-        for kind in ("documents", "dialogues")
-    )
+def doc2dial(folder: Path, for_fitting: bool) -> DatasetCorpus:
+    """All the documents. The dialogues about a third of them are the split for fitting."""
+    pages = rows_of(folder / "doc2dial_documents.jsonl")
     documents = {page["id"]: Document(page["id"], page["text"], page["title"]) for page in pages}
-    talks = []
-    for row in dialogues:
-        if (stable_hash(row["document"]) % 3 == 0) == for_tuning:
-            turns = tuple(
-                Turn(
-                    "", t["question"], Span(t["answer_start"], t["answer_start"] + len(t["answer"]))
-                )
-                for t in row["turns"]
-            )
+    conversations = []
+    for row in rows_of(folder / "doc2dial_dialogues.jsonl"):
+        if (stable_hash(row["document"]) % 3 == 0) == for_fitting:
+            turns = tuple(Turn("", turn["question"], doc2dial_span(turn)) for turn in row["turns"])
             name = row["document"]
-            talks.append(Talk(Dialogue(row["id"], documents[name].text, turns), name))
-    return Folder(list(documents.values()), talks)
+            dialogue = Dialogue(row["id"], documents[name].text, turns)
+            conversations.append(Conversation(dialogue, name))
+    return DatasetCorpus(list(documents.values()), conversations)

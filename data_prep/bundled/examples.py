@@ -18,7 +18,7 @@ _QUOTED_SHARE = 0.3
 
 
 class Label(NamedTuple):
-    """A span of UNLABELLED, or a kind of None, teaches nothing."""
+    """A span of UNLABELLED, or a kind of None, is left out of the loss."""
 
     span: Span | NoSpan
     kind: str | None = None  # One of CLASSES[0].
@@ -33,7 +33,7 @@ class Example(NamedTuple):
     is_held_out: bool
     query: Query
     labels: dict[str, Label]  # By head.
-    said: Sequence[str] = ()  # The earlier answers, where they stand in other passages.
+    answer_texts: Sequence[str] = ()  # Of earlier turns that were answered in other passages.
 
 
 NO_ANSWER = dict.fromkeys(("coqa", LONG_ANSWERS), Label(NoSpan.UNANSWERABLE))
@@ -48,10 +48,10 @@ def labels_for(long: Span | NoSpan, short: Span | str | None) -> dict[str, Label
     return {"coqa": Label(short, "span"), LONG_ANSWERS: Label(long, "span")}
 
 
-def as_in_use(
+def simulated_history(
     passage: str, history: Sequence[Exchange], random: np.random.Generator
 ) -> list[Exchange]:
-    """An unsure short answer, yes or no is given as its sentence, and so joins the history."""
+    """At inference, a low-confidence short answer joins the history as its whole sentence."""
     quoted = [
         Exchange(turn.question, *sentences_around(passage, Span(turn.start or 0, turn.end)))
         if turn.end and random.random() < _QUOTED_SHARE * (2 if turn.yes_no else 0.5)
@@ -71,6 +71,6 @@ def of_turns(
     """Each turn is its question and answer as history, and its labels."""
     held_out = is_held_out(Dialogue("", held_out_by or passage, ()), HELD_OUT_SHARE)
     for at, (turn, labels) in enumerate(turns):
-        history = as_in_use(passage, [earlier for earlier, _ in turns[:at]], random)
+        history = simulated_history(passage, [earlier for earlier, _ in turns[:at]], random)
         if labels:
             yield Example(source, held_out, Query(passage, turn.question, history), labels)

@@ -14,8 +14,7 @@ from cat_bert.reader.documents.document import Document
 from cat_bert.reader.evaluation.questions import Question
 from cat_bert.research.held_out import is_held_out
 from cat_bert.research.tasks import dataset_task
-from data_prep.bundled import dataset_corpora as folders
-from data_prep.bundled import manuals, public, written
+from data_prep.bundled import dataset_corpora, manuals, public, written
 from data_prep.bundled.examples import HELD_OUT_SHARE
 from data_prep.bundled.question_sets import MANUALS, WORK, QuestionSet
 
@@ -34,21 +33,22 @@ def held_out_sets() -> Iterator[QuestionSet]:
     yield _boolq(more / "boolq_train.jsonl")
     squad = dataset_task("squad2").read(data / "squad2/train.json")
     asked = [story for story in map(_story, squad[::6]) if _is_held_out(story[0])]
-    articles = {d.name: d.text for d in folders.squad(data / "squad2/train.json").documents}
+    corpus = dataset_corpora.squad(data / "squad2/train.json")
+    articles = {document.name: document.text for document in corpus.documents}
     yield QuestionSet("squad2", _folder("squad2", articles), [turns for _, turns in asked])
 
 
 def manual(name: str) -> QuestionSet:
-    """The marks are on the parts that the search found, so a few right parts are missing."""
+    """Only the chunks that the search found are labelled, so a few relevant ones are missing."""
     folder = manuals.gather(name, Path(MANUALS.value), Path(WORK.value))
     documents = Documents.load(folder, search="keywords")
 
     def question(turn: dict[str, Any]) -> Question:
         evidence, word = [], ""
-        for marks in (marks for marks in turn["parts"] if "evidence" in marks):
-            evidence.append(documents.text(str(folder / marks["file"]))[slice(*marks["evidence"])])
-            word = marks["answer"] if marks.get("answer") in ("yes", "no") else word
-        # Where a long stretch is marked, any of its lines will do.
+        for label in (label for label in turn["parts"] if "evidence" in label):
+            evidence.append(documents.text(str(folder / label["file"]))[slice(*label["evidence"])])
+            word = label["answer"] if label.get("answer") in ("yes", "no") else word
+        # Where the evidence is long, any of its lines will do.
         lines = [line for text in evidence for line in text.split("\n") if len(line) > 40]
         return Question(turn["question"], (), (*evidence, *lines), word)
 
@@ -65,7 +65,7 @@ def _story(dialogue: Dialogue) -> tuple[str, list[Question]]:
             question = Question(turn.question, answer=turn.references[0])
             is_quoted = question.is_answered_by("", passage[slice(*turn.label)])
             around = passage[slice(*sentences_around(passage, turn.label))]
-            if question.yes_or_no or not is_quoted:  # The crowd's own words cannot be quoted.
+            if question.yes_or_no or not is_quoted:  # A free-form answer is not a span.
                 question = replace(question, evidence=(passage[slice(*turn.label)], around))
                 question = question if question.yes_or_no else replace(question, answer="")
         turns.append(question)
@@ -83,7 +83,7 @@ def _written(row: dict[str, Any]) -> tuple[str, list[Question]]:
 
 
 def _as_a_folder(names: tuple[str, ...]) -> QuestionSet:
-    """Everyday facts to search for. The base has learnt SQuAD's, and is too sure of those."""
+    """Everyday facts to search for. The base model is overconfident on SQuAD's."""
     rows = [r for name in names for r in public.rows_of(written.DATA / f"written/{name}.jsonl")]
     stories = [_written(row) for row in rows if _is_held_out(row["passage"])]
     texts = {f"{at}.txt": passage for at, (passage, _) in enumerate(stories)}
@@ -95,28 +95,28 @@ def _boolq(path: Path) -> QuestionSet:
     rows = public.rows_of(path)
     texts = {f"{at}.txt": f"{row['title']}\n\n{row['passage']}" for at, row in enumerate(rows)}
     titles = dict(zip(texts, (row["title"] for row in rows), strict=True))
-    every, talks = Documents([Document(*named) for named in texts.items()]), []
+    corpus, conversations = Documents([Document(*named) for named in texts.items()]), []
     unseen = [pair for pair in zip(texts, rows, strict=True) if _is_held_out(pair[1]["title"])]
     for at, (name, row) in enumerate(unseen):
         text = f"{row['question'].capitalize()}?" if at % 2 else row["question"]
         question = Question(text, (name,), (), "yes" if row["answer"] else "no", name)
         if at % 3 == 0:
-            found = (hit.chunk.document.name for hit in every.retriever.closest(text))
+            found = (hit.chunk.document.name for hit in corpus.retriever.closest(text))
             other = next((each for each in found if titles[each] != row["title"]), None)
             question = Question(text, about=other) if other else question
-        talks.append([question])
-    used = {question.about: texts[question.about] for [question] in talks}
-    return QuestionSet("boolq", _folder("boolq", used), talks)
+        conversations.append([question])
+    used = {question.about: texts[question.about] for [question] in conversations}
+    return QuestionSet("boolq", _folder("boolq", used), conversations)
 
 
 def _of_passages(name: str, stories: list[tuple[str, list[Question]]]) -> QuestionSet:
     texts: dict[str, str] = {}
-    talks: list[list[Question]] = []
+    conversations: list[list[Question]] = []
     for passage, turns in stories:
-        if _is_held_out(passage) and sum(map(len, talks)) < _MAX_TURNS:
+        if _is_held_out(passage) and sum(map(len, conversations)) < _MAX_TURNS:
             texts[about := f"{len(texts)}.txt"] = passage
-            talks.append([replace(turn, about=about) for turn in turns])
-    return QuestionSet(name, _folder(name, texts), talks)
+            conversations.append([replace(turn, about=about) for turn in turns])
+    return QuestionSet(name, _folder(name, texts), conversations)
 
 
 def _is_held_out(text: str) -> bool:

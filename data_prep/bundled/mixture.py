@@ -24,7 +24,7 @@ _PERCENT_IN_EACH_MIXTURE = {
     "conversations": (2, 1.5),
     "unrelated": (1.5, 1.5),
 }
-# Of the parts that the search finds, three in four hold no answer.
+# Of the chunks that the search finds, three in four hold no answer.
 _SEARCHED_SOURCES, _WEIGHT_OF_AN_ANSWER = ("manuals", "contracts"), 3.0
 
 

@@ -34,9 +34,9 @@ def examples(random: np.random.Generator) -> Iterator[list[Example]]:
     yield list(public.contracts(Path(QUESTIONS_DIR.value), random))
     for folder in ("conversations", "written"):
         yield list(written.of_dialogues(folder, written.dialogues_in(folder), random))
-    yield list(written.among_others(written.dialogues_in("written")[::2], random))
-    made_up = [*templates.tables(600, Random(0)), *templates.settings(250, Random(0))]
-    yield list(written.of_dialogues("templates", made_up, random))
+    yield list(written.with_distractors(written.dialogues_in("written")[::2], random))
+    synthetic = [*templates.tables(600, Random(0)), *templates.settings(250, Random(0))]
+    yield list(written.of_dialogues("templates", synthetic, random))
     with tempfile.TemporaryDirectory() as scratch:
         for manual in manuals.MANUALS:
             pages = manuals.gather(manual, Path(MANUALS_ROOT.value), Path(scratch))

@@ -27,13 +27,13 @@ _DROPOUT = Dropout(hidden=0.1)
 _SHARDS = 6
 
 
-def write_frozen(weights: Mapping[str, np.ndarray], pieces: np.ndarray, folder: Path) -> None:
+def write_frozen(weights: Mapping[str, np.ndarray], token_ids: np.ndarray, folder: Path) -> None:
     """Kernels and word vectors go as int8, as users run them, which is a quarter to copy."""
     shards: list[dict[str, np.ndarray]] = [{} for _ in range(_SHARDS)]
     for name, value in sorted(weights.items(), key=lambda pair: -pair[1].size):
         shard = min(shards, key=lambda held: sum(array.nbytes for array in held.values()))
         if name == WORD_EMBEDDING:
-            value = value * np.isin(np.arange(len(value)), pieces)[:, None]
+            value = value * np.isin(np.arange(len(value)), token_ids)[:, None]
         if name == WORD_EMBEDDING or name.endswith("kernel"):
             axis = 1 if name == WORD_EMBEDDING else 0
             scale = np.abs(value).max(axis, keepdims=True).clip(1e-12) / 127
@@ -92,10 +92,10 @@ def write_programs(start: Bundle, folder: Path) -> list[str]:
 
 def main(_: list[str]) -> None:
     folder, start = Path(settings.PACK_DIR.value), settings.starting_model()
-    pieces = np.unique(Windows(folder / "windows.npz").arrays["input_word_ids"])
+    token_ids = np.unique(Windows(folder / "windows.npz").arrays["input_word_ids"])
     own = {name: start.weights[name] for name in write_programs(start, folder)}
     np.savez_compressed(folder / "start.npz", allow_pickle=False, **own)
-    write_frozen({n: v for n, v in start.weights.items() if n not in own}, pieces, folder)
+    write_frozen({n: v for n, v in start.weights.items() if n not in own}, token_ids, folder)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def coqa(stories: Sequence[Dialogue], random: np.random.Generator) -> Iterator[E
             labels = NO_ANSWER if span is NoSpan.UNANSWERABLE else {}
             if isinstance(span, Span):
                 labels = labels_for(sentences_around(passage, span), exchange.yes_no or span)
-                if _OPEN_QUESTION.match(turn.question):  # The crowd was told to be brief.
+                if _OPEN_QUESTION.match(turn.question):  # Crowdworkers were told to be brief.
                     labels[LONG_ANSWERS] = labels[LONG_ANSWERS]._replace(kind=None)
             turns.append((exchange, {} if (passage, turn.question) in seen else labels))
         seen |= {(passage, turn.question) for turn in story.turns}
@@ -66,7 +66,7 @@ def coqa(stories: Sequence[Dialogue], random: np.random.Generator) -> Iterator[E
 
 
 def quac(source: str, path: Path) -> Iterator[Example]:
-    """Or DoQA, which is in QuAC's layout. Its answers are long ones, and say nothing of kinds."""
+    """Or DoQA, which is in QuAC's layout. Its answers are long ones, with no answer type."""
     for dialogue in dataset_task("quac").read(path):
         passage, turns = dialogue.passage, []
         for turn in dialogue.turns:
@@ -76,7 +76,7 @@ def quac(source: str, path: Path) -> Iterator[Example]:
             turns.append((exchange, labels if turn.is_labelled else {}))
         held_out = is_held_out(dialogue, HELD_OUT_SHARE)
         for at, (exchange, labels) in enumerate(turns):
-            # QuAC is scored with the right history, so its turns keep theirs.
+            # QuAC is scored with the gold history, so its turns keep theirs.
             history = [earlier for earlier, _ in turns[:at]]
             if labels:
                 yield Example(source, held_out, Query(passage, exchange.question, history), labels)
@@ -96,7 +96,7 @@ def squad(path: Path, random: np.random.Generator) -> Iterator[Example]:
 
 
 def boolq(path: Path, random: np.random.Generator) -> Iterator[Example]:
-    """It marks no evidence, so it teaches only the choice of the word."""
+    """It has no evidence spans, so it trains only the yes/no classifier."""
     for row in rows_of(path):
         question = row["question"]
         if random.random() < 0.8:  # None has a capital or a question mark, which would be a cue.
@@ -112,26 +112,27 @@ def clapnq(folder: Path, random: np.random.Generator) -> Iterator[Example]:
         if is_for_training(row["about"]):
             passage, labels = texts[row["about"]], NO_ANSWER
             if row["documents"]:
-                labels = labels_for(_hull(passage, row["evidence"]), None)
+                labels = labels_for(_covering_span(passage, row["evidence"]), None)
             yield from of_turns("clapnq", passage, [(Exchange(row["question"]), labels)], random)
 
 
 def contracts(folder: Path, random: np.random.Generator) -> Iterator[Example]:
-    """The parts that the search finds. Half of the 17 questions are never trained on."""
+    """The chunks that the search finds. Half of the 17 questions are never trained on."""
     texts = {row["name"]: row["text"] for row in rows_of(folder / "contracts_documents.jsonl")}
     for row in rows_of(folder / "contracts_questions.jsonl"):
         name, question = row["about"], row["question"]
         if not (is_for_training(name) and is_for_training(question)):
             continue
         text = texts[name]
-        clauses = [_hull(text, [clause]) for clause in row["evidence"]]
+        clauses = [_covering_span(text, [clause]) for clause in row["evidence"]]
         for hit in Documents([Document("Agreement", text)]).retriever.closest(question)[:4]:
             chunk, shift = hit.chunk, hit.chunk.text_start - hit.chunk.start
-            held = [(max(a, chunk.start), min(b, chunk.end)) for a, b in clauses]
-            held = [(start, end) for start, end in held if start < end]
+            overlaps = [(max(a, chunk.start), min(b, chunk.end)) for a, b in clauses]
+            overlaps = [(start, end) for start, end in overlaps if start < end]
             labels = NO_ANSWER
-            if held:
-                labels = {LONG_ANSWERS: Label(Span(min(held)[0] + shift, max(held)[1] + shift))}
+            if overlaps:
+                span = Span(min(overlaps)[0] + shift, max(overlaps)[1] + shift)
+                labels = {LONG_ANSWERS: Label(span)}
             turn = (Exchange(question), labels)
             yield from of_turns("contracts", chunk.passage, [turn], random, name)
 
@@ -144,7 +145,7 @@ def doc2dial(folder: Path, random: np.random.Generator) -> Iterator[Example]:
             continue
         passage, turns = texts[row["document"]], []
         for turn in row["turns"]:
-            span = Span(turn["answer_start"], turn["answer_start"] + len(turn["answer"]))
+            span = doc2dial_span(turn)
             is_a_reply = re.match(r"(?i)\W*(?:yes|yeah|no|ok)\b", turn["question"])
             is_a_question = len(turn["question"].split()) > 3 and not is_a_reply
             labels = {LONG_ANSWERS: Label(sentences_around(passage, span))}
@@ -152,11 +153,15 @@ def doc2dial(folder: Path, random: np.random.Generator) -> Iterator[Example]:
         yield from of_turns("doc2dial", passage, turns, random)
 
 
+def doc2dial_span(turn: dict[str, Any]) -> Span:
+    return Span(turn["answer_start"], turn["answer_start"] + len(turn["answer"]))
+
+
 def is_for_training(name: str) -> bool:
     """Half of CLAPnq's passages, and of the agreements and of their questions."""
     return stable_hash(name) % 2 == 0
 
 
-def _hull(text: str, quotations: Sequence[str]) -> Span:
+def _covering_span(text: str, quotations: Sequence[str]) -> Span:
     starts = [text.index(quotation) for quotation in quotations]
     return Span(min(starts), max(at + len(q) for at, q in zip(starts, quotations, strict=True)))

@@ -1,4 +1,4 @@
-"""Questions written without the text in view. Each set has a half to fit on and one to report.
+"""Questions written without seeing the text. Each set has a half to fit on and one to report.
 
 `data/manual_questions.jsonl` is model-written and model-labelled. The other sets are people's.
 """
@@ -44,29 +44,36 @@ class QuestionSet(NamedTuple):
 def question_sets(for_fitting: bool) -> Iterator[QuestionSet]:
     rows = rows_of(DATA / "manual_questions.jsonl")
     for name, folder in MANUAL_FOLDERS.items():
-        own = [row["turns"] for row in rows if row["manual"] == name][not for_fitting :: 2]
-        talks = [[Question(t["question"], (), tuple(t["evidence"])) for t in ts] for ts in own]
-        yield QuestionSet(name, Path(MANUALS.value, folder), talks)
+        dialogues = [row["turns"] for row in rows if row["manual"] == name][not for_fitting :: 2]
+        conversations = [
+            [Question(turn["question"], (), tuple(turn["evidence"])) for turn in turns]
+            for turns in dialogues
+        ]
+        yield QuestionSet(name, Path(MANUALS.value, folder), conversations)
     for name in PUBLIC_SETS:
-        talks = [
+        conversations = [
             conversation_of(row | {"evidence": []})  # They are judged by the document alone.
             for row in _questions(name)
             if _is_for_fitting(row) == for_fitting
         ]
-        yield QuestionSet(name, _written_out(name), talks)
+        yield QuestionSet(name, _document_folder(name), conversations)
 
 
 def sets_of_one_document(for_fitting: bool) -> Iterator[QuestionSet]:
-    """The bundled model was trained on none of these documents, and on none of these questions."""
     for name in ("contracts", "clapnq"):
-        talks = [
-            conversation_of(row)
-            for row in _questions(name)
-            if not is_for_training(row["about"])
-            and not (name == "contracts" and is_for_training(row["question"]))
-            and (stable_hash(row["about"]) // 2 % 2 == 0) == for_fitting
-        ]
-        yield QuestionSet(name, _written_out(name), talks)
+        conversations = [conversation_of(row) for row in held_out_rows(name, for_fitting)]
+        yield QuestionSet(name, _document_folder(name), conversations)
+
+
+def held_out_rows(name: str, for_fitting: bool) -> list[dict]:
+    """The bundled model was trained on none of these documents, and on none of these questions."""
+    return [
+        row
+        for row in _questions(name)
+        if not is_for_training(row["about"])
+        and not (name == "contracts" and is_for_training(row["question"]))
+        and (stable_hash(row["about"]) // 2 % 2 == 0) == for_fitting
+    ]
 
 
 def _questions(name: str) -> list[dict]:
@@ -76,13 +83,11 @@ def _questions(name: str) -> list[dict]:
 def _is_for_fitting(row: dict) -> bool:
     """By conversation where there are any, and otherwise by document."""
     conversation, is_a_turn, _ = str(row["id"]).partition("<::>")
-    return (
-        stable_hash(conversation if is_a_turn else min(row["documents"], default=conversation)) % 2
-        == 0
-    )
+    key = conversation if is_a_turn else min(row["documents"], default=conversation)
+    return stable_hash(key) % 2 == 0
 
 
-def _written_out(name: str) -> Path:
+def _document_folder(name: str) -> Path:
     if not (folder := Path(WORK.value, name)).exists():
         folder.mkdir(parents=True)
         for row in rows_of(Path(QUESTIONS.value, f"{name}_documents.jsonl")):

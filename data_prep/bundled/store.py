@@ -19,7 +19,7 @@ from data_prep.bundled.examples import HELD_OUT_SHARE
 
 
 def store(model: Bundle) -> Bundle:
-    """Gives it as users will have it, in float16."""
+    """Returns it as users will have it, in float16."""
     manifest, folder = adapters.read_manifest(Path(settings.START.value)), adapters.BUNDLED_FOLDER
     base = load_pretrained(manifest.base, manifest.base_revision)
     adapters.write_adapter(folder, model, base, manifest.base, manifest.base_revision)
@@ -32,16 +32,17 @@ def held_out(dialogues: list[Dialogue]) -> list[Dialogue]:
 
 def calibrated(model: Bundle, tasks: list[str]) -> Bundle:
     data, fitted = Path(settings.DATA_DIR.value), dict(model.spec.calibration)
-    crowds = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
-    crowds |= {
+    crowdsourced = {"coqa": public.coqa_stories(data, Path(settings.MORE_DATA_DIR.value))}
+    crowdsourced |= {
         task: dataset_task(task).read(data / task / "train.json") for task in ("quac", "squad2")
     }
     files = sorted((written.DATA / "conversations").glob("*.jsonl"))
-    ours = held_out([each for path in files for each in dataset_task("written").read(path)])
+    dialogues = [each for path in files for each in dataset_task("written").read(path)]
+    model_written = held_out(dialogues)
     for task in tasks:
         predictor = Predictor.create(model, task, "auto")
         cases = calibration.held_out_cases(
-            predictor, held_out(crowds[task]), ours * (task == "coqa")
+            predictor, held_out(crowdsourced[task]), model_written * (task == "coqa")
         )
         fitted[task] = calibration.fit(cases)
         print(f"{task}, on {len(cases)} held-out questions: {fitted[task]}", flush=True)

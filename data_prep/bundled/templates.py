@@ -1,4 +1,4 @@
-"""Made-up tables and lists of settings, in which only the row and the column tell the answer."""
+"""Synthetic tables and lists of settings, in which only the row and the column tell the answer."""
 
 from collections.abc import Callable, Iterator
 from random import Random

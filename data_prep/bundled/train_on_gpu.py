@@ -69,7 +69,7 @@ class Trainer:
         padded = np.resize(held_out, (-(-len(held_out) // BATCH), BATCH))
         read = [self._run("read", windows.batch(chosen, self.lengths[-1])) for chosen in padded]
         losses, choices = (
-            np.concatenate(part)[: len(held_out)] for part in zip(*read, strict=True)
+            np.concatenate(batches)[: len(held_out)] for batches in zip(*read, strict=True)
         )
         labels = windows.labels[held_out][..., :3]
         print("source, then for each head: loss, right start, right about no answer, right kind")

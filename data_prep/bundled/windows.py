@@ -1,4 +1,4 @@
-"""From examples to windows, each with labels for every head. A label of -1 teaches nothing."""
+"""From examples to windows, each with labels for every head. The loss ignores a label of -1."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from cat_bert.core.features.featurizer import Featurizer, Window, pieces_of
 from cat_bert.core.tokenizers.base import Tokens
 from data_prep.bundled.examples import HEADS, NO_ANSWER, Example, Label
 
-_ELSEWHERE_SHARE = 0.25
+_NEGATIVE_WINDOW_SHARE = 0.25
 _UNRELATED_SHARE = 0.04
 
 
@@ -29,7 +29,7 @@ def with_unrelated_passages(examples: list[Example], random: np.random.Generator
     for at in np.flatnonzero(random.random(len(examples)) < _UNRELATED_SHARE):
         example, other = examples[at], examples[(at + random.integers(100, 400)) % len(examples)]
         query = example.query
-        said = example.said or [query.passage[turn.start : turn.end or 0] for turn in query.history]
+        texts = example.answer_texts or [query.passage[t.start : t.end or 0] for t in query.history]
         history = [replace(turn, start=0, end=0) if turn.end else turn for turn in query.history]
         # All contracts answer the same questions, and so do all tables.
         if (
@@ -37,7 +37,7 @@ def with_unrelated_passages(examples: list[Example], random: np.random.Generator
             and other.query.passage != query.passage
         ):
             query = replace(query, passage=other.query.passage, history=history)
-            added.append(Example("unrelated", example.is_held_out, query, NO_ANSWER, said))
+            added.append(Example("unrelated", example.is_held_out, query, NO_ANSWER, texts))
     return examples + added
 
 
@@ -47,14 +47,15 @@ def windows_of(
     """The same windows as when answering: one with the answer, and now and then one without."""
     tokens = featurizer.tokenizer.tokenize({example.query.passage for example in examples})
     for example in examples:
-        turn, labels = featurizer.windows(example.query, tokens, example.said), example.labels
+        turn = featurizer.windows(example.query, tokens, example.answer_texts)
+        labels = example.labels
         long, chosen = labels[LONG_ANSWERS], []
         if not isinstance(long.span, Span):
             chosen.append((turn[int(random.integers(len(turn)))], labels))
         elif holding := turn.holding(answer := pieces_of(turn.passage, long.span)):
             chosen.append((turn[random.choice(holding)], labels))
             apart = [s for s in turn.slices if s.stop <= answer.start or s.start >= answer.stop]
-            if apart and random.random() < _ELSEWHERE_SHARE:
+            if apart and random.random() < _NEGATIVE_WINDOW_SHARE:
                 unanswered = dict.fromkeys(labels, Label(NoSpan.UNANSWERABLE))
                 chosen.append((turn.over(apart[random.integers(len(apart))]), unanswered))
             if long.kind in ("yes", "no"):  # For the second reading, of the evidence alone.
@@ -68,6 +69,6 @@ def _row(window: Window, passage: Tokens, label: Label | None) -> tuple[int, ...
     label, positions = label or Label(NoSpan.UNLABELLED), (-1, -1)
     if label.span is NoSpan.UNANSWERABLE:
         positions = (0, 0)
-    elif isinstance(label.span, Span) and (pieces := pieces_of(passage, label.span)):
-        positions = window.positions(pieces)
+    elif isinstance(label.span, Span) and (answer := pieces_of(passage, label.span)):
+        positions = window.positions(answer)
     return *positions, *label.classes
