@@ -112,7 +112,8 @@ def test_the_python_interface():
 
 def test_the_commands_flags_and_recipes_are_pinned_and_documented():
     assert {*COMMANDS, "train_one"} == set(FLAGS)
-    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("usage", "tables"))
+    pages = ("reader/usage", "research/usage", "research/tables")
+    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
     documented = set(re.findall(r"--(\w+)", manual))
     for command, names in FLAGS.items():
         flags = Flags()

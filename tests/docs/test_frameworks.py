@@ -1,4 +1,4 @@
-"""The examples in docs/agents.md run as they are written."""
+"""The examples in docs/reader/agents.md run as they are written."""
 
 import re
 
@@ -9,7 +9,7 @@ from tests.miniature import ROOT
 from tests.reader.documents import samples
 
 SEARCH, LANGCHAIN, HAYSTACK = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text("utf-8"), re.DOTALL
+    r"```python\n(.*?)```", (ROOT / "docs/reader/agents.md").read_text("utf-8"), re.DOTALL
 )
 FILES = {
     "handbook/zoo.md": "# Zoo\n\nA ticket costs 12 euros. Children pay half.\n",
