@@ -135,8 +135,8 @@ def test_the_commands_flags_and_recipes_are_pinned_and_documented():
         ),
         ("-m data_prep.download --help", 0, "--data_dir"),
         ("-m data_prep.create_records", 2, "--task is required"),
-        ("../../run_multitask.py --help", 0, "--num_train_steps"),
-        ("../../run_squad_quac.py --task=quac --output_dir=x", 2, "either --data_dir"),
+        ("../../../run_multitask.py --help", 0, "--num_train_steps"),
+        ("../../../run_squad_quac.py --task=quac --output_dir=x", 2, "either --data_dir"),
     ],
 )
 def test_entry_points_start_without_tensorflow(arguments, status, phrase):
