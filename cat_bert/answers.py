@@ -1,4 +1,4 @@
-"""A reply and where it stands. Offsets count characters (code points)."""
+"""An answer and its location. Offsets count characters (code points)."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,23 +11,23 @@ class Evidence:
     text: str
     start: int
     end: int
-    header: str | None = None  # For rows of a table, the header that they stand under.
+    header: str | None = None  # For rows of a table, the table's header row.
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Where an answer stands. `page` and `line` count from 1, or are None if a format has none."""
+    """An answer's location. `page` and `line` count from 1, or are None if a format has none."""
 
     document: str
     page: int | None = None
     line: int | None = None
-    section: str | None = None  # The headings over it, as in "Leave > Carrying over".
-    ocr: bool = False  # Whether it was read from a picture, and so may be misread.
+    section: str | None = None  # The enclosing headings, as in "Leave > Carrying over".
+    ocr: bool = False  # Whether the text came from OCR, and so may have recognition errors.
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A stretch of a document that the search found. `score` ranks it among the others."""
+    """A search result. `score` ranks it among the other results."""
 
     text: str
     start: int
@@ -40,8 +40,8 @@ class Passage:
 class Answer:
     """For a span, `passage[start:end] == text`. Other kinds have no offsets.
 
-    `score` is the chance that a person would find the reply right. Over documents, the offsets
-    index the text of `source.document`.
+    `score` is the estimated probability that a person would judge the answer correct. Over
+    documents, the offsets index the text of `source.document`.
     """
 
     kind: Literal["span", "none", "yes", "no"]
@@ -51,5 +51,5 @@ class Answer:
     score: float
     evidence: Evidence | None = None
     source: Source | None = None
-    related: tuple[Passage, ...] = ()  # The closest passages, with no answer or an unsure one.
-    continues: bool = False  # Whether its list, table or paragraph goes on past what is quoted.
+    related: tuple[Passage, ...] = ()  # The best search results, if there is no confident answer.
+    continues: bool = False  # Whether the quoted list, table or paragraph is truncated.

@@ -1,4 +1,4 @@
-"""Every setting that shapes a result, validated here and saved as JSON beside each output.
+"""Every setting that affects a result, validated here and saved as JSON beside each output.
 
 These classes are stored formats: a new field needs a default that keeps old files' meaning.
 """
@@ -10,18 +10,18 @@ from typing import Any, ClassVar, Literal, Self
 from cat_bert.errors import InputError
 
 BUNDLED = "bundled"  # The name of the model that comes with the package.
-# The head that marks the sentences which answer, and says if a few words, a yes or a no will do.
+# The head that selects the answering sentences, and classifies the answer as a span, yes or no.
 # These are Natural Questions' long and short answers (Kwiatkowski et al. 2019).
 LONG_ANSWERS = "long_answers"
 MAX_HISTORY_TURNS = 11
-# Where each band of distances starts, in wordpieces. They are part of the stored weights.
-DISTANCE_BANDS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
-WORD_BYTES = 16  # How much of a word's spelling BiDAF reads.
+# The lower bound of each distance bucket, in tokens. Stored history embeddings depend on them.
+DISTANCE_BUCKETS = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
+WORD_BYTES = 16  # The bytes of each word that BiDAF's character CNN reads.
 SEARCHES = ("hybrid", "keywords")
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 ANSWERING_PRECISIONS = (*PRECISIONS, "int8")
 
-# BERT's, and RoBERTa's pieces and merges.
+# BERT's WordPiece, and RoBERTa's byte-level BPE.
 TokenizerKind = Literal["wordpieces", "byte_pairs"]
 Part = Literal["encoder", "attention", "output"]
 # The paper's model; the poster's three extensions; its baseline.
@@ -38,23 +38,23 @@ def check_range(owner: object, name: str, low: float, high: float = math.inf) ->
 
 
 class _Stored:
-    # A misspelt setting in a file is an error, and does not leave the default in force.
+    # An unknown key in a file is an error, so that a typo does not silently leave the default.
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
 
 
-class _OfAnArchitecture(_Stored):
-    """What the rest of the package may ask of an architecture, in place of its name."""
+class _ArchitectureTraits(_Stored):
+    """Properties of an architecture, so that callers need not compare its name."""
 
     architecture: Architecture
 
     @property
     def is_cat_bert(self) -> bool:
-        """Only the paper's model has full labels, a LiteRT graph of ours and a text signature."""
+        """Only the paper's model has full labels, a directly built LiteRT graph and text export."""
         return self.architecture == "cat_bert"
 
     @property
     def uses_word_vectors(self) -> bool:
-        """It reads whole words through a table of vectors, and has no pretrained encoder."""
+        """Whether the model uses static word vectors in place of a pretrained encoder."""
         return self.architecture == "bidaf"
 
     @property
@@ -68,7 +68,7 @@ class FeatureConfig(_Stored):
 
     max_seq_length: int = 512
     doc_stride: int = 128  # The step between windows, not their overlap.
-    max_query_length: int = 64  # Wordpieces of all the questions together.
+    max_query_length: int = 64  # In tokens, for the current and earlier questions together.
     history_questions: int = 2
     history_turns: int = MAX_HISTORY_TURNS
     # Where "no answer" points: a word after the passage, that word in each window, or [CLS].
@@ -76,15 +76,15 @@ class FeatureConfig(_Stored):
     one_window_per_question: bool = False  # In training only.
     # Beyond the paper: CoQA's short answers, yes and no, and QuAC's dialogue acts.
     full_labels: bool = False
-    # Beyond the paper: a word in no earlier answer is marked with its distance from the last one.
+    # Beyond the paper: tokens outside earlier answers get a bucketed distance from the last answer.
     history_distances: bool = False
-    # Beyond the paper: the earlier questions stand before the current one, each with its answer.
+    # Beyond the paper: earlier questions and their answers precede the current question as text.
     answers_as_text: bool = False
-    # Beyond the paper: training windows are excerpts, and some are made not to hold the answer.
+    # Beyond the paper: trains on short excerpts, including negatives that lack the answer.
     excerpts: bool = False
-    # Beyond the poster: BiDAF is told which words the question and the passage share.
+    # Beyond the poster: BiDAF gets exact-match features between the question and the passage.
     word_matches: bool = False
-    # With full labels: CoQA's answer as it is typed, such as "$5", before the best run of words.
+    # With full labels: prefers a literal match of CoQA's answer, such as "$5", to the best-F1 span.
     literal_labels: bool = False
 
     def __post_init__(self) -> None:
@@ -96,12 +96,12 @@ class FeatureConfig(_Stored):
 
     @property
     def history_id_count(self) -> int:
-        return 1 + MAX_HISTORY_TURNS + 3 * len(DISTANCE_BANDS) * self.history_distances
+        return 1 + MAX_HISTORY_TURNS + 3 * len(DISTANCE_BUCKETS) * self.history_distances
 
 
 @dataclass(frozen=True)
 class EncoderConfig(_Stored):
-    """With no layers it is a table of word vectors, which is what BiDAF starts from."""
+    """The encoder's dimensions. With no layers, it describes BiDAF's table of word vectors."""
 
     vocab_size: int
     hidden_size: int
@@ -112,7 +112,7 @@ class EncoderConfig(_Stored):
     type_vocab_size: int
     approximate_gelu: bool
     norm_epsilon: float = 1e-12  # BERT's.
-    adapter_rank: int = 0  # Of the low-rank adapters beside the dense layers, until merged.
+    adapter_rank: int = 0  # The LoRA rank; 0 with no adapter, or once it is merged.
 
 
 @dataclass(frozen=True)
@@ -125,13 +125,13 @@ class Calibration(_Stored):
 
     temperature: float = 1.0
     null_threshold: float | None = 0.0  # None never abstains.
-    # Turn the class layer's lead of yes over no into the log odds of a yes. Where they were not
-    # fitted, the model cannot tell how sure it is, and always gives its best guess.
+    # Platt scaling, from the yes logit minus the no logit to the log odds of a yes. If it was not
+    # fitted, the model has no yes/no confidence and always gives its best guess.
     yes_no_scale: float | None = None
     yes_no_shift: float = 0.0
     # For benchmarks, which have fewer unanswerable questions than people ask.
     benchmark_threshold: float | None = None
-    # For the margin of no answer over the best answer. With none, that has `temperature` too.
+    # For the no-answer logit's margin over the best answer. None uses `temperature`.
     null_temperature: float | None = None
     # Raises the logit of a yes or no. Benchmarks give no credit for quoting instead of saying yes.
     benchmark_yes_no_bias: float = 0.0
@@ -142,17 +142,17 @@ class Calibration(_Stored):
             check_range(self, "null_temperature", 1e-3)
 
     def threshold(self, for_benchmark: bool) -> float | None:
-        has_its_own = for_benchmark and self.benchmark_threshold is not None
-        return self.benchmark_threshold if has_its_own else self.null_threshold
+        use_benchmark = for_benchmark and self.benchmark_threshold is not None
+        return self.benchmark_threshold if use_benchmark else self.null_threshold
 
     def for_another_task(self) -> Self:
-        """Nearly all of CoQA's questions have an answer, which says nothing of a user's file."""
+        """Drops the benchmark threshold, which assumes that benchmark's share of unanswerables."""
         return replace(self, benchmark_threshold=None)
 
 
 @dataclass(frozen=True)
 class OwnTask(_Stored):
-    """For a user's task, what the name of a public one would settle."""
+    """The settings of a user-defined task. A public task's follow from its name."""
 
     no_answer_word: str
     says_yes_or_no: bool
@@ -161,8 +161,8 @@ class OwnTask(_Stored):
 
 
 @dataclass(frozen=True)
-class ModelSpec(_OfAnArchitecture):
-    """All that a model is, apart from its vocabulary and weights."""
+class ModelSpec(_ArchitectureTraits):
+    """A model's whole configuration: everything but its vocabulary and weights."""
 
     encoder: EncoderConfig
     lower_case: bool
@@ -177,12 +177,13 @@ class ModelSpec(_OfAnArchitecture):
     expected_f1: bool = False  # Ranks spans by their expected F1, not by their own logits.
     tokenizer: TokenizerKind = "wordpieces"
     own_tasks: dict[str, OwnTask] = field(default_factory=dict)
-    # It, or the model that it was trained from, was measured to answer as well in int8.
+    # Whether this model, or the one it was fine-tuned from, was measured to keep its accuracy in
+    # int8.
     survives_int8: bool = False
-    # Spans compare by their margin over their window's "no answer", and a yes or no is read again
-    # from its evidence alone. It suits a model that has learnt from windows without the answer.
+    # Scores each span by its margin over its window's no-answer logit, and decides yes or no in a
+    # second pass over the evidence alone. For models trained with negative windows.
     margin_decoding: bool = False
-    # Its public heads read only English, though its vocabulary can spell more.
+    # The public tasks' heads support only English, though the vocabulary covers other scripts.
     english_only: bool = False
 
     def __post_init__(self) -> None:
@@ -196,11 +197,11 @@ class ModelSpec(_OfAnArchitecture):
             )
 
     def head_of(self, task: str) -> str:
-        """The task under whose name this one's head is stored."""
+        """The name that `task`'s head is stored under."""
         return self.tasks[0] if self.shared_head else task
 
-    def longest_answer(self, task: str) -> int:
-        """In pieces."""
+    def max_answer_tokens(self, task: str) -> int:
+        """The maximum answer length for `task`, in tokens."""
         return self.own_tasks.get(task, self).max_answer_length
 
     def donor_for(self, task: str) -> str:
@@ -214,12 +215,12 @@ class ModelSpec(_OfAnArchitecture):
 
 @dataclass(frozen=True)
 class TaskPolicy(_Stored):
-    """Section 3.4: each task's chance of being drawn. In the paper, and by default, equal."""
+    """Section 3.4: each task's sampling probability. Uniform in the paper, and by default."""
 
-    task_weights: dict[str, float] | None = None  # A task that is left out is never drawn.
+    task_weights: dict[str, float] | None = None  # A task that is left out is never sampled.
     # Multiplies each weight by (the task's windows) ^ (1 / temperature).
     task_temperature: float | None = None
-    anneal_to_target: bool = False  # The other tasks' chances fall linearly to 0 over the stage.
+    anneal_to_target: bool = False  # The other tasks' probabilities decay linearly to 0.
 
     def __post_init__(self) -> None:
         if self.task_temperature is not None:
@@ -238,19 +239,19 @@ class Stage(_Stored):
     learning_rate: float
     trains: tuple[Part, ...]
     policy: TaskPolicy = TaskPolicy()
-    member: Literal["reader", "classifier"] = "reader"  # Which half of an ensemble it trains.
+    member: Literal["reader", "classifier"] = "reader"  # Which ensemble member it trains.
 
     def __post_init__(self) -> None:
         check_range(self, "num_train_steps", 0, 100_000_000)
         check_range(self, "learning_rate", 0)
 
     @property
-    def attends(self) -> bool:
+    def trains_attention(self) -> bool:
         return "attention" in self.trains
 
 
 @dataclass(frozen=True)
-class RunConfig(_OfAnArchitecture):
+class RunConfig(_ArchitectureTraits):
     """An experiment. The defaults are the paper's."""
 
     backbone: str
@@ -274,9 +275,9 @@ class RunConfig(_OfAnArchitecture):
     expected_f1: bool = False
     adapter_rank: int = 0  # Above 0, the encoder is frozen and adapters of this rank train instead.
     calibrates_on_articles: bool = False  # Holds out whole SQuAD articles, not single passages.
-    output_rate_multiplier: float = 1.0  # For the layers on top of the encoder.
+    output_rate_multiplier: float = 1.0  # Scales the learning rate of the output layers.
     min_calibration_questions: int = 0  # If fewer would be held out, they are trained on instead.
-    scores_before_training: bool = False  # A user's own task with `init_from` always is.
+    scores_before_training: bool = False  # Always done for a user's task with `init_from`.
     margin_decoding: bool = False
 
     def __post_init__(self) -> None:
@@ -301,12 +302,12 @@ class RunConfig(_OfAnArchitecture):
         return sum(stage.num_train_steps for stage in self.stages)
 
     def with_steps(self, steps: int) -> Self:
-        """With `steps` in the first stage. The others keep their proportion to it."""
+        """A copy with `steps` in the first stage, and the other stages scaled in proportion."""
         first, *rest = self.stages
         resized = [replace(first, num_train_steps=steps)]
-        ratio, least = steps / max(first.num_train_steps, 1), min(steps, 1)
+        ratio, minimum = steps / max(first.num_train_steps, 1), min(steps, 1)
         resized += [
-            replace(s, num_train_steps=max(round(s.num_train_steps * ratio), least)) for s in rest
+            replace(s, num_train_steps=max(round(s.num_train_steps * ratio), minimum)) for s in rest
         ]
         return replace(self, stages=tuple(resized))
 
@@ -320,20 +321,18 @@ class RunConfig(_OfAnArchitecture):
         return {n: ",".join(v) if isinstance(v, tuple) else v for n, v in flat.items()}
 
     def differences(self, other: "RunConfig") -> list[tuple[str, Any, Any]]:
-        """Each setting that differs, with its value here and there."""
-        ours, theirs = self.settings(), other.settings()
-        return [
-            (n, ours.get(n), theirs.get(n)) for n in ours | theirs if ours.get(n) != theirs.get(n)
-        ]
+        """Each setting that differs: its name, its value in `self`, and its value in `other`."""
+        left, right = self.settings(), other.settings()
+        return [(n, left.get(n), right.get(n)) for n in left | right if left.get(n) != right.get(n)]
 
     def stage_bounds(self) -> list[tuple[Stage, int, int]]:
-        """Each stage with the steps done before it and at its end."""
+        """Each stage, with the global step at its start and at its end."""
         bounds, first = [], 0
         for stage in self.stages:
             bounds.append((stage, first, first + stage.num_train_steps))
             first += stage.num_train_steps
         return bounds
 
-    def attends_after(self, step: int) -> bool:
+    def uses_attention_at(self, step: int) -> bool:
         """Whether the weights after `step` steps were trained with layer attention on."""
-        return next(stage.attends for stage, _, last in self.stage_bounds() if step <= last)
+        return next(s.trains_attention for s, _, last in self.stage_bounds() if step <= last)

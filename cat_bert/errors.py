@@ -1,4 +1,4 @@
-"""The failures that end in one line, with no traceback."""
+"""Exceptions that the CLI reports in one line, with no traceback."""
 
 import contextlib
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class Stopped(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def inside(place: str) -> Iterator[None]:
-    """Prefixes an error with where it arose."""
+    """Prefixes an `InputError`'s message with `place`, such as a file and line."""
     try:
         yield
     except InputError as error:
@@ -30,5 +30,5 @@ def inside(place: str) -> Iterator[None]:
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of a library's error, to quote inside one of ours."""
+    """The first line of a library's error, to quote in a CAT-BERT error message."""
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__

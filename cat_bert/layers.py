@@ -1,4 +1,4 @@
-"""The paper's two ideas as ordinary `tf_keras` layers. Our own model is built from these."""
+"""The paper's two contributions as ordinary `tf_keras` layers, which `CatBert` is built from."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -75,19 +75,19 @@ class LayerAttention(tf_keras.layers.Layer):
         super().build(input_shape)
 
     def call(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
-        states = self._states(layers)
-        mixed = tf.reduce_sum(self._weigh(states)[..., None] * states, axis=-2)  # Eq. 3
+        states = self._stack(layers)
+        mixed = tf.reduce_sum(self._softmax_weights(states)[..., None] * states, axis=-2)  # Eq. 3
         return tf.cast(mixed, self.compute_dtype)
 
     def attention_weights(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
-        """What each token gives each layer, as in Figure 3: [batch, length, num_layers]."""
-        return self._weigh(self._states(layers))
+        """Each token's weight on each layer, as in Figure 3: [batch, length, num_layers]."""
+        return self._softmax_weights(self._stack(layers))
 
-    def _states(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
+    def _stack(self, layers: Sequence[tf.Tensor]) -> tf.Tensor:
         attended = [tf.cast(x, tf.float32) for x in layers[-self.num_layers :]]
         return tf.stack(attended, axis=-2)  # [batch, length, layers, hidden]
 
-    def _weigh(self, states: tf.Tensor) -> tf.Tensor:
+    def _softmax_weights(self, states: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(tf.reduce_sum(states * self.kernel, axis=-1) + self.bias)  # Eq. 4
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> tf.Tensor | None:

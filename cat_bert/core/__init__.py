@@ -1,1 +1,1 @@
-"""What both wings stand on: dialogues, tokenizers, the model, its runtimes and stored forms."""
+"""Shared by `research` and `reader`: dialogues, tokenizers, the model, runtimes and storage."""

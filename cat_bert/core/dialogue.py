@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 
 class NoSpan(enum.Enum):
-    """Why a turn points at no part of the passage."""
+    """Why a turn has no answer span."""
 
     UNANSWERABLE = "unanswerable"
     UNLABELLED = "no answer given"
@@ -39,21 +39,21 @@ class Turn:
     id: str
     question: str
     label: Label
-    # What the scorer compares with, as the file spells it.
+    # The reference answers for scoring, exactly as in the file.
     references: tuple[str, ...] = ()
     # The label was found by its text, which occurs more than once.
     ambiguous: bool = False
     yesno: str | None = None
     followup: str | None = None
-    # The file's offset was off, so the label is the answer's text nearest to it.
+    # The file's offset was wrong, so the label is the nearest occurrence of the answer's text.
     moved: bool = False
     # Where the passage supports a YES or a NO, if the file says.
     evidence: Span | None = None
-    row: int | None = None  # In a spreadsheet.
+    row: int | None = None  # The row number, if the turn came from a spreadsheet.
 
     @property
     def is_labelled(self) -> bool:
-        """Whether it has an answer to learn from. "Unanswerable" is one."""
+        """Whether the turn has a usable label. "Unanswerable" counts as one."""
         return self.label not in (NoSpan.UNLABELLED, NoSpan.MISALIGNED)
 
 
@@ -73,7 +73,7 @@ class Dialogue:
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """An earlier question and where its answer stands. No offsets means it had no answer.
+    """An earlier question and its answer's offsets. No offsets means it had no answer.
 
     After a yes or a no, the offsets are those of its evidence, if any.
     """
@@ -82,7 +82,7 @@ class Exchange:
     start: int | None = None
     end: int | None = None
     yes_no: YesOrNo | None = None
-    document: str | None = None  # Whose text the offsets index, in a conversation about documents.
+    document: str | None = None  # The document that the offsets index, if there are several.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What this processor can do, and how TensorFlow is set up to use it."""
+"""Hardware detection, TensorFlow's environment settings, and the shared thread pool."""
 
 import contextlib
 import functools
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cat_bert.errors import InputError
 
-# What requirements.txt brings and requirements-light.txt leaves out, by the names we import.
+# What requirements.txt brings and requirements-light.txt leaves out, by import name.
 _FULL_INSTALL_ONLY = {
     "matplotlib",
     "official",
@@ -25,7 +25,7 @@ _NVIDIA, _DISPLAY_CONTROLLER = 0x10DE, 0x03
 
 
 def prepare_tensorflow() -> None:
-    """Sets what TensorFlow reads at import. The user's own values, or earlier import, win."""
+    """Sets the environment variables that TensorFlow reads at import, unless they are set."""
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -34,13 +34,13 @@ def prepare_tensorflow() -> None:
     # Otherwise TensorFlow takes all of a GPU's memory, even to answer one question.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if "TF_CONFIG" not in os.environ:
-        # A window to each core beats splitting each operation among the cores.
+        # One window per core is faster than splitting each operation among the cores.
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 @contextlib.contextmanager
 def needing_tensorflow() -> Iterator[None]:
-    """Turns the failed import of what the light install leaves out into one line."""
+    """Turns a missing full-install dependency into an `InputError` that says how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -56,7 +56,7 @@ def needing_tensorflow() -> Iterator[None]:
 
 @functools.cache
 def processor_flags() -> frozenset[str]:
-    """Empty off Linux, which leaves fp32."""
+    """The CPU's feature flags. Empty outside Linux, so inference there uses fp32."""
     cpuinfo = Path("/proc/cpuinfo")
     return frozenset(cpuinfo.read_text().split() if cpuinfo.exists() else ())
 
@@ -78,13 +78,13 @@ def has_nvidia_card(root: Path = Path("/")) -> bool:
 
 @functools.cache
 def core_count() -> int:
-    import joblib  # It heeds affinity and container quotas, but is slow to import.
+    import joblib  # It respects affinity and container quotas, but is slow to import.
 
     return joblib.cpu_count()
 
 
 class ThreadPool(ThreadPoolExecutor):
-    """One that still works after a fork, which copies a pool but none of its threads."""
+    """A thread pool that restarts after a fork, which copies a pool but none of its threads."""
 
     def __init__(self, size: int) -> None:
         super().__init__(size, thread_name_prefix="cat-bert")
@@ -103,5 +103,5 @@ if sys.platform != "win32":
 
 @functools.cache
 def core_pool() -> ThreadPool:
-    """A thread for each core. They last, because oneDNN caches its kernels by thread."""
+    """A long-lived pool with one thread per core, because oneDNN caches its kernels per thread."""
     return ThreadPool(core_count())

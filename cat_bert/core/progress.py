@@ -1,4 +1,4 @@
-"""Progress bars on stderr. They follow the log level, so a library's caller sees none unasked."""
+"""Progress bars on stderr. They follow the log level, so library callers see none by default."""
 
 import logging
 import sys
@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 
 def progress_bar(logger: logging.Logger, title: str, total: int, unit: str, **options: Any) -> tqdm:
-    """Appears only if the work takes a moment, and redraws rarely when it goes to a file."""
+    """A bar that appears after two seconds, and redraws rarely when stderr is not a terminal."""
     return tqdm(
         desc=title,
         total=total,

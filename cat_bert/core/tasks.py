@@ -1,4 +1,4 @@
-"""What a model has to know of a task: how its answers are labelled, and its no-answer word."""
+"""A task's properties: how its answers are labelled, and its no-answer word."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,8 +13,8 @@ QUAC_NO_ANSWER = "CANNOTANSWER"
 class Task:
     name: str
     no_answer_word: str = "UNKNOWN"
-    free_form: bool = False  # Its spans are rationales for answers that are in other words.
-    says_yes_or_no: bool = False  # Given a model with full labels.
+    free_form: bool = False  # Answers are abstractive, and spans are only their rationales.
+    says_yes_or_no: bool = False  # Has yes/no answers, which need a model with full labels.
 
     @property
     def is_public(self) -> bool:
@@ -38,7 +38,7 @@ def get_task(name: str) -> Task:
 
 
 def task_in(spec: ModelSpec, name: str) -> Task:
-    """A task as a model has learnt it."""
+    """The task called `name`, with any settings that `spec` stores for it."""
     task = get_task(name)
     if own := spec.own_tasks.get(task.name):
         return replace(task, no_answer_word=own.no_answer_word, says_yes_or_no=own.says_yes_or_no)

@@ -14,7 +14,7 @@ from cat_bert.core.storage import writing
 from cat_bert.errors import inside
 from cat_bert.research.tasks import DatasetTask
 
-_DIALOGUES_AT_ONCE = 256
+_DIALOGUES_PER_BATCH = 256
 
 logger = logging.getLogger(__name__)
 
@@ -23,27 +23,27 @@ def predict(
     predictor: Predictor,
     dialogues: Sequence[Dialogue],
     gold_history: bool = True,
-    may_stop: Callable[[], None] = lambda: None,
+    check_cancelled: Callable[[], None] = lambda: None,
 ) -> list[list[NBest]]:
-    """An earlier turn with no gold answer, or any without `gold_history`, gets the model's own.
+    """The history uses gold answers if `gold_history` and the turn has one, else predictions.
 
-    `may_stop` is called often, and may raise to stop the work.
+    `check_cancelled` is called often, and may raise to cancel.
     """
     results: list[list[NBest]] = []
     total = sum(len(dialogue.turns) for dialogue in dialogues)
     with progress_bar(logger, "Answering", total, "question") as bar:
-        for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
-            chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
-            results += _predict_chunk(predictor, chunk, gold_history, may_stop, bar.update)
+        for first in range(0, len(dialogues), _DIALOGUES_PER_BATCH):
+            batch = dialogues[first : first + _DIALOGUES_PER_BATCH]
+            results += _predict_batch(predictor, batch, gold_history, check_cancelled, bar.update)
     return results
 
 
-def _predict_chunk(
+def _predict_batch(
     predictor: Predictor,
     dialogues: Sequence[Dialogue],
     gold_history: bool,
-    may_stop: Callable[[], None],
-    answered: Callable[[], object],
+    check_cancelled: Callable[[], None],
+    on_answer: Callable[[], object],
 ) -> list[list[NBest]]:
     featurizer = predictor.featurizer
     tokens = featurizer.tokenizer.tokenize(text for d in dialogues for text in d.texts())
@@ -51,7 +51,7 @@ def _predict_chunk(
     histories: list[list[Exchange]] = [[] for _ in dialogues]
     # Turn by turn across the dialogues, since a turn may need the answer before it.
     for number in range(max(len(dialogue.turns) for dialogue in dialogues)):
-        going = [
+        active = [
             (i, d.passage, d.turns[number])
             for i, d in enumerate(dialogues)
             if number < len(d.turns)
@@ -60,17 +60,17 @@ def _predict_chunk(
             featurizer.windows(
                 Query(passage, turn.question, histories[i][-MAX_HISTORY_TURNS:]), tokens
             )
-            for i, passage, turn in going
+            for i, passage, turn in active
         ]
-        found = read_all(predictor, questions, may_stop)
-        for (i, passage, turn), candidates in zip(going, found, strict=True):
+        found = read_all(predictor, questions, check_cancelled)
+        for (i, passage, turn), candidates in zip(active, found, strict=True):
             if gold_history and turn.label is not NoSpan.UNLABELLED:
                 histories[i].append(featurizer.target(passage, turn).exchange)
             else:
                 best = candidates.rank(predictor.calibration, for_benchmark=True)[0]
                 histories[i].append(featurizer.exchange(turn.question, best))
             results[i].append(candidates)
-            answered()
+            on_answer()
     return results
 
 

@@ -13,7 +13,7 @@ from cat_bert.core.tasks import PUBLIC_TASKS, Task, get_task
 from cat_bert.errors import InputError
 from cat_bert.research.datasets import reading
 from cat_bert.research.scoring import coqa, own, quac, squad
-from cat_bert.research.scoring.predictions import Grades, Predictions
+from cat_bert.research.scoring.predictions import Predictions, QuestionScores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class DatasetTask(Task):
     layout: reading.Layout
     render: Callable[[Sequence[Dialogue], Predictions], str]
     score: Callable[[Sequence[Dialogue], Path], dict[str, Any]]
-    grade: Callable[[Sequence[Dialogue], Path], Grades]
+    score_questions: Callable[[Sequence[Dialogue], Path], QuestionScores]
     predictions_suffix: str
 
     @property
@@ -30,7 +30,7 @@ class DatasetTask(Task):
 
     @property
     def predictions_before(self) -> str:
-        """Those of the model that a run started from."""
+        """The file name for predictions of the model that a run started from."""
         return f"{self.name}.before{self.predictions_suffix}"
 
     @property
@@ -45,7 +45,7 @@ class DatasetTask(Task):
         dialogues = self._read_with_unique_ids(path)
         if self.is_public or any(t.references for d in dialogues for t in d.turns):
             return dialogues
-        # Answers that are all empty are waiting to be filled in, and do not say "no answer".
+        # If every answer is empty, the file is unlabelled and not all unanswerable.
         return [
             replace(d, turns=tuple(replace(t, label=NoSpan.UNLABELLED) for t in d.turns))
             for d in dialogues
@@ -91,13 +91,13 @@ _LAYOUTS_AND_SCORERS = {
 
 def dataset_task(name: str) -> DatasetTask:
     task = get_task(name)
-    layout, scorer = _LAYOUTS_AND_SCORERS.get(task.name, (reading.OWN, own))
+    layout, scorer = _LAYOUTS_AND_SCORERS.get(task.name, (reading.USER_DIALOGUES, own))
     return DatasetTask(
         **vars(task),
         layout=layout,
         render=scorer.render,
         score=scorer.score,
-        grade=scorer.grade,
+        score_questions=scorer.score_questions,
         predictions_suffix=".jsonl" if scorer is quac else ".json",
     )
 

@@ -43,12 +43,12 @@ def load(checkpoint: PretrainedFiles) -> Bundle:
 
 
 def read_wordpieces(checkpoint: PretrainedFiles, size: int) -> tuple[list[str], bool]:
-    """The vocabulary, and whether text is put in lower case before it is split."""
+    """The vocabulary, and whether the tokenizer lowercases its input."""
     path = checkpoint.require("vocab.txt", "tokenizer.json")
     if path.name == "vocab.txt":
         vocabulary, lower_case = read_vocabulary(path), None
         if len(vocabulary) > size:
-            raise InputError(f"{path}: longer than the model's {size} pieces")
+            raise InputError(f"{path}: longer than the model's {size} tokens")
     else:
         vocabulary, lower_case = _read_tokenizer(path, size)
     # As in transformers, the tokenizer's config overrides what tokenizer.json says.
@@ -63,11 +63,11 @@ def _read_tokenizer(path: Path, size: int) -> tuple[list[str], bool | None]:
     stored = files.read_json_object(path)
     with formats.parsing(path):
         ids = dict(stored["model"]["vocab"])
-        pieces = {id: piece for piece, id in ids.items()}
-        fits = {"[CLS]", "[SEP]", "[UNK]"} <= set(ids) and set(pieces) <= set(range(size))
+        tokens = {id: token for token, id in ids.items()}
+        fits = {"[CLS]", "[SEP]", "[UNK]"} <= set(ids) and set(tokens) <= set(range(size))
         is_wordpiece = stored["model"].get("type", "WordPiece") == "WordPiece"
         lower_case = (stored.get("normalizer") or {}).get("lowercase")
     if not (fits and is_wordpiece):
         raise InputError(f"{path}: not the wordpiece vocabulary of this model")
-    # A piece that the original vocab.txt listed twice leaves a gap in the ids.
-    return [pieces.get(id, f"[gap{id}]") for id in range(max(ids.values()) + 1)], lower_case
+    # A token that the original vocab.txt listed twice leaves a gap in the ids.
+    return [tokens.get(id, f"[gap{id}]") for id in range(max(ids.values()) + 1)], lower_case

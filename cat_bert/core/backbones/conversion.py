@@ -1,4 +1,4 @@
-"""What the Hugging Face families share: their settings and tensors, put under our names."""
+"""Converts a Hugging Face checkpoint's config and tensors to CAT-BERT's names and shapes."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ _GELU_IS_APPROXIMATE = {"gelu": False, "gelu_new": True, "gelu_pytorch_tanh": Tr
 def encoder_config(
     checkpoint: PretrainedFiles, sizes: Mapping[str, str], activation_key: str
 ) -> EncoderConfig:
-    """`sizes` maps our name for each size to its key in config.json."""
+    """`sizes` maps each `EncoderConfig` field to its key in config.json."""
     name, settings = checkpoint.name, checkpoint.settings
     activation = str(settings.get(activation_key, "gelu"))
     positions = settings.get("position_embedding_type", "absolute")
@@ -39,7 +39,7 @@ def encoder_config(
     if not isinstance(epsilon, int | float) or not 0 <= epsilon < 1:
         raise InputError(f"{name}: config.json's layer_norm_eps is {epsilon!r}, not a small number")
     return EncoderConfig(
-        **{ours: settings[key] for ours, key in sizes.items()},
+        **{field: settings[key] for field, key in sizes.items()},
         type_vocab_size=settings.get("type_vocab_size", 2),
         approximate_gelu=_GELU_IS_APPROXIMATE[activation],
         norm_epsilon=epsilon,
@@ -52,8 +52,8 @@ def read_weights(
     tables: Mapping[str, str],
     sublayers: Mapping[str, str],
 ) -> Weights:
-    """`tables` and `sublayers` map our names to theirs, for the embeddings and for one block."""
-    tensors = {_plain(key): value for key, value in checkpoint.tensors().items()}
+    """`tables` and `sublayers` map CAT-BERT's embedding and block names to Hugging Face's."""
+    tensors = {_normalize_name(key): value for key, value in checkpoint.tensors().items()}
     try:
         return dict(_convert(tensors, config, tables, sublayers))
     except KeyError as error:
@@ -83,7 +83,7 @@ def model_spec(
     )
 
 
-def _plain(key: str) -> str:
+def _normalize_name(key: str) -> str:
     key = re.sub(r"^(bert\.|distilbert\.|roberta\.)?(encoder\.|transformer\.)?", "", key)
     return key.replace(".gamma", ".weight").replace(".beta", ".bias")
 
@@ -92,22 +92,22 @@ def _convert(
     tensors: Weights, config: EncoderConfig, tables: Mapping[str, str], sublayers: Mapping[str, str]
 ) -> Iterator[tuple[str, np.ndarray]]:
     hidden = config.hidden_size
-    by_head = (config.num_heads, hidden // config.num_heads)
-    for ours, theirs in tables.items():
-        yield f"embeddings/{ours}", tensors[f"embeddings.{theirs}.weight"]
+    head_shape = (config.num_heads, hidden // config.num_heads)
+    for target, source in tables.items():
+        yield f"embeddings/{target}", tensors[f"embeddings.{source}.weight"]
     yield "embeddings/history", np.zeros((MAX_HISTORY_TURNS + 1, hidden), np.float32)
 
     layers = {"embeddings/norm": "embeddings.LayerNorm"}
     for i in range(config.num_layers):
-        layers |= {f"layer_{i}/{ours}": f"layer.{i}.{theirs}" for ours, theirs in sublayers.items()}
+        layers |= {f"layer_{i}/{name}": f"layer.{i}.{key}" for name, key in sublayers.items()}
     if "qa_outputs.weight" in tensors:
         layers[f"heads/{HEAD}/output"] = "qa_outputs"
-    for ours, theirs in layers.items():
-        kernel, bias = tensors[f"{theirs}.weight"].T, tensors[f"{theirs}.bias"]
-        if ours.endswith(("query", "key", "value")):
-            kernel, bias = kernel.reshape(hidden, *by_head), bias.reshape(by_head)
-        elif ours.endswith("attention_output"):
-            kernel = kernel.reshape(*by_head, hidden)
-        names = ("gamma", "beta") if ours.endswith("norm") else ("kernel", "bias")
-        yield f"{ours}/{names[0]}", kernel
-        yield f"{ours}/{names[1]}", bias
+    for target, source in layers.items():
+        kernel, bias = tensors[f"{source}.weight"].T, tensors[f"{source}.bias"]
+        if target.endswith(("query", "key", "value")):
+            kernel, bias = kernel.reshape(hidden, *head_shape), bias.reshape(head_shape)
+        elif target.endswith("attention_output"):
+            kernel = kernel.reshape(*head_shape, hidden)
+        names = ("gamma", "beta") if target.endswith("norm") else ("kernel", "bias")
+        yield f"{target}/{names[0]}", kernel
+        yield f"{target}/{names[1]}", bias

@@ -19,7 +19,7 @@ _INDEX = "model.safetensors.index.json"
 
 
 class PretrainedFiles:
-    """`name` is a folder or a hub id. `revision` pins an id to a commit, tag or branch."""
+    """`name` is a folder or a hub id. `revision` pins a hub id to a commit, tag or branch."""
 
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self._revision = name, revision
@@ -78,7 +78,7 @@ class PretrainedFiles:
         return [self.require(shard) for shard in shards]
 
     def _find(self, *choices: str) -> Path | None:
-        """Any one of `choices`, which hold the same thing. One that is on disk saves a request."""
+        """Any of the equivalent files in `choices`, preferring a cached one to save a request."""
         if self._is_folder:
             return next(filter(Path.is_file, (Path(self.name, file) for file in choices)), None)
         unknown = []
@@ -93,7 +93,7 @@ class PretrainedFiles:
 
     def _download(self, file: str) -> Path | None:
         if (cache := constants.HF_HUB_CACHE).startswith("~"):  # The client could not expand it.
-            raise _unusable(cache, "there is no home folder")
+            raise _cache_error(cache, "there is no home folder")
         try:
             path = Path(huggingface_hub.hf_hub_download(self.name, file, revision=self._revision))
         except RemoteEntryNotFoundError:
@@ -106,16 +106,16 @@ class PretrainedFiles:
             raise self._not_cached(file, failure) from None
         except Exception as error:  # The hub's client raises its HTTP library's errors as is.
             if isinstance(error, OSError) and error.strerror:
-                raise _unusable(cache, error.strerror) from None
+                raise _cache_error(cache, error.strerror) from None
             raise InputError(
                 f"{self._not_a_folder}Hugging Face does not serve its {file} ({first_line(error)})"
             ) from None
-        _remove_killed_downloads(path.resolve())
+        _remove_partial_downloads(path.resolve())
         return path
 
     @property
     def _not_a_folder(self) -> str:
-        """A pinned model is one that we named, so the user meant no folder."""
+        """An error's prefix. A pinned id comes from the package, so was not meant as a folder."""
         return f"{self.name}: " + "not a folder, and " * (not self._revision)
 
     def _not_cached(self, file: str, failure: BaseException) -> InputError:
@@ -133,19 +133,19 @@ class PretrainedFiles:
         )
 
 
-def _unusable(cache: str, cause: str) -> InputError:
+def _cache_error(cache: str, cause: str) -> InputError:
     return InputError(
         f"cannot download models to {cache}: {cause}; set HF_HUB_CACHE to a folder that can "
         "hold them"
     )
 
 
-def _remove_killed_downloads(blob: Path) -> None:
-    """The hub's client gives each attempt at a file a new name, and never returns to one."""
+def _remove_partial_downloads(blob: Path) -> None:
+    """Deletes partial downloads. The hub's client names each attempt anew and never resumes one."""
     with contextlib.suppress(OSError):
         for attempt in blob.parent.glob(f"{blob.name}.*.incomplete"):
             attempt.unlink()
 
 
 class _NotCachedError(InputError):
-    """The hub could not be asked, so the file may well exist."""
+    """The file is not cached and the hub was unreachable, so it may still exist there."""

@@ -15,11 +15,11 @@ from cat_bert.errors import InputError
 # All of glove.6B. Larger files list their commonest words first.
 MAX_WORDS = 400_000
 _MAX_LINES = 3 * MAX_WORDS
-_MARKS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
+_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 _LSTM_SIZE = 100
-_MAX_WINDOW = 4096
-# About GloVe's. BERT's table is ten times smaller, since a LayerNorm follows it.
-_DEVIATION = 0.4
+_MAX_SEQ_LENGTH = 4096
+# About GloVe's standard deviation. BERT's is ten times smaller, since a LayerNorm follows it.
+_STDDEV = 0.4
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 def from_bert(bert: Bundle) -> Bundle:
     table = bert.weights[WORD_EMBEDDING]
     centred = table - table.mean(axis=0)
-    return _bundle(bert.vocabulary, centred * (_DEVIATION / centred.std()))
+    return _bundle(bert.vocabulary, centred * (_STDDEV / centred.std()))
 
 
 def read_glove(path: Path) -> Bundle:
@@ -40,7 +40,7 @@ def read_glove(path: Path) -> Bundle:
     if not vectors:
         raise InputError(f"{path}: holds no word vectors")
     zeros = np.zeros_like(next(iter(vectors.values())))
-    vectors = dict.fromkeys(_MARKS, zeros) | vectors
+    vectors = dict.fromkeys(_SPECIAL_TOKENS, zeros) | vectors
     return _bundle(list(vectors), np.stack(list(vectors.values())))
 
 
@@ -73,7 +73,7 @@ def _bundle(vocabulary: list[str], table: np.ndarray) -> Bundle:
         num_layers=0,
         num_heads=0,
         inner_size=_LSTM_SIZE,
-        max_positions=_MAX_WINDOW,
+        max_positions=_MAX_SEQ_LENGTH,
         type_vocab_size=0,
         approximate_gelu=False,
     )

@@ -18,12 +18,12 @@ _ON_HUGGING_FACE = {
 logger = logging.getLogger(__name__)
 
 
-def saved_model_of(handle: str) -> str:
-    """A handle that is a folder is its own SavedModel, and is never touched."""
+def resolve_saved_model(handle: str) -> str:
+    """Resolves `handle`, downloading again if the cached copy is incomplete. Folders are kept."""
     folder = _resolve(handle)
     # The cache is under /tmp by default, where a cleaner takes old files and leaves their folders.
-    # tensorflow_hub takes any folder that is not empty for a whole model.
-    if folder != handle and Path(folder).is_dir() and not _is_whole(Path(folder)):
+    # tensorflow_hub takes any folder that is not empty for a complete model.
+    if folder != handle and Path(folder).is_dir() and not _is_complete(Path(folder)):
         logger.warning("%s lacks some of its files; fetching %s again", folder, handle)
         shutil.rmtree(folder)
         folder = _resolve(handle)
@@ -41,7 +41,7 @@ def _resolve(handle: str) -> str:
         raise InputError(f"{handle}: cannot load it ({first_line(error)}); {advice}") from None
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     needed = ("saved_model.pb", "variables/variables.index", "assets/*")
     shards = list(folder.glob("variables/variables.data-*-of-*"))
     has_every_shard = any(shard.name.endswith(f"-of-{len(shards):05}") for shard in shards)

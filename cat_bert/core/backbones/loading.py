@@ -1,4 +1,4 @@
-"""Tells where a pretrained encoder comes from and which family it is of, and loads it."""
+"""Loads a pretrained encoder from TF Hub or Hugging Face, with the converter for its family."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def load_backbone(name: str) -> Bundle:
 
 
 def load_pretrained(name: str, revision: str | None = None) -> Bundle:
-    """A Hugging Face folder, or an id at `revision`. It is read without PyTorch."""
+    """Loads a Hugging Face folder, or a hub id at `revision`, without PyTorch."""
     checkpoint = PretrainedFiles(name, revision)
     kind = str(checkpoint.settings.get("model_type", "bert"))
     if kind not in _FAMILIES:

@@ -1,4 +1,4 @@
-"""Hugging Face's RoBERTa: BERT's layers, with byte pairs for wordpieces."""
+"""Hugging Face's RoBERTa: BERT's layers, with a byte-level BPE tokenizer."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def load(checkpoint: PretrainedFiles) -> Bundle:
 
 
 def _read_byte_pairs(checkpoint: PretrainedFiles, size: int) -> list[str]:
-    """The pieces, then the merges."""
+    """The vocabulary's tokens in id order, followed by the BPE merges."""
     path = checkpoint.require("tokenizer.json", "vocab.json")
     stored = files.read_json_object(path)
     if path.name == "vocab.json":
@@ -36,8 +36,8 @@ def _read_byte_pairs(checkpoint: PretrainedFiles, size: int) -> list[str]:
         ids, merges = stored["model"]["vocab"], stored["model"]["merges"]
         merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]
         needed = {"<s>", "</s>", *ALPHABET, *(merge.replace(" ", "") for merge in merges)}
-        pieces = sorted(ids, key=ids.get)
-        in_order = [ids[piece] for piece in pieces] == list(range(len(ids)))[:size]
+        tokens = sorted(ids, key=ids.get)
+        in_order = [ids[token] for token in tokens] == list(range(len(ids)))[:size]
     if needed - set(ids) or not in_order:
         raise InputError(f"{path}: not the byte-pair vocabulary of this model")
-    return pieces + merges
+    return tokens + merges

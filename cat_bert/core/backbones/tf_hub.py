@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
-from cat_bert.core.backbones.hub_cache import saved_model_of
+from cat_bert.core.backbones.hub_cache import resolve_saved_model
 from cat_bert.core.modeling.encoder import HISTORY_EMBEDDING, by_our_names
 from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.storage.bundle import Bundle, Weights, read_vocabulary
@@ -42,7 +42,7 @@ def _copy(handle: str) -> Bundle:
 
 
 def _open(handle: str) -> Any:
-    folder = saved_model_of(handle)
+    folder = resolve_saved_model(handle)
     try:
         return tf.saved_model.load(folder)
     except Exception as error:  # Loading raises many kinds of error.
@@ -67,14 +67,14 @@ def _encoder_config(weights: Weights) -> EncoderConfig:
 def _matching_spec(model: Any, spec: ModelSpec, weights: Weights) -> ModelSpec:
     """Checks the copy on a test input. Variables do not say which GELU they use, so try both."""
     ids = tf.range(16)[None] % spec.encoder.vocab_size
-    probe = {"input_word_ids": ids, "input_type_ids": ids % 2, "input_mask": tf.ones_like(ids)}
-    expected = model(probe, training=False)["sequence_output"]
+    test_input = {"input_word_ids": ids, "input_type_ids": ids % 2, "input_mask": tf.ones_like(ids)}
+    expected = model(test_input, training=False)["sequence_output"]
     errors = {}
     for approximate in (True, False):
         candidate = replace(spec, encoder=replace(spec.encoder, approximate_gelu=approximate))
         copy = CatBert(candidate, heads={})
         copy.load(weights)
-        layers = copy.encoder(probe | {"history_answer_ids": 0 * ids})
+        layers = copy.encoder(test_input | {"history_answer_ids": 0 * ids})
         errors[float(tf.reduce_max(tf.abs(layers[-1] - expected)))] = candidate
     if not min(errors) < _TOLERANCE:
         raise InputError(f"not a plain BERT: a copy of its weights is off by {min(errors):.2g}")

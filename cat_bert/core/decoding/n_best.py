@@ -1,4 +1,4 @@
-"""A question's candidates, and the answers that they become under a calibration."""
+"""A question's n-best candidates, and their conversion to calibrated `Answer`s."""
 
 import math
 from collections import defaultdict
@@ -14,16 +14,15 @@ from cat_bert.core.decoding.long_answers import LongAnswer
 from cat_bert.core.dialogue import Prediction, Span, YesOrNo
 from cat_bert.core.text.sentences import sentences_around
 
-# A span, an answer in a word, or None for no answer.
+# A span, "yes" or "no", or None for no answer.
 Choice = Span | YesOrNo | None
-MIN_YES_OR_NO_PROBABILITY = (
-    0.9  # A person is told yes or no only when it is at least this likely to be right.
-)
+# Below this confidence, a conversation quotes the evidence instead of saying yes or no.
+MIN_YES_OR_NO_PROBABILITY = 0.9
 
 
 class YesOrNoLogits(NamedTuple):
-    logit: float  # That the answer is one of the two, on the spans' scale.
-    lead: float  # Of yes over no.
+    logit: float  # That the answer is a yes or a no, on the same scale as the span logits.
+    lead: float  # The yes logit minus the no logit.
 
     def log_odds(self, calibration: Calibration) -> float:
         if calibration.yes_no_scale is None:
@@ -31,10 +30,8 @@ class YesOrNoLogits(NamedTuple):
         return calibration.yes_no_scale * self.lead + calibration.yes_no_shift
 
     def split(self, calibration: Calibration, for_benchmark: bool) -> list[tuple[Choice, float]]:
-        odds, logit = (
-            self.log_odds(calibration),
-            self.logit + for_benchmark * calibration.benchmark_yes_no_bias,
-        )
+        odds = self.log_odds(calibration)
+        logit = self.logit + for_benchmark * calibration.benchmark_yes_no_bias
         yes, no = (logit - np.logaddexp(0, [-odds, odds])).tolist()
         return [("yes", yes), ("no", no)]
 
@@ -62,7 +59,7 @@ class NBest:
     def probabilities(
         self, calibration: Calibration, for_benchmark: bool = False
     ) -> list[tuple[Choice, float]]:
-        """Best first. There is always at least one."""
+        """Each choice with its calibrated probability, best first. Never empty."""
         scored: list[tuple[Choice, float]] = list(self.answers)
         if self.yes_or_no:
             scored += self.yes_or_no.split(calibration, for_benchmark)
@@ -80,22 +77,22 @@ class NBest:
         return [(choice, w / total) for (choice, _), w in zip(scored, weights, strict=True)]
 
     def rank(self, calibration: Calibration, for_benchmark: bool = False) -> list[Answer]:
-        """With the best guess between yes and no, as the benchmarks expect."""
+        """The answers, best first. Always commits to a yes or a no, as the benchmarks expect."""
         return [self._answer(*choice) for choice in self.probabilities(calibration, for_benchmark)]
 
     def for_conversation(self, calibration: Calibration) -> list[Answer]:
-        """Like `rank`, but quotes the evidence in place of a yes or no that is unsure."""
-        chances = self.probabilities(calibration)
+        """Like `rank`, but quotes the evidence in place of a low-confidence yes or no."""
+        scored = self.probabilities(calibration)
         if not self.yes_or_no or (
-            chances[0][0] is not None and not self.yes_or_no.is_unsure(calibration)
+            scored[0][0] is not None and not self.yes_or_no.is_unsure(calibration)
         ):
             return self.rank(calibration)
         # The evidence is right for a yes and for a no, so together they may beat no answer.
         merged: dict[Choice, float] = defaultdict(float)
-        for choice, chance in chances:
-            merged[self.evidence if isinstance(choice, str) else choice] += chance
+        for choice, probability in scored:
+            merged[self.evidence if isinstance(choice, str) else choice] += probability
         ranked = sorted(merged.items(), key=lambda pair: -pair[1])
-        return [self._answer(choice, min(chance, 1.0)) for choice, chance in ranked]
+        return [self._answer(choice, min(probability, 1.0)) for choice, probability in ranked]
 
     def abstains(self, calibration: Calibration) -> bool:
         return self.for_conversation(calibration)[0].kind == "none"

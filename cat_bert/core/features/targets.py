@@ -1,4 +1,4 @@
-"""What a labelled turn teaches, and how later turns see it."""
+"""A labelled turn's training target, and its entry in later turns' history."""
 
 import re
 from typing import NamedTuple
@@ -9,9 +9,10 @@ from cat_bert.core.tasks import Task
 from cat_bert.core.text import overlap
 from cat_bert.core.text.sentences import sentences_around
 
-# From a word's first letter or digit to its last, so that a span sheds the punctuation around it.
+# From a word's first letter or digit to its last, so that a span excludes the punctuation around
+# it.
 _WORD = re.compile(r"\w(?:\S*\w)?")
-_EXTRA_WORDS = 10
+_MAX_EXTRA_WORDS = 10
 
 
 class Target(NamedTuple):
@@ -27,9 +28,9 @@ def target_of(passage: str, turn: Turn, task: Task, config: FeatureConfig) -> Ta
     elif config.full_labels and task.says_yes_or_no:
         kind = "span" if isinstance(span, Span) else "none"
         if task.free_form and turn.references:
-            said = " ".join(overlap.words(turn.references[0]))
-            if said in ("yes", "no"):
-                kind = said
+            normalized = " ".join(overlap.words(turn.references[0]))
+            if normalized in ("yes", "no"):
+                kind = normalized
             elif isinstance(span, Span):
                 answer = turn.references[0]
                 literal = exact_match(passage, span, answer) if config.literal_labels else None
@@ -45,31 +46,31 @@ def _as_history(passage: str, question: str, span: Label, kind: str | None) -> E
         return Exchange(question, start, end, "yes" if kind == "yes" else "no")
     if isinstance(span, Span):
         return Exchange(question, *span)
-    # An answer whose place is not known gets an empty span, which marks nothing.
+    # An answer that could not be located gets an empty span, which marks nothing.
     return Exchange(question) if span is NoSpan.UNANSWERABLE else Exchange(question, 0, 0)
 
 
 def exact_match(passage: str, rationale: Span, answer: str) -> Span | None:
-    """The answer with the signs that belong to it, as in "$5" or "50%", if it stands nearby."""
-    typed = r"\s+".join(map(re.escape, answer.strip(" .").split()))
-    pattern = re.compile(rf"(?<!\w){typed}(?!\w)", re.IGNORECASE)
+    """The answer's literal text in or near the rationale, with its symbols, as in "$5" or "50%"."""
+    escaped = r"\s+".join(map(re.escape, answer.strip(" .").split()))
+    pattern = re.compile(rf"(?<!\w){escaped}(?!\w)", re.IGNORECASE)
     for place in (rationale, sentences_around(passage, rationale)):
-        if typed and (found := pattern.search(passage, *place)):
+        if escaped and (found := pattern.search(passage, *place)):
             return Span(*found.span())
     return None
 
 
 def best_match(passage: str, rationale: Span, answer: str) -> Span:
     """The shortest run of words with the best F1; the whole rationale if it shares no word."""
-    wanted = overlap.words(answer)
+    answer_words = overlap.words(answer)
     words = list(_WORD.finditer(passage, *rationale))
-    hits = [i for i, word in enumerate(words) if set(overlap.words(word[0])) & set(wanted)]
-    longest = len(wanted) + _EXTRA_WORDS
+    hits = [i for i, word in enumerate(words) if set(overlap.words(word[0])) & set(answer_words)]
+    max_words = len(answer_words) + _MAX_EXTRA_WORDS
     spans = [
         Span(words[first].start(), words[last].end())
         for place, first in enumerate(hits)
-        for last in hits[place : place + longest]
-        if last - first < longest
+        for last in hits[place : place + max_words]
+        if last - first < max_words
     ]
     return max(
         spans,

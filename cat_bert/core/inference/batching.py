@@ -1,4 +1,4 @@
-"""The one loop over windows: from questions' windows to their candidates."""
+"""Runs questions' windows through the model in batches, and decodes each question's n-best."""
 
 import itertools
 from collections import deque
@@ -21,11 +21,11 @@ class BatchReader:
     def __init__(
         self, predictor: Predictor, turns: Sequence[TurnWindows], text_starts: Sequence[int] = ()
     ) -> None:
-        """Up to its text's start a passage is a label, which is read but never quoted."""
+        """Text before a turn's `text_starts` entry is a header: model input, never an answer."""
         self.windows_left = sum(map(len, turns))
         self._predictor = predictor
         self._windows = (
-            _without_label(window, turn, start)
+            _exclude_header(window, turn, start)
             for turn, start in zip(turns, text_starts or [0] * len(turns), strict=True)
             for window in turn
         )
@@ -40,13 +40,14 @@ class BatchReader:
         self.windows_left -= len(batch)
         for window, (logits, *long) in zip(batch, scores, strict=True):
             self._collector.add(logits, window.pieces, window.offset, window.no_answer)
-            if long and (pieces := window.pieces):
-                tokens, held = self._unfinished[0].passage, slice(pieces.start, pieces.stop)
-                place = window.offset, tokens.starts[held], tokens.ends[held]
-                self._long_answers.append(long_answer(long[0], *place))
+            if long and (token_range := window.pieces):
+                tokens = self._unfinished[0].passage
+                in_window = slice(token_range.start, token_range.stop)
+                offsets = window.offset, tokens.starts[in_window], tokens.ends[in_window]
+                self._long_answers.append(long_answer(long[0], *offsets))
             self._collected += 1
             if self._collected == len(self._unfinished[0]):
-                found = self._conclude(self._unfinished.popleft(), self._collector)
+                found = self._decode(self._unfinished.popleft(), self._collector)
                 finished.append(replace(found, long_answers=self._long_answers))
                 self._collector, self._collected, self._long_answers = self._new_collector(), 0, []
         return finished
@@ -55,23 +56,22 @@ class BatchReader:
         predictor = self._predictor
         return SpanCollector(predictor.spec, predictor.featurizer.says_yes_or_no, predictor.head)
 
-    def _conclude(self, turn: TurnWindows, collector: SpanCollector) -> NBest:
-        """Where the answer looks like a yes or no, a second reading of the evidence says which."""
+    def _decode(self, turn: TurnWindows, collector: SpanCollector) -> NBest:
+        """Decodes a turn. If yes/no wins, a second pass over the evidence alone decides which."""
         predictor, tokens = self._predictor, turn.passage
         found = collector.candidates(turn.query.passage, tokens.starts, tokens.ends)
-        vote, bonus = found.yes_or_no, predictor.calibration.benchmark_yes_no_bias
-        if not (
-            predictor.spec.margin_decoding and vote and vote.logit + bonus > found.answers[0][1]
-        ):
+        yes_or_no, bias = found.yes_or_no, predictor.calibration.benchmark_yes_no_bias
+        wins = yes_or_no and yes_or_no.logit + bias > found.answers[0][1]
+        if not (predictor.spec.margin_decoding and yes_or_no and wins):
             return found
-        window, again = turn.over(pieces_of(tokens, found.evidence)), self._new_collector()
+        window, second_pass = turn.over(pieces_of(tokens, found.evidence)), self._new_collector()
         [logits] = predictor.runtime.logits([window.inputs])
-        again.add(logits, window.pieces, window.offset, window.no_answer)
-        second = again.candidates(found.passage, tokens.starts, tokens.ends).yes_or_no
-        return replace(found, yes_or_no=vote._replace(lead=(second or vote).lead))
+        second_pass.add(logits, window.pieces, window.offset, window.no_answer)
+        second = second_pass.candidates(found.passage, tokens.starts, tokens.ends).yes_or_no
+        return replace(found, yes_or_no=yes_or_no._replace(lead=(second or yes_or_no).lead))
 
 
-def _without_label(window: Window, turn: TurnWindows, text_start: int) -> Window:
+def _exclude_header(window: Window, turn: TurnWindows, text_start: int) -> Window:
     first = int(turn.passage.ends.searchsorted(text_start, side="right")) if text_start else 0
     skipped = max(first - window.pieces.start, 0)
     return window._replace(pieces=window.pieces[skipped:], offset=window.offset + skipped)
@@ -82,9 +82,9 @@ def read_all(
     turns: Sequence[TurnWindows],
     between_batches: Callable[[], None] = lambda: None,
 ) -> Iterator[NBest]:
-    """For each turn in order. `between_batches` may raise to stop the work."""
-    reading = BatchReader(predictor, turns)
-    while reading.windows_left:
-        finished = reading.advance(WINDOWS_PER_BATCH)
+    """Yields each turn's n-best in order. `between_batches` may raise to cancel."""
+    reader = BatchReader(predictor, turns)
+    while reader.windows_left:
+        finished = reader.advance(WINDOWS_PER_BATCH)
         between_batches()
         yield from finished

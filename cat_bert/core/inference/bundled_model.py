@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def load_for_answering(model: str | os.PathLike[str], precision: str) -> Bundle | Int8Export:
-    """No model of the user's own is ever copied into the cache."""
+    """Loads `model`. Only the bundled model is cached, never a user's."""
     if model != BUNDLED:
         return load_model(model)
     manifest = adapters.read_manifest(adapters.BUNDLED_FOLDER)

@@ -1,4 +1,4 @@
-"""Finds the model that a name stands for: ours, a run, an export or a Hugging Face one."""
+"""Loads a model by name or path: the bundled one, a run, an export or a Hugging Face one."""
 
 import logging
 import os
@@ -31,10 +31,10 @@ def load_model(model: str | os.PathLike[str]) -> Bundle | Int8Export:
         base = load_pretrained(manifest.base, manifest.base_revision)
         return adapters.read_adapter(adapters.BUNDLED_FOLDER, base)
     path = expanded(model)
-    if export := _export_in(path):
+    if export := _find_export(path):
         return read_export(export)
     if RunFolder(path).holds_a_run():
-        return _unfinished(RunFolder(path))
+        return _load_unfinished_run(RunFolder(path))
     bundle = load_pretrained(str(path) if path.exists() else os.fspath(model))
     if not bundle.spec.tasks:
         raise InputError(f"{model}: has no question-answering head; train it, as a run's backbone")
@@ -46,7 +46,7 @@ def trained_spec(model: str) -> ModelSpec | None:
     if model == BUNDLED:
         return adapters.read_manifest(adapters.BUNDLED_FOLDER).model
     folder = RunFolder(expanded(model))
-    if export := _export_in(folder.path):
+    if export := _find_export(folder.path):
         spec = read_manifest(export).model
         return None if spec.tasks == (HEAD,) else spec
     return (
@@ -56,7 +56,7 @@ def trained_spec(model: str) -> ModelSpec | None:
     )
 
 
-def _export_in(path: Path) -> Path | None:
+def _find_export(path: Path) -> Path | None:
     folder = RunFolder(path)
     if folder.holds_a_run():
         folder.read_record()  # Refuses a newer format.
@@ -95,12 +95,12 @@ def _spec_at(folder: RunFolder, step: int) -> ModelSpec:
     record = folder.read_record()
     return (
         record.model
-        if record.config.attends_after(step)
+        if record.config.uses_attention_at(step)
         else replace(record.model, attention_layers=0)
     )
 
 
-def _unfinished(folder: RunFolder) -> Bundle:
+def _load_unfinished_run(folder: RunFolder) -> Bundle:
     checkpoint = newest_checkpoint(folder, with_optimizer=False)
     if checkpoint is None:
         raise InputError(f"{folder.path}: the run has no checkpoint to load")

@@ -25,25 +25,25 @@ class Predictor:
         self.featurizer = featurizer
         self.runtime = runtime
         self.fitted_calibration = spec.calibration.get(head, Calibration())
-        self.calibration = self.fitted_calibration  # With the user's threshold, if they give one.
+        self.calibration = self.fitted_calibration  # With any threshold override applied.
 
     @property
     def reads_only_english(self) -> bool:
-        """A user's own head has learnt whatever language their dialogues are in."""
+        """False for a user-defined task's head, which was trained in the language of their data."""
         return self.spec.english_only and get_task(self.head).is_public
 
     @classmethod
     def create(cls, model: Bundle | Int8Export, task: str | None, precision: str) -> Self:
         head = _choose_head(model.spec, task)
-        # Whoever names another head wants that task's answers.
-        is_usual = head == model.spec.tasks[0] and LONG_ANSWERS in model.spec.tasks[1:]
-        runtime = runtime_for(model, head, precision, *[LONG_ANSWERS] * is_usual)
+        # The long-answer head runs only beside the default head.
+        with_long_answers = head == model.spec.tasks[0] and LONG_ANSWERS in model.spec.tasks[1:]
+        runtime = runtime_for(model, head, precision, *[LONG_ANSWERS] * with_long_answers)
         tokenizer = tokenizer_for(model.spec, model.vocabulary)
         featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
         return cls(model.spec, featurizer, runtime, head)
 
     def expect_questions_of(self, task: str) -> None:
-        """A head of the user's own was fitted to their files, whichever task scores them."""
+        """Drops a public head's benchmark threshold when it is evaluated on a different task."""
         if task != self.head and get_task(self.head).is_public:
             self.calibration = self.calibration.for_another_task()
 

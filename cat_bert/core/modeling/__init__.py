@@ -1,4 +1,4 @@
-"""The paper's model. It knows no dataset."""
+"""The paper's model in Keras, independent of any dataset."""
 
 from cat_bert.core import machine
 

@@ -1,4 +1,4 @@
-"""Beyond the paper: a low-rank adapter (Hu et al. 2021) on each dense layer of the encoder.
+"""Beyond the paper: a LoRA adapter (Hu et al. 2021) on each dense layer of the encoder.
 
 The layer then gives `x @ kernel + bias + SCALE * x @ down @ up`, and only `down` and `up` train.
 """
@@ -13,7 +13,7 @@ from cat_bert.core.storage.merging import SCALE, dense_sizes
 
 
 class AdaptedDense(tf_keras.layers.Layer):
-    """Takes the place of a dense layer, whose inputs or outputs may be split by attention head."""
+    """Wraps a dense layer, whose inputs or outputs may be split by attention head."""
 
     def __init__(self, dense: tf_keras.layers.Layer, inputs: int, outputs: int, rank: int) -> None:
         super().__init__(dtype=dense.dtype_policy)
@@ -27,7 +27,7 @@ class AdaptedDense(tf_keras.layers.Layer):
         return y + tf.reshape((SCALE * low_rank) @ self.up, tf.shape(y))
 
 
-def fresh_adapter(config: EncoderConfig, random: np.random.Generator) -> Weights:
+def init_adapter(config: EncoderConfig, random: np.random.Generator) -> Weights:
     """`up` starts at zero, so the adapter changes nothing until it is trained."""
     rank, weights = config.adapter_rank, {}
     for layer, (inputs, outputs) in dense_sizes(config).items() if rank else ():

@@ -25,10 +25,10 @@ def build_network(
 
 
 def added_weights(spec: ModelSpec) -> NamedWeights:
-    """What a model adds to its pretrained encoder."""
+    """The weights that a model adds to its pretrained encoder."""
     return head_weights(heads_for(spec)) if spec.is_cat_bert else systems.added_weights(spec)
 
 
 def heads_for(spec: ModelSpec) -> dict[str, Head]:
-    plain = SpanHead if spec.is_cat_bert else systems.HEADS[spec.architecture]
-    return heads_of_kind(spec, FullLabelHead if spec.features.full_labels else plain)
+    default_head = SpanHead if spec.is_cat_bert else systems.HEADS[spec.architecture]
+    return heads_of_kind(spec, FullLabelHead if spec.features.full_labels else default_head)

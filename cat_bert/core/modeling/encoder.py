@@ -39,7 +39,7 @@ NO_DROPOUT = Dropout()
 
 
 def encoder_roles(config: EncoderConfig) -> dict[str, Role]:
-    """What each of the encoder's weights is for, by its stored name."""
+    """The role of each encoder weight, by its stored name."""
     roles: dict[str, Role] = {WORD_EMBEDDING: "words", HISTORY_EMBEDDING: "history"}
     roles |= {"embeddings/position": "embedding", "embeddings/type": "embedding"}
     norms = ["embeddings/norm"]
@@ -55,7 +55,7 @@ def encoder_roles(config: EncoderConfig) -> dict[str, Role]:
 
 
 def by_our_names(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
-    """The variables of a Model Garden or TF Hub BERT. The pooler is left out: nothing reads it."""
+    """A Model Garden or TF Hub BERT's variables by stored name, without the unused pooler."""
     named = {}
     for variable in variables:
         for pattern, name in _GARDEN_NAMES.items():

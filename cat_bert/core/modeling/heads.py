@@ -1,4 +1,4 @@
-"""Section 3.3: what each task has to itself, and its loss. All of it runs in float32."""
+"""Section 3.3: the task-specific heads and their losses, all in float32."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from cat_bert.layers import LayerAttention
 
 
 class Head(Block):
-    """From every layer's output, for a padded batch or a single window, to logits."""
+    """Maps the encoder layers' outputs to logits, for a padded batch or a single window."""
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class Head(Block):
     def call(
         self, layers: Sequence[tf.Tensor], attend: bool, mask: tf.Tensor | None = None
     ) -> LogitTensors:
-        """Without `attend` it reads the last layer. Only a padded batch has a `mask`."""
+        """Without `attend`, uses only the last layer. Only a padded batch has a `mask`."""
         if attend and self.attention:
             return self.logits(self.attention(layers), mask)
         return self.logits(tf.cast(layers[-1], tf.float32), mask)
@@ -45,7 +45,7 @@ class SpanHead(Head):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        self.span = self.child("output", Linear(hidden_size, 2, normal(0.02)))  # As BERT's.
+        self.span = self.child("output", Linear(hidden_size, 2, normal(0.02)))  # BERT's init.
 
     def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
         return LogitTensors.of_span(*tf.unstack(self.span(states), 2, axis=-1))
@@ -58,7 +58,7 @@ class SpanAndClassHead(SpanHead):
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
-        # With zeros, the class layer has no say until it has been trained.
+        # Zero-initialised, so that the class layer has no effect until it is trained.
         self.classes = self.child("classes", Linear(hidden_size, self.class_count, zeros))
 
     def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:

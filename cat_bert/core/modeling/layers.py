@@ -8,7 +8,7 @@ import tensorflow as tf
 import tf_keras
 
 from cat_bert.config import Part
-from cat_bert.core.modeling.weights import Initializer, NamedWeights, Role, Weight, under
+from cat_bert.core.modeling.weights import Initializer, NamedWeights, Role, Weight, with_prefix
 
 _Child = TypeVar("_Child", bound="Block")
 
@@ -21,8 +21,8 @@ def glorot(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
     return random.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape[-2:]))
 
 
-def normal(deviation: float) -> Initializer:
-    return lambda shape, random: random.normal(0, deviation, shape)
+def normal(stddev: float) -> Initializer:
+    return lambda shape, random: random.normal(0, stddev, shape)
 
 
 class Block(tf_keras.layers.Layer):
@@ -47,7 +47,7 @@ class Block(tf_keras.layers.Layer):
     def named_weights(self) -> NamedWeights:
         named = dict(self._own)
         for name, block in self._children.items():
-            named |= under(name, block.named_weights())
+            named |= with_prefix(name, block.named_weights())
         return named
 
 
@@ -64,5 +64,5 @@ class Linear(Block):
 def head_weights(heads: Mapping[str, Block]) -> NamedWeights:
     named: NamedWeights = {}
     for task, head in heads.items():
-        named |= under(f"heads/{task}", head.named_weights(), task=task)
+        named |= with_prefix(f"heads/{task}", head.named_weights(), task=task)
     return named

@@ -8,13 +8,13 @@ from cat_bert.config import ModelSpec
 from cat_bert.core.modeling.encoder import NO_DROPOUT, ContextEncoder, Dropout
 from cat_bert.core.modeling.heads import Head
 from cat_bert.core.modeling.layers import head_weights
-from cat_bert.core.modeling.network import NEVER, LogitTensors, Network, Tensors
+from cat_bert.core.modeling.network import MASKED_LOGIT, LogitTensors, Network, Tensors
 from cat_bert.core.modeling.precision import global_policy
 from cat_bert.core.modeling.weights import NamedWeights
 
 
 class CatBert(Network):
-    """`heads` has one for each of `spec.heads`. The poster's BERT systems bring their own kind."""
+    """`heads` has a head for each of `spec.heads`. The poster's systems pass other head classes."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class CatBert(Network):
     ) -> list[LogitTensors]:
         layers, mask = self.encoder(inputs, training=training), inputs["input_mask"]
         return [
-            LogitTensors(tf.where(mask > 0, start, NEVER), tf.where(mask > 0, end, NEVER), classes)
+            LogitTensors(*(tf.where(mask > 0, x, MASKED_LOGIT) for x in (start, end)), classes)
             for start, end, classes in (self.head(task)(layers, attend, mask) for task in tasks)
         ]
 

@@ -1,4 +1,4 @@
-"""The contract that every model keeps, so that one training loop and one SavedModel serve all."""
+"""The interface of every model, so that one training loop and one exporter serve them all."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,8 +17,8 @@ Tensors = Mapping[str, tf.Tensor]
 Variables = dict[str, tf.Variable]
 
 WINDOW_INPUTS = ("input_word_ids", "input_type_ids", "history_answer_ids")
-# The logit of a position that cannot be chosen.
-NEVER = -1e9
+# The logit of a masked position.
+MASKED_LOGIT = -1e9
 
 
 class LogitTensors(NamedTuple):
@@ -54,23 +54,23 @@ class Network(tf_keras.layers.Layer):
         return {name: weight.variable for name, weight in self.named_weights().items()}
 
     def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
-        """One value for each window."""
+        """The loss of each window in the batch."""
         raise NotImplementedError
 
     def of_heads(self, inputs: Tensors, tasks: Sequence[str]) -> list[LogitTensors]:
-        """For answering. A model whose heads share an encoder runs that once."""
+        """The logits of several heads, for inference. Overridden to run a shared encoder once."""
         return [self(inputs, task) for task in tasks]
 
     def member(self, name: str) -> "Network":
-        """The network that a stage trains, which in all but an ensemble is the whole."""
+        """The ensemble member called `name`. Any other network returns itself."""
         return self
 
     def members(self) -> Sequence["Network"]:
-        """The networks that this one is made of, if it is made of several."""
+        """An ensemble's members. Empty for any other network."""
         return ()
 
     def join(self, logits: Sequence[LogitTensors]) -> LogitTensors:
-        """Its own logits, from those of its `members`."""
+        """Combines the logits of an ensemble's `members`."""
         raise NotImplementedError
 
     def window_signature(self) -> dict[str, tf.TensorSpec]:

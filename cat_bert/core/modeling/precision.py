@@ -28,8 +28,8 @@ def resolve_precision(precision: str) -> str:
     if not has_gpu():
         return "bf16" if machine.has_native_bf16() else "fp32"
     details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
-    generation = details.get("compute_capability", (0, 0))[0]
-    return "bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32"
+    major_version = details.get("compute_capability", (0, 0))[0]
+    return "bf16" if major_version >= 8 else "fp16" if major_version == 7 else "fp32"
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A variable together with what it is for, which decides when and how it trains."""
+"""A variable with its role, which decides when and how it is trained."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -26,5 +26,5 @@ class Weight:
 NamedWeights = dict[str, Weight]  # By their names in stored files.
 
 
-def under(prefix: str, weights: Mapping[str, Weight], **changes: Any) -> NamedWeights:
+def with_prefix(prefix: str, weights: Mapping[str, Weight], **changes: Any) -> NamedWeights:
     return {f"{prefix}/{name}": replace(weight, **changes) for name, weight in weights.items()}

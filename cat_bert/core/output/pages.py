@@ -1,4 +1,4 @@
-"""Fills the HTML templates. Everything put into one is escaped, so a dataset's text stays text."""
+"""Renders the HTML templates, with autoescaping so that a dataset's text cannot inject markup."""
 
 from typing import Any
 

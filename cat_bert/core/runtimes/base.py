@@ -1,4 +1,4 @@
-"""What the runtimes share. A window's logits never depend on the other windows in the call."""
+"""The runtime interface. A window's logits never depend on the other windows in the call."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ Inputs = dict[str, np.ndarray]
 
 
 class Logits(NamedTuple):
-    """One window's."""
+    """One head's logits for one window."""
 
     start: np.ndarray  # [length]
     end: np.ndarray  # [length]
@@ -18,14 +18,14 @@ class Logits(NamedTuple):
 
 
 class Runtime(ABC):
-    """Runs one head, or several on one pass through the encoder. Safe in several threads."""
+    """Runs one head, or several on one pass through the encoder. Thread-safe."""
 
     @abstractmethod
     def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         """For each window, the logits of each head that the runtime was made with."""
 
     def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
-        """The first head's."""
+        """For each window, the logits of the first head."""
         return [first for first, *_ in self.by_head(windows)]
 
 

@@ -1,4 +1,4 @@
-"""Picks the number type and the runtime that suit a model and this machine."""
+"""Picks the precision and the runtime that suit a model and this machine."""
 
 import importlib.util
 import logging
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def precision_for(spec: ModelSpec, precision: str) -> str:
-    """Turns "auto" into the fastest type that keeps the model's answers."""
+    """Turns "auto" into the fastest precision that keeps the model's accuracy."""
     if precision not in ANSWERING_PRECISIONS:
         choices = ", ".join(ANSWERING_PRECISIONS)
         raise InputError(f"precision must be one of {choices}, not {precision!r}")
@@ -32,16 +32,16 @@ def precision_for(spec: ModelSpec, precision: str) -> str:
     return resolve_precision(precision)
 
 
-def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more: str) -> Runtime:
-    """`more` names further heads to run beside the task's."""
+def runtime_for(model: Bundle | Int8Export, task: str, precision: str, *more_tasks: str) -> Runtime:
+    """`more_tasks` names further heads to run on the same encoder pass."""
     if isinstance(model, Int8Export):
         if precision not in ("auto", "int8"):
             raise InputError(f"{model.name}: an int8 export cannot run in {precision}")
-        return LiteRtRuntime(model.graph, task, *more)
+        return LiteRtRuntime(model.graph, task, *more_tasks)
 
-    precision, is_ours = precision_for(model.spec, precision), model.spec.is_cat_bert
-    tasks = [task, *more]
-    if is_ours and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
+    precision, is_cat_bert = precision_for(model.spec, precision), model.spec.is_cat_bert
+    tasks = [task, *more_tasks]
+    if is_cat_bert and (precision == "int8" or (precision == "fp32" and not _has_gpu())):
         return _on_litert(model, tasks, precision)
     if precision == "int8":
         raise InputError(f"a {model.spec.architecture} model runs in int8 only as an int8 export")
@@ -79,7 +79,7 @@ def _has_tensorflow() -> bool:
 
 
 def _has_gpu() -> bool:
-    """TensorFlow takes seconds to import, so it is asked only where there is a card."""
+    """TensorFlow takes seconds to import, so it is asked only if an NVIDIA card is found."""
     if not (machine.has_nvidia_card() and _has_tensorflow()):
         return False
     from cat_bert.core.modeling.precision import has_gpu

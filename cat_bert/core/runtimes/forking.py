@@ -9,12 +9,12 @@ from cat_bert.core.runtimes.base import Inputs, Logits, Runtime
 
 @functools.cache
 def _tensorflow_process() -> int:
-    """The first process to ask. Its children inherit the answer."""
+    """The pid of the first caller. Forked children inherit the cached value."""
     return os.getpid()
 
 
 class ForkSafeRuntime(Runtime):
-    """`on_tensorflow`'s runtime, or `after_a_fork`'s in a child of a process that ran one."""
+    """Uses `on_tensorflow`, or `after_a_fork` in a fork of a process that has run TensorFlow."""
 
     def __init__(
         self, on_tensorflow: Callable[[], Runtime], after_a_fork: Callable[[], Runtime]

@@ -1,1 +1,1 @@
-"""What we store: its formats and their versions, and how it is written safely."""
+"""Stored file formats, their versions, and atomic writes."""

@@ -1,4 +1,4 @@
-"""A model stored as what it adds to a public base: adapters, history embedding and heads."""
+"""A model stored as a delta on a public base model: adapters, history embedding and heads."""
 
 import hashlib
 from dataclasses import dataclass
@@ -39,19 +39,19 @@ def read_adapter(folder: Path, base: Bundle) -> Bundle:
             f"{manifest.base}: not the weights that the adapter was trained on; delete that model "
             "from the Hugging Face cache, and it will be fetched again"
         )
-    own = {n: v.astype(np.float32) for n, v in safetensors.numpy.load_file(path).items()}
-    return Bundle(manifest.model, base.vocabulary, _without_heads(base) | own)
+    delta = {n: v.astype(np.float32) for n, v in safetensors.numpy.load_file(path).items()}
+    return Bundle(manifest.model, base.vocabulary, _without_heads(base) | delta)
 
 
 def write_adapter(folder: Path, model: Bundle, base: Bundle, name: str, revision: str) -> None:
-    """Keeps, in float16, each weight that the base does not hold."""
+    """Saves, in float16, each weight that the base lacks or that differs from the base's."""
     shared = _without_heads(base)
-    own = {
+    delta = {
         n: value.astype(np.float16)
         for n, value in model.weights.items()
         if n not in shared or not np.array_equal(value, shared[n])
     }
-    (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(own))
+    (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(delta))
     manifest = Manifest(name, revision, _hash(base), files.sha256(folder / _WEIGHTS), model.spec)
     formats.ADAPTER.write(folder / _SETTINGS, manifest)
 

@@ -12,9 +12,9 @@ from cat_bert.core.storage import writing
 from cat_bert.errors import InputError
 
 Weights = dict[str, np.ndarray]
-# An ensemble stores its second member's weights under this.
+# An ensemble stores its second member's weights under this prefix.
 CLASSIFIER = "classifier"
-_MARKS = {
+_SPECIAL_TOKENS = {
     "wordpieces": ("BERT", ("[CLS]", "[SEP]", "[UNK]")),
     "byte_pairs": ("RoBERTa", ("<s>", "</s>")),
 }
@@ -28,17 +28,17 @@ class Bundle:
 
 
 def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:
-    """What the stored names start with, for each encoder that the model has."""
+    """The prefix of the stored weight names, for each of the model's encoders."""
     return ("", f"{CLASSIFIER}/") if spec.has_two_encoders else ("",)
 
 
 def read_vocabulary(path: Path, tokenizer: TokenizerKind = "wordpieces") -> list[str]:
-    # Not `splitlines`: some pieces are characters that it takes for line ends.
+    # Not `splitlines`: some tokens are characters that it takes for line ends.
     vocabulary = files.read_text(path, utf8_only=True).removesuffix("\n").split("\n")
-    kind, marks = _MARKS[tokenizer]
-    for piece in marks:
-        if piece not in vocabulary:
-            raise InputError(f"{path}: not a {kind} vocabulary; it has no {piece}")
+    kind, special_tokens = _SPECIAL_TOKENS[tokenizer]
+    for token in special_tokens:
+        if token not in vocabulary:
+            raise InputError(f"{path}: not a {kind} vocabulary; it has no {token}")
     return vocabulary
 
 

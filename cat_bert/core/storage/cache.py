@@ -1,4 +1,4 @@
-"""Where things that can be made again are kept, and the keys that say when they must be."""
+"""The user's cache folder, and cache keys."""
 
 import hashlib
 from collections.abc import Iterable
@@ -17,6 +17,6 @@ def folder(name: str) -> Path:
 
 
 def key(inputs: str, sources: Iterable[Path]) -> str:
-    """Changes with what a thing is made from, and with the code that makes it."""
+    """A hash of an entry's `inputs` and of the source files that build it."""
     code = b"".join(path.read_bytes() for path in sources)
     return hashlib.sha256(inputs.encode() + code).hexdigest()[:16]

@@ -33,7 +33,7 @@ class Int8Export(NamedTuple):
     graph: bytes  # The LiteRT file.
 
 
-def describe(folder: Path, bundle: Bundle, kind: Kind) -> None:
+def write_metadata(folder: Path, bundle: Bundle, kind: Kind) -> None:
     """Adds the vocabulary and the manifest to a folder that holds the model's own files."""
     write_vocabulary(folder / _VOCABULARY, bundle.vocabulary)
     hashes = {name: files.sha256(folder / name) for name in _CHECKED[kind]}

@@ -1,4 +1,4 @@
-"""Our stored formats and their versions. Each JSON file of ours names both.
+"""The stored formats and their versions. Every JSON file that CAT-BERT writes names both.
 
 A setting that is added gets a default in `config.py` that keeps the meaning of the files without
 it, and `migrate` covers the rest. `tests/stored` holds an example of every released version.
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class NewerFormatError(InputError):
-    """Unlike damage, this is never repaired by writing over it."""
+    """A file from a later release. Unlike a damaged file, it is never overwritten."""
 
 
 class Format(NamedTuple):
@@ -49,15 +49,16 @@ class Format(NamedTuple):
 RECORDS = Format("cat-bert records", 1)
 RUN = Format("cat-bert run", 7)
 EXPORT = Format("cat-bert export", 7)
-ADAPTER = Format("cat-bert adapter", 3)  # Only inside the package, so never a user's to keep.
+# Only ships inside the package; users have no older copies.
+ADAPTER = Format("cat-bert adapter", 3)
 
-# Rises when the same file and settings come to give other windows. A run keeps the records that it
-# began with, and a new run builds its own.
+# Incremented when the same file and settings start to give different windows. A run keeps the
+# records that it began with, and a new run builds its own.
 RECORDS_REVISION = 3
 
 
 def migrate(stored: dict[str, Any]) -> dict[str, Any]:
-    """Spells out what a file of any earlier version meant. It also takes a recipe's settings."""
+    """Upgrades a file of any earlier version, or a recipe's settings, to the current format."""
     model = stored.get("model")
     if isinstance(model, dict):
         # Up to version 5 of runs and exports, the tokenizer's kind was a flag.
@@ -80,7 +81,7 @@ def as_stored(value: object) -> dict[str, Any]:
     return pydantic.TypeAdapter(type(value)).dump_python(value, by_alias=True)
 
 
-def parse(stored: Any, kind: type[T], place: str) -> T:
+def parse(stored: Any, kind: type[T], where: str) -> T:
     """Dataclasses from JSON's values. An error names the field."""
     try:
         return pydantic.TypeAdapter(kind).validate_json(json.dumps(stored), strict=True)
@@ -89,12 +90,12 @@ def parse(stored: Any, kind: type[T], place: str) -> T:
         field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         if first["type"] == "unexpected_keyword_argument":
             cause = "no such setting"
-        raise InputError(": ".join(filter(None, (place, field, cause.replace("`", ""))))) from None
+        raise InputError(": ".join(filter(None, (where, field, cause.replace("`", ""))))) from None
 
 
 @contextlib.contextmanager
 def parsing(path: Path) -> Iterator[None]:
-    """For picking values out of another program's JSON file."""
+    """Turns errors from indexing into another program's JSON file into an `InputError`."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError) as error:

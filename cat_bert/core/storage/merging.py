@@ -1,4 +1,4 @@
-"""Adds a stored adapter into its encoder's kernels. `modeling/adapter.py` trains one."""
+"""Merges a stored LoRA adapter into its encoder's kernels. `modeling/adapter.py` trains one."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ def dense_sizes(config: EncoderConfig) -> dict[str, tuple[int, int]]:
 
 
 def merged(bundle: Bundle) -> Bundle:
-    """The same model with its adapter added into the kernels, where it costs nothing to run."""
+    """The same model with its adapter merged into the kernels, so it adds no inference cost."""
     spec = bundle.spec
     if not spec.encoder.adapter_rank:
         return bundle

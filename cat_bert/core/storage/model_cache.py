@@ -22,12 +22,12 @@ Files = dict[str, bytes]  # By name.
 
 
 def version_of(weights: str, *sources: Path) -> str:
-    """Changes with the weights' hash, with `sources`, and with the code that writes the graph."""
+    """A cache key from the weights' hash, `sources`, and the code that writes the graph."""
     return cache.key(weights, [*sorted(PACKAGE.glob("core/runtimes/litert/*.py")), *sources])
 
 
 def cached(name: str, version: str, convert: Callable[[], Files]) -> Files:
-    """What `convert` gives. A damaged copy is made again, and a read-only cache only costs time."""
+    """Caches `convert()`. A damaged entry is rebuilt, and an unwritable cache is skipped."""
     with contextlib.suppress(InputError, RunError, OSError):
         return _read(_folder(name, version))
     converted = convert()
@@ -56,7 +56,7 @@ def _read(folder: Path) -> Files:
 
 
 def _write(folder: Path, contents: Files) -> None:
-    """A file at a time, each whole, so that another process never finds its file gone."""
+    """Replaces each file atomically, so that a concurrent reader never finds one missing."""
     root = folder.parent
     with writing.naming_failures(root):
         root.mkdir(parents=True, exist_ok=True)

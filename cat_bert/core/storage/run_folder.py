@@ -1,4 +1,4 @@
-"""The layout of a run folder, and the rules that keep one safe."""
+"""The layout of a run folder, and its locking and consistency checks."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class RunRecord:
     config: RunConfig
     data: DataHashes
     model: ModelSpec
-    recipe: str | None = None  # With its size. The settings above are what counts.
+    recipe: str | None = None  # The recipe's name and size, for display only.
     vocabulary_sha256: str | None = None
     records_revision: int = 1
 
@@ -76,7 +76,7 @@ class RunFolder:
         return self.checkpoints / f"ckpt-{step}"
 
     def checkpoint_steps(self) -> list[int]:
-        """Newest first."""
+        """The steps that have a checkpoint, newest first."""
         numbers = [
             path.stem.removeprefix("ckpt-") for path in self.checkpoints.glob("ckpt-*.index")
         ]
@@ -117,7 +117,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system holds the lock for this process, so a killed run leaves none behind."""
+        """Locks the folder. The OS releases the lock, so a killed run leaves no stale one."""
         is_new = not self.path.exists()
         lock_file = self.path / ".lock"
         lock = filelock.FileLock(lock_file, timeout=0)
@@ -135,7 +135,7 @@ class RunFolder:
             yield
         finally:
             lock.release()
-            if not self.config.exists():  # It never began: leave nothing.
+            if not self.config.exists():  # The run never started, so leave nothing behind.
                 lock_file.unlink(missing_ok=True)
                 if is_new and not any(self.path.iterdir()):
                     self.path.rmdir()

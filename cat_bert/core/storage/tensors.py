@@ -1,4 +1,4 @@
-"""Weights in TensorFlow's files, under our own names."""
+"""Weights in TensorFlow checkpoints, under CAT-BERT's stored names."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
 
 def nested(variables: Mapping[str, tf.Variable]) -> dict[str, Any]:
-    """Variables as a tree that TensorFlow saves under our names.
+    """Variables as a tree that TensorFlow saves under their stored names.
 
     Saving the Keras layers instead would tie stored files to Model Garden's private attributes.
     """

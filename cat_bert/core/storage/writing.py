@@ -1,4 +1,4 @@
-"""Writes files and folders whole or not at all, and writes to streams."""
+"""Atomic writes of files and folders, and plain writes to streams."""
 
 import contextlib
 import errno
@@ -23,7 +23,7 @@ def naming_failures(path: Path, *library_errors: type[Exception]) -> Iterator[No
     failures: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
         yield
-    except BrokenPipeError:  # The reader has had enough, as after `| head`.
+    except BrokenPipeError:  # The pipe's reader has exited, as with `| head`.
         raise
     except failures as error:
         # TensorFlow's messages end in "; " and the system's own words.
@@ -33,7 +33,7 @@ def naming_failures(path: Path, *library_errors: type[Exception]) -> Iterator[No
 
 
 @contextlib.contextmanager
-def scratch_beside(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
+def temporary_sibling(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
     """Yields an unused name in `path`'s folder, and removes whatever is left under it."""
     partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex[:12]}")
     with naming_failures(path, *library_errors):
@@ -45,7 +45,7 @@ def scratch_beside(path: Path, *library_errors: type[Exception]) -> Iterator[Pat
 
 
 def publish(partial: Path, path: Path) -> None:
-    """Gives a finished file or folder its real name, once it is safely on the disk."""
+    """Syncs a finished file or folder to disk, then renames it to `path`."""
     for part in [partial, *partial.rglob("*")]:
         if part.is_file():
             with part.open("r+b") as file:
@@ -73,19 +73,19 @@ def _copy_permissions(old: Path, new: Path) -> None:
 @contextlib.contextmanager
 def staged(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
     """Yields a name to write a file or folder under, which becomes `path` on success."""
-    with scratch_beside(path, *library_errors) as partial:
+    with temporary_sibling(path, *library_errors) as partial:
         yield partial
         publish(partial, path)
 
 
 @contextlib.contextmanager
 def filling(folder: Path, last: str) -> Iterator[Path]:
-    """Like `staged`, for an empty folder that must stay itself, such as a mount point.
+    """Like `staged`, for an empty folder that cannot be replaced, such as a mount point.
 
     The entry named `last` arrives after the others. A failure leaves the folder empty.
     """
     remove_partials(folder)
-    with scratch_beside(folder / _PARTIAL) as partial, contextlib.ExitStack() as undo:
+    with temporary_sibling(folder / _PARTIAL) as partial, contextlib.ExitStack() as undo:
         yield partial
         for part in sorted(partial.iterdir(), key=lambda part: part.name == last):
             if (folder / part.name).exists():
@@ -96,7 +96,7 @@ def filling(folder: Path, last: str) -> Iterator[Path]:
 
 
 def is_empty(folder: Path) -> bool:
-    """Apart from what a new disk holds, and what a killed process left half written."""
+    """Whether `folder` is empty, ignoring lost+found and a killed process's partial files."""
     return all(p.name == "lost+found" or p.name.startswith(_PARTIAL) for p in folder.iterdir())
 
 

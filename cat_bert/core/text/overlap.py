@@ -1,11 +1,11 @@
-"""The word overlap that all three scorers share."""
+"""Exact match and word-level F1, which all three scorers share."""
 
 import re
 import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-# Where an answer must be called right or wrong, it is right from this F1 on.
+# The F1 at which an answer counts as correct, where a binary judgement is needed.
 RIGHT_F1 = 0.5
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(a|an|the)\b")

@@ -1,13 +1,13 @@
-"""Finds the sentences around a place in a text, and where to cut one, looking only nearby."""
+"""Sentence boundaries near an offset, and split points for long text. Scans only nearby text."""
 
 import re
 
 from cat_bert.core.dialogue import Span
 
 # A sentence that reaches further than this from the span is cut at a word.
-_REACH = 400
+_MAX_CONTEXT = 400
 # Prose is wrapped at 60 characters or more, so a shorter line was ended on purpose.
-_SHORT_LINE = 45
+_MIN_WRAPPED_LINE = 45
 _BREAK = re.compile(r"""[.!?]+["'”’)\]*_]*\s+|[。！？]+[”’」』）]*\s*|\n\s*""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Gen|Gov|Sen|Rep|Rev|Lt|Col|Sgt|Capt|vs|cf|Fig|e\.?g|i\.?e|[A-Z])"
@@ -33,7 +33,7 @@ def best_cut(text: str, low: int, high: int, keep_lines: bool = False) -> int:
 
 def sentences_around(text: str, span: Span) -> Span:
     """The whole sentences that `span` touches. A heading or an item of a list counts as one."""
-    start, end = max(span.start - _REACH, 0), min(span.end + _REACH, len(text))
+    start, end = max(span.start - _MAX_CONTEXT, 0), min(span.end + _MAX_CONTEXT, len(text))
     if start > 0:
         start = text.find(" ", start, span.start) + 1 or start
     if end < len(text):
@@ -57,9 +57,9 @@ def _ends_a_sentence(text: str, found: re.Match[str]) -> bool:
         return True
     if text[after : after + 1].islower():
         return False
-    line = text[max(first - _REACH, 0) : first].rpartition("\n")[2].strip()
+    line = text[max(first - _MAX_CONTEXT, 0) : first].rpartition("\n")[2].strip()
     if found[0].startswith("\n"):
-        return len(line) < _SHORT_LINE
+        return len(line) < _MIN_WRAPPED_LINE
     abbreviations = _ABBREVIATION.finditer(text, max(first - 8, 0), after + 1)
-    is_short_form = any(short.end() == first + 2 for short in abbreviations)
-    return not (is_short_form or _LIST_ITEM.fullmatch(f"{line}. "))
+    is_abbreviation = any(short.end() == first + 2 for short in abbreviations)
+    return not (is_abbreviation or _LIST_ITEM.fullmatch(f"{line}. "))

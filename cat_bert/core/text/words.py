@@ -6,13 +6,13 @@ import unicodedata
 
 from cat_bert.core.dialogue import Span
 
-# A word, written in its characters' kinds: l is a letter or digit, m a combining mark, i an
+# Matches a word in a string of character classes: l is a letter or digit, m a combining mark, i an
 # invisible character such as a soft hyphen, and o anything else but white space. An o is a word by
-# itself, with the marks that sit on it. An i can be inside a word, but never at either end.
+# itself, with its combining marks. An i can be inside a word, but never at either end.
 _WORD = re.compile(r"[lm](?:[lmi]*[lm])?|o(?:[mi]*m)?")
 
 # Scripts that put no spaces between words, by how their letters' Unicode names begin. Chinese and
-# most of Japanese are told by their width instead.
+# most of Japanese are detected by their East Asian width instead.
 _UNSPACED = (
     *("THAI ", "LAO ", "KHMER ", "MYANMAR ", "TIBETAN ", "TAI ", "NEW TAI ", "JAVANESE "),
     *("BALINESE ", "HALFWIDTH KATAKANA"),
@@ -20,7 +20,7 @@ _UNSPACED = (
 
 
 class Words:
-    """A passage's words. Wordpieces can end inside a word, and an answer should not."""
+    """A passage's words. Subword tokens can end inside a word, and an answer should not."""
 
     def __init__(self, passage: str) -> None:
         kinds = passage.translate(
@@ -48,7 +48,7 @@ def kind_of(character: str) -> str:
 
 
 def _is_unspaced(character: str) -> bool:
-    """Whether a run of such letters can be a whole sentence."""
+    """Whether the character's script puts no spaces between words."""
     if unicodedata.east_asian_width(character) == "W":
         return True
     return character.isalpha() and unicodedata.name(character, "").startswith(_UNSPACED)

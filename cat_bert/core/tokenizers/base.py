@@ -1,14 +1,15 @@
-"""What every tokenizer gives: ids, each with its offsets in the text as it was given."""
+"""The tokenizer interface: token ids, each with its character offsets in the original text."""
 
 import abc
-import hashlib
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-Piece = tuple[int, int, int]  # An id, a start and an end.
+from cat_bert.core.storage.bundle import vocabulary_hash
+
+TokenOffsets = tuple[int, int, int]  # An id, a start and an end.
 
 
 class Tokens(NamedTuple):
@@ -18,18 +19,18 @@ class Tokens(NamedTuple):
 
 
 class Tokenizer(abc.ABC):
-    """One may be shared between threads."""
+    """The base class of tokenizers. Instances are thread-safe."""
 
     # The ids of [CLS] and of [SEP], each as a text of one token.
     cls: np.ndarray
     sep: np.ndarray
     seps_before_passage = 1
-    # The id of text that the vocabulary cannot spell. None where every text can be spelt.
+    # The id of [UNK]. None for a byte-level tokenizer, which has no unknown token.
     unknown: int | None = None
 
     def __init__(self, vocabulary: Sequence[str], lower_case: bool) -> None:
         self.description = {
-            "sha256": hashlib.sha256("\n".join(vocabulary).encode()).hexdigest(),
+            "sha256": vocabulary_hash(vocabulary),
             "size": len(vocabulary),
             "lower_case": lower_case,
         }
@@ -53,12 +54,15 @@ class Tokenizer(abc.ABC):
         return {"input_word_ids": ids}
 
 
-def tokens_of(pieces: Iterable[Piece]) -> Tokens:
-    return Tokens(*np.fromiter(pieces, np.dtype((np.int32, 3))).T)
+def tokens_of(tokens: Iterable[TokenOffsets]) -> Tokens:
+    return Tokens(*np.fromiter(tokens, np.dtype((np.int32, 3))).T)
 
 
 def rewrite(text: str, change: Callable[[str], str]) -> tuple[str, np.ndarray]:
-    """Changes each character, and gives the offset in `text` of each new one and of the end."""
+    """Maps each character, and returns the result with each new character's offset in `text`.
+
+    The offsets have one more entry, for the end of the text.
+    """
     table = {ord(character): change(character) for character in set(text)}
     origins = np.arange(len(text) + 1, dtype=np.int32)
     if any(len(new) != 1 for new in table.values()):

@@ -12,7 +12,7 @@ from cat_bert.core.tokenizers.words import WholeWords
 def tokenizer_for(
     spec: ModelSpec, vocabulary: Sequence[str], for_records: bool = False
 ) -> Tokenizer:
-    """`for_records` asks for the one that writes TFRecords. Its ids and offsets are the same."""
+    """`for_records` picks tensorflow-text's, which writes TFRecords. Ids and offsets are equal."""
     if spec.tokenizer == "byte_pairs":
         return BytePairs(vocabulary)
     if spec.uses_word_vectors:

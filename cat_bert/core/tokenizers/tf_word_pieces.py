@@ -12,13 +12,13 @@ from cat_bert.core.tokenizers.word_pieces import MAX_WORD_BYTES, WordPieces
 
 class TfWordPieces(WordPieces):
     def _prepare(self, ids: dict[str, int], lower_case: bool) -> None:
-        # A piece that the vocabulary lists twice leaves a gap in the ids.
-        by_id = {id: piece for piece, id in ids.items()}
-        pieces = [by_id.get(id, f"[gap{id}]") for id in range(max(by_id) + 1)]
+        # A token that the vocabulary lists twice leaves a gap in the ids.
+        by_id = {id: token for token, id in ids.items()}
+        tokens = [by_id.get(id, f"[gap{id}]") for id in range(max(by_id) + 1)]
         # The two halves of FastBertTokenizer, whose ragged gather takes a second to build.
         normalizer = tensorflow_text.FastBertNormalizer(lower_case_nfd_strip_accents=lower_case)
         wordpiece = tensorflow_text.FastWordpieceTokenizer(
-            pieces, max_bytes_per_word=MAX_WORD_BYTES, token_out_type=tf.int32
+            tokens, max_bytes_per_word=MAX_WORD_BYTES, token_out_type=tf.int32
         )
 
         @tf.function(autograph=False)
@@ -49,5 +49,5 @@ class TfWordPieces(WordPieces):
             if len(data) != len(text):
                 leading_bytes = np.flatnonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80)
                 start, end = np.searchsorted(leading_bytes, [start, end])
-            # "½" splits into three pieces, two of them with no width of their own.
+            # "½" splits into three tokens, two of them with no width of their own.
             yield Tokens(ids[first:last], start, np.maximum(end, start + 1))

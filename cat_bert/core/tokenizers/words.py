@@ -1,4 +1,4 @@
-"""Whole words with their spelling, for BiDAF."""
+"""Whole words with their character ids, for BiDAF."""
 
 import re
 import unicodedata
@@ -37,5 +37,6 @@ class WholeWords(Tokenizer):
     def _rows(self, words: Sequence[str]) -> np.ndarray:
         known, unknown = self._ids, self._ids["[UNK]"]
         ids = [known.get(word, known.get(word.lower(), unknown)) for word in words]
-        spelt = np.array([word.encode("utf-8", "replace") for word in words], f"S{WORD_BYTES}")
-        return np.column_stack([ids, spelt.view(np.uint8).reshape(-1, WORD_BYTES)]).astype(np.int32)
+        word_bytes = np.array([word.encode("utf-8", "replace") for word in words], f"S{WORD_BYTES}")
+        characters = word_bytes.view(np.uint8).reshape(-1, WORD_BYTES)
+        return np.column_stack([ids, characters]).astype(np.int32)

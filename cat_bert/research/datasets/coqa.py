@@ -6,7 +6,7 @@ from typing import Any
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError, inside
 from cat_bert.research.datasets.fields import identifier, optional, required, rows_of
-from cat_bert.research.datasets.locating import Found, locate
+from cat_bert.research.datasets.locating import Alignment, locate
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:
@@ -15,8 +15,8 @@ def parse(record: Any, number: int) -> Iterator[Dialogue]:
     with inside(f"story {id}"):
         passage = required(record, "story", str)
         questions = [
-            {"input_text": question, "turn_id": place} if isinstance(question, str) else question
-            for place, question in enumerate(required(record, "questions", list), start=1)
+            {"input_text": question, "turn_id": position} if isinstance(question, str) else question
+            for position, question in enumerate(required(record, "questions", list), start=1)
         ]
         turn_ids = [required(question, "turn_id", int) for question in questions]
         answer_sets = [_in_order_of(turn_ids, answers) for answers in _answer_sets(record)]
@@ -30,7 +30,7 @@ def parse(record: Any, number: int) -> Iterator[Dialogue]:
 
 
 def _turn(question: Any, answers: list[Any], passage: str) -> Turn:
-    found = _rationale(answers[0], passage) if answers else Found(NoSpan.UNLABELLED)
+    found = _rationale(answers[0], passage) if answers else Alignment(NoSpan.UNLABELLED)
     return Turn(
         str(required(question, "turn_id", int)),
         required(question, "input_text", str).strip(),
@@ -41,7 +41,7 @@ def _turn(question: Any, answers: list[Any], passage: str) -> Turn:
 
 
 def _in_order_of(turn_ids: list[int], answers: list[Any]) -> list[Any]:
-    """An answer for each question. One that has no `turn_id` goes by its place in the list."""
+    """An answer for each question. One that has no `turn_id` is matched by position."""
     if len(answers) != len(turn_ids):
         raise InputError("questions and answers differ in number")
     stated = [optional(answer, "turn_id", int) for answer in answers]
@@ -66,14 +66,14 @@ def _answer_sets(story: dict[str, Any]) -> list[list[Any]]:
     return [required(story, "answers", list), *(required(others, key, list) for key in others)]
 
 
-def _rationale(answer: Any, passage: str) -> Found:
-    said = required(answer, "input_text", str)
-    if not said.strip() or said.strip(" .").lower() == "unknown":
-        return Found(NoSpan.UNANSWERABLE)
+def _rationale(answer: Any, passage: str) -> Alignment:
+    text = required(answer, "input_text", str)
+    if not text.strip() or text.strip(" .").lower() == "unknown":
+        return Alignment(NoSpan.UNANSWERABLE)
     start, end = required(answer, "span_start", int), required(answer, "span_end", int)
     if start < 0:
-        return Found(NoSpan.UNANSWERABLE)
-    marked = passage[start:end] if 0 <= end <= len(passage) else ""
+        return Alignment(NoSpan.UNANSWERABLE)
+    at_offsets = passage[start:end] if 0 <= end <= len(passage) else ""
     stated = optional(answer, "span_text", str)
-    fits = stated is None or stated.strip() == marked.strip()
-    return locate(passage, marked if fits else stated or "", start)
+    fits = stated is None or stated.strip() == at_offsets.strip()
+    return locate(passage, at_offsets if fits else stated or "", start)

@@ -37,7 +37,7 @@ def identifier(record: Any, key: str, default: str | None = None) -> str:
 
 
 def rows_of(columns: Any, **keys: str) -> list[dict[str, Any]]:
-    """Hugging Face's parallel lists as a list of objects; `keys` maps new names to theirs."""
+    """Hugging Face's parallel lists as a list of objects; `keys` maps new keys to columns."""
     lists = [required(columns, key, list) for key in keys.values()]
     if len({len(values) for values in lists}) > 1:
         raise InputError(f"{' and '.join(keys.values())} differ in length")

@@ -1,4 +1,4 @@
-"""Users' own dialogues: a JSON object a line, in which an answer's text is enough."""
+"""The JSON Lines format for users' dialogues, in which answer offsets are optional."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.errors import InputError, inside
 from cat_bert.research.datasets.fields import identifier, optional, required
-from cat_bert.research.datasets.locating import YES_OR_NO, locate, places
+from cat_bert.research.datasets.locating import YES_OR_NO, locate, occurrences
 
 FORMAT_VERSION = 1
 
@@ -35,8 +35,8 @@ def _turn(record: Any, id: str, passage: str) -> Turn:
     if not text.strip():
         return Turn(id, question, NoSpan.UNANSWERABLE)
     start = optional(record, "answer_start", int)
-    if (said := YES_OR_NO.fullmatch(text)) and not _quotes_the_word(record, passage, text, start):
-        word = said[1].lower()
+    if (yes_no := YES_OR_NO.fullmatch(text)) and not _quotes_the_word(record, passage, text, start):
+        word = yes_no[1].lower()
         return _with_evidence(Turn(id, question, NoSpan(word), (word,)), record, passage)
     label, moved, ambiguous = locate(passage, text, start)
     reference = passage[label.start : label.end] if isinstance(label, Span) else text
@@ -54,7 +54,7 @@ def _quotes_the_word(record: Any, passage: str, text: str, start: int | None) ->
     """An offset that points at the word "no" itself makes it a span, as in "She voted no"."""
     if start is None or type(record["answer"]) is bool or record.get("evidence"):
         return False
-    return any(place.start == start for place in places(passage, text))
+    return any(place.start == start for place in occurrences(passage, text))
 
 
 def _with_evidence(turn: Turn, record: Any, passage: str) -> Turn:

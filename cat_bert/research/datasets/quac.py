@@ -7,7 +7,7 @@ from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.core.tasks import QUAC_NO_ANSWER
 from cat_bert.errors import InputError, inside
 from cat_bert.research.datasets.fields import identifier, optional, required, rows_of
-from cat_bert.research.datasets.locating import Found, locate
+from cat_bert.research.datasets.locating import Alignment, locate
 
 NO_ANSWER = QUAC_NO_ANSWER
 
@@ -18,7 +18,7 @@ def parse(record: Any, number: int) -> Iterator[Dialogue]:
     for paragraph in required(record, "paragraphs", list) if official else [_official(record)]:
         id = identifier(paragraph, "id")
         with inside(f"dialogue {id}"):
-            # The featuriser appends the word itself, for every task alike.
+            # The featuriser appends the no-answer word itself, for every task alike.
             passage = required(paragraph, "context", str).removesuffix(f" {NO_ANSWER}")
             turns = tuple(_turn(qa, passage) for qa in required(paragraph, "qas", list))
         yield Dialogue(id, passage, turns)
@@ -28,9 +28,9 @@ def _turn(qa: Any, passage: str) -> Turn:
     answers = optional(qa, "answers", list) or []
     original = optional(qa, "orig_answer", dict) or (answers[0] if answers else None)
     if original is None:
-        found = Found(NoSpan.UNLABELLED)
+        found = Alignment(NoSpan.UNLABELLED)
     elif (text := _text(original)) == NO_ANSWER:
-        found = Found(NoSpan.UNANSWERABLE)
+        found = Alignment(NoSpan.UNANSWERABLE)
     else:
         found = locate(passage, text, required(original, "answer_start", int))
     return Turn(

@@ -1,4 +1,4 @@
-"""Opens a dataset file, tells which layout it has, and checks the dialogues in it."""
+"""Opens a dataset file, detects its layout, and checks the dialogues in it."""
 
 import logging
 from collections import Counter
@@ -23,37 +23,37 @@ logger = logging.getLogger(__name__)
 class Layout(NamedTuple):
     name: str
     parse: Callable[[Any, int], Iterable[Dialogue]]
-    as_own: Callable[[Dialogue], Dialogue] = lambda dialogue: dialogue
+    to_user_task: Callable[[Dialogue], Dialogue] = lambda dialogue: dialogue
 
 
 QUAC = Layout("QuAC", quac.parse, as_user_task.from_quac)
 COQA = Layout("CoQA", coqa.parse, as_user_task.from_coqa)
 SQUAD = Layout("SQuAD", squad.parse)
-OWN = Layout("cat-bert dialogue", own.parse)
+USER_DIALOGUES = Layout("cat-bert dialogue", own.parse)
 
 
 def read_dialogues(path: Path, layout: Layout) -> list[Dialogue]:
     """A user's own task takes a file of any layout."""
-    records, is_own = _records(path), layout is OWN
+    records, is_user_task = _records(path), layout is USER_DIALOGUES
     found = _layout_of(records[0][1]) if records else None
-    if is_own and records:
+    if is_user_task and records:
         # Of the layouts with paragraphs, only QuAC's can go unrecognised.
         has_paragraphs = isinstance(records[0][1], dict) and "paragraphs" in records[0][1]
-        layout = found or (QUAC if has_paragraphs else OWN)
+        layout = found or (QUAC if has_paragraphs else USER_DIALOGUES)
     elif found not in (None, layout):
         raise InputError(f"{path}: a {found.name} file, where a {layout.name} file is needed")
-    # The published files are taken as they are: their users cannot mend them.
+    # The official files are not validated, since users cannot fix them.
     published = path.is_file() and files.sha256(path) in {f.sha256 for f in OFFICIAL_FILES}
     dialogues = []
-    for number, (place, record) in enumerate(records, start=1):
-        with inside(f"{path}, {place}"):
+    for number, (location, record) in enumerate(records, start=1):
+        with inside(f"{path}, {location}"):
             if not isinstance(record, dict):
                 raise InputError(f"expected a JSON object in the {layout.name} format")
             for dialogue in layout.parse(record, number):
                 if not published:
                     _check(dialogue)
                 if dialogue.turns:
-                    dialogues.append(layout.as_own(dialogue) if is_own else dialogue)
+                    dialogues.append(layout.to_user_task(dialogue) if is_user_task else dialogue)
     if not dialogues:
         raise InputError(f"{path}: holds no questions")
     return dialogues
@@ -78,15 +78,15 @@ def warn_of_misaligned(path: Path, dialogues: list[Dialogue]) -> None:
     }
     for fault, found in faults.items():
         if found:
-            place = f"first at id {found[0][0]}, turn {found[0][1]}"
+            location = f"first at id {found[0][0]}, turn {found[0][1]}"
             if rows := [str(turn.row) for _, _, turn in found if turn.row]:
-                place = f"in row{'s' * (len(rows) > 1)} {', '.join(rows[:_MAX_ROWS_NAMED])}"
-                place += " and more" * (len(rows) > _MAX_ROWS_NAMED)
-            logger.warning("%s: %d answers %s, %s", path, len(found), fault, place)
+                location = f"in row{'s' * (len(rows) > 1)} {', '.join(rows[:_MAX_ROWS_NAMED])}"
+                location += " and more" * (len(rows) > _MAX_ROWS_NAMED)
+            logger.warning("%s: %d answers %s, %s", path, len(found), fault, location)
 
 
 def _records(path: Path) -> list[tuple[str, Any]]:
-    """The articles, stories or rows of a file, each with its place for error messages."""
+    """The articles, stories or rows of a file, each with its location for error messages."""
     if is_spreadsheet(path):
         return spreadsheet.records(path)
     values = files.read_json_values(path)
@@ -102,7 +102,7 @@ def _records(path: Path) -> list[tuple[str, Any]]:
 def _layout_of(record: Any) -> Layout | None:
     match record:
         case {"turns": _}:
-            return OWN
+            return USER_DIALOGUES
         case {"story": _}:
             return COQA
         case {"paragraphs": [{"qas": [{"is_impossible": _}, *_]}, *_]}:
@@ -119,11 +119,11 @@ def _layout_of(record: Any) -> Layout | None:
 
 
 def _check(dialogue: Dialogue) -> None:
-    place = dialogue.id
+    location = dialogue.id
     try:
         check_passage(dialogue.passage)
         for number, turn in enumerate(dialogue.turns, start=1):
-            place = f"{dialogue.id}, turn {number}"
+            location = f"{dialogue.id}, turn {number}"
             check_question(turn.question)
     except InputError as error:
-        raise InputError(f"id {place}: {error}") from None
+        raise InputError(f"id {location}: {error}") from None

@@ -6,7 +6,7 @@ from typing import Any
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import inside
 from cat_bert.research.datasets.fields import identifier, required, rows_of
-from cat_bert.research.datasets.locating import Found, locate
+from cat_bert.research.datasets.locating import Alignment, locate
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:
@@ -26,14 +26,12 @@ def _dialogue(record: Any, passage: str, article: str) -> Dialogue:
     with inside(f"question {id}"):
         answers = _answers(record)
         if record.get("is_impossible") is True or answers == []:
-            found, answers = Found(NoSpan.UNANSWERABLE), []
+            found, answers = Alignment(NoSpan.UNANSWERABLE), []
         elif answers is None:
-            found, answers = Found(NoSpan.UNLABELLED), []
+            found, answers = Alignment(NoSpan.UNLABELLED), []
         else:
-            text, start = (
-                required(answers[0], "text", str),
-                required(answers[0], "answer_start", int),
-            )
+            text = required(answers[0], "text", str)
+            start = required(answers[0], "answer_start", int)
             found = locate(passage, text, start)
         references = tuple(required(answer, "text", str) for answer in answers)
         question = required(record, "question", str).strip()
@@ -42,7 +40,7 @@ def _dialogue(record: Any, passage: str, article: str) -> Dialogue:
 
 
 def _answers(record: dict[str, Any]) -> list[Any] | None:
-    """Without those of empty text, which is how some tools write that there is no answer."""
+    """The answers, less any with empty text, which is how some tools write "no answer"."""
     if record.get("answers") is None:
         return None
     if isinstance(record["answers"], dict):

@@ -11,7 +11,7 @@ class Claim(NamedTuple):
     caveat: str = ""
 
 
-def _over(baseline: str, *recipes: str) -> tuple[tuple[str, str], ...]:
+def _against(baseline: str, *recipes: str) -> tuple[tuple[str, str], ...]:
     return tuple((recipe, baseline) for recipe in recipes)
 
 
@@ -19,12 +19,12 @@ CLAIMS = (
     Claim(
         "History helps",
         "history",
-        _over("no_history", "earlier_questions", "bert_hae", "paper_quac_only"),
+        _against("no_history", "earlier_questions", "bert_hae", "paper_quac_only"),
     ),
     Claim(
         "Other tasks help QuAC",
         "3",
-        _over("paper_quac_only", "paper_seq_squad2_coqa", "paper_mix", "paper_co"),
+        _against("paper_quac_only", "paper_seq_squad2_coqa", "paper_mix", "paper_co"),
     ),
     Claim(
         "Co beats Mix",
@@ -34,7 +34,7 @@ CLAIMS = (
     Claim(
         "Order matters in Seq: SQuAD first is better",
         "3",
-        _over("paper_seq_coqa_squad2", "paper_seq_squad2_coqa"),
+        _against("paper_seq_coqa_squad2", "paper_seq_squad2_coqa"),
     ),
     Claim(
         "SQuAD helps HEQ-D more than CoQA does",
@@ -45,8 +45,8 @@ CLAIMS = (
     Claim(
         "Layer attention helps",
         "4",
-        _over("paper_base_no_attention", "paper_base_12", "paper_co", "paper_base")
-        + _over(
+        _against("paper_base_no_attention", "paper_base_12", "paper_co", "paper_base")
+        + _against(
             "paper_wwm_no_attention", "paper_wwm_24", "paper_wwm_12", "paper_wwm", "paper_wwm_3"
         ),
         caveat="Only the rows with attention have stage 2, which also trains the output weights "
@@ -55,6 +55,6 @@ CLAIMS = (
     Claim(
         "Each extension helps",
         "poster",
-        _over("poster_bert", "poster_highway_lstm", "poster_classifier", "poster_ensemble"),
+        _against("poster_bert", "poster_highway_lstm", "poster_classifier", "poster_ensemble"),
     ),
 )

@@ -1,4 +1,4 @@
-"""The runs that fill a table, and which of them can take their first stage from another."""
+"""The runs that fill a table, and which of them can reuse another's first stage."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from cat_bert.core.storage.run_folder import DataHashes, RunFolder
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.protocols import identify
 from cat_bert.research.experiments.tables import Table
-from cat_bert.research.training.data_files import DataFiles, count_epochs
+from cat_bert.research.training.data_files import DataFiles, epochs_to_steps
 
 
 @dataclass(frozen=True)
@@ -18,29 +18,29 @@ class PlannedRun:
     config: RunConfig
     data: list[DataFiles]
     folder: RunFolder
-    lender: Path | None  # By this run's turn, that one has trained the same first stage.
+    lender: Path | None  # An earlier run with the same first stage, whose checkpoint is reused.
 
     @property
     def steps_done(self) -> int:
-        """Counting a borrowed stage."""
+        """The steps already trained, including a reused first stage."""
         if self.folder.metrics.exists():
             return self.config.total_steps
-        borrowed = self.config.stages[0].num_train_steps if self.lender else 0
-        return max(self.folder.checkpoint_steps(), default=borrowed)
+        reused = self.config.stages[0].num_train_steps if self.lender else 0
+        return max(self.folder.checkpoint_steps(), default=reused)
 
 
 def plan(
     configs: Sequence[tuple[str, RunConfig]], data: dict[str, DataFiles], root: Path
 ) -> list[PlannedRun]:
-    """A folder under `root` for each recipe and seed. Refuses any that holds another run."""
+    """A folder under `root` for each recipe and seed. Refuses any that contains a different run."""
     hashes = {task: source.hashes() for task, source in data.items()}
-    lenders = list(_trained_first_stages(root, hashes))
+    first_stages = list(_trained_first_stages(root, hashes))
     runs: list[PlannedRun] = []
     for recipe, config in configs:
         folder = RunFolder(root / recipe / f"seed-{config.seed}")
         sources = [data[task] for task in config.tasks]
         folder.check_usable()
-        config = count_epochs(config, sources, folder)
+        config = epochs_to_steps(config, sources, folder)
         if folder.holds_a_run():
             folder.check_same(config, {task: hashes[task] for task in config.tasks})
         else:
@@ -48,9 +48,11 @@ def plan(
         if any(run.config == config for run in runs):
             continue
         stage = _first_stage(config)
-        lender = next((path for s, path in lenders if s == stage and path != folder.path), None)
+        lender = next(
+            (path for s, path in first_stages if s == stage and path != folder.path), None
+        )
         if lender is None:
-            lenders.append((stage, folder.path))
+            first_stages.append((stage, folder.path))
         runs.append(PlannedRun(recipe, config, sources, folder, lender))
     return runs
 
@@ -70,7 +72,7 @@ def _run_folders(root: Path) -> Iterator[RunFolder]:
 
 
 def _check_present(sources: Sequence[DataFiles]) -> None:
-    """Now, and not hours later when the row's turn comes."""
+    """Checks that the data files exist now, and not hours later when their run starts."""
     for path in (path for source in sources for path in (source.train, source.dev)):
         if not path.is_file():
             raise InputError(f"{path}: no such file")
@@ -85,7 +87,7 @@ def _trained_first_stages(root: Path, hashes: DataHashes) -> Iterator[tuple[RunC
 
 
 def _first_stage(config: RunConfig) -> RunConfig:
-    """All that decides the weights at the end of the first stage."""
+    """`config` reduced to the settings that determine the weights after the first stage."""
     stage = config.stages[0]
     # In Seq, the tasks of later stages have no part in it.
     is_seq = config.shared_head and stage.policy.task_weights

@@ -1,4 +1,4 @@
-"""Tells from a run's settings alone which published rows it is, and under what protocol."""
+"""Matches a run's settings to published table rows, and lists its changes to their protocol."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ from cat_bert.config import RunConfig
 from cat_bert.research.experiments.tables import TABLES
 from cat_bert.research.recipes.sizes import SIZES
 
-# These leave a row the same experiment, and its scores comparable.
-_FREE = {"seed", "precision", "glove_file"}
-# These leave it the same row, comparable only with rows that were changed alike.
-_PROTOCOL = {
+# Settings that may differ between runs that are compared.
+_IGNORED_SETTINGS = {"seed", "precision", "glove_file"}
+# Settings that may differ from the published row's, but must match between runs that are compared.
+_PROTOCOL_SETTINGS = {
     *("backbone", "init_from", "learning_rate", "train_batch_size", "calibration_share"),
     *("max_seq_length", "doc_stride", "hidden_dropout", "attention_dropout"),
     *("calibrates_on_articles", "output_rate_multiplier"),
@@ -26,7 +26,7 @@ class Protocol(NamedTuple):
 
 
 def identify(config: RunConfig) -> dict[str, Protocol]:
-    """By recipe. It has several where a shallow backbone makes two rows one, and may have none."""
+    """The rows that `config` matches, by recipe. A shallow backbone can make it match several."""
     found = []
     for row in (row for table in TABLES.values() for row in table.rows):
         for size in SIZES:
@@ -39,21 +39,21 @@ def identify(config: RunConfig) -> dict[str, Protocol]:
 
 
 def _changes(config: RunConfig, expected: RunConfig) -> dict[str, Any] | None:
-    """None if it is another experiment altogether."""
+    """The protocol settings that differ from `expected`. None if any other setting does."""
     if len(config.stages) != len(expected.stages):
         return None
     changes = {}
-    steps, usual = (c.stages[0].num_train_steps for c in (config, expected))
-    if steps != usual and not config.epochs:
-        changes["steps"] = f"× {steps / usual:.3g}"
+    steps, expected_steps = (c.stages[0].num_train_steps for c in (config, expected))
+    if steps != expected_steps and not config.epochs:
+        changes["steps"] = f"× {steps / expected_steps:.3g}"
     expected = replace(expected.with_steps(steps), epochs=config.epochs and expected.epochs)
     if config.tasks[0] == expected.tasks[0] and set(config.tasks) == set(expected.tasks):
         expected = replace(expected, tasks=config.tasks)
     settings = expected.settings()
     for name, value in config.settings().items():
-        if value != settings[name] and name not in _FREE:
+        if value != settings[name] and name not in _IGNORED_SETTINGS:
             setting = name.rpartition(" ")[2]  # Without its stage.
-            if setting not in _PROTOCOL:
+            if setting not in _PROTOCOL_SETTINGS:
                 return None
             changes[setting] = value
     return changes

@@ -1,7 +1,7 @@
-"""The paper's Tables 1 and 2, which take no training."""
+"""The figures published in the paper's Tables 1 and 2, which need no training run."""
 
-# Questions, dialogues, questions a dialogue, words a question, an answer and a passage, and the
-# percentage unanswerable. The paper cuts SQuAD's 130,319 short.
+# Questions, dialogues, questions per dialogue, words per question, per answer and per passage, and
+# the percentage unanswerable. The paper truncates SQuAD's 130,319.
 TABLE_1 = {
     ("quac", "train"): (83_568, 11_567, 7.2, 6.5, 15.1, 397, 20.2),
     ("quac", "dev"): (7354, 1000, 7.4, 6.5, 12.3, 440, 20.2),

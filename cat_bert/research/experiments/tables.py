@@ -20,7 +20,7 @@ class Row(NamedTuple):
         return RECIPES[self.recipe]().backbone in LARGE_BACKBONES
 
     def config(self, size: str) -> RunConfig | None:
-        """None if scaling down would take away what sets the row apart."""
+        """The row's config at `size`. None if scaling down would remove what distinguishes it."""
         config = RECIPES[self.recipe]()
         if size != "paper" and (self.is_large or config.attention_layers > 6):
             return None

@@ -17,19 +17,19 @@ from cat_bert.research.exporting import int8, text_signature
 def write_export(
     bundle: Bundle, path: Path, as_int8: bool = False, with_text: bool = False
 ) -> None:
-    """`path` must be new or an empty folder. It appears whole or not at all."""
+    """`path` must be new or an empty folder. It is written atomically."""
     if with_text:
         text_signature.check_supported(bundle.spec)
     bundle = merged(bundle)
     with writing.staged(path, tf.errors.OpError) as folder:
         folder.mkdir()
         if as_int8:
-            is_ours = bundle.spec.is_cat_bert
-            content = litert_file(bundle, as_int8=True) if is_ours else int8.convert(bundle)
+            is_cat_bert = bundle.spec.is_cat_bert
+            content = litert_file(bundle, as_int8=True) if is_cat_bert else int8.convert(bundle)
             (folder / exports.LITERT).write_bytes(content)
         else:
             _save_model(bundle, folder, with_text)
-        exports.describe(folder, bundle, "int8" if as_int8 else "saved_model")
+        exports.write_metadata(folder, bundle, "int8" if as_int8 else "saved_model")
 
 
 def _save_model(bundle: Bundle, folder: Path, with_text: bool) -> None:

@@ -13,7 +13,7 @@ from cat_bert.core.storage.bundle import Bundle
 
 
 def convert(bundle: Bundle) -> bytes:
-    """Weights become int8. Activations are quantised as they come, so no sample data is needed."""
+    """Dynamic-range quantisation: int8 weights, with no calibration data needed."""
     model = build_network(bundle.spec, bundle.weights)
     logits_by_task = window_function(model, bundle.spec.tasks, "fp32", aligned=False)
 

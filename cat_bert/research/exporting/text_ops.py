@@ -1,4 +1,4 @@
-"""What `Reader` does to text in Python, in TensorFlow's own operations. Offsets are code points."""
+"""`Reader`'s text processing, reimplemented in TensorFlow ops. Offsets are code points."""
 
 import functools
 import sys
@@ -16,14 +16,14 @@ _LETTER, _MARK, _INVISIBLE, _OTHER, _SPACE = b"lmio "
 
 class Text(NamedTuple):
     characters: tf.Tensor
-    ids: tf.Tensor  # Of its wordpieces, which begin at `starts` and stop at `ends`.
+    ids: tf.Tensor  # Token ids. `starts` and `ends` are their character offsets.
     starts: tf.Tensor
     ends: tf.Tensor
 
 
 @functools.cache
 def _character_tables() -> tuple[np.ndarray, np.ndarray]:
-    """Python's own view of every character, so that the graph cannot disagree with it."""
+    """Every code point's class, from Python's Unicode data, so that both sides agree."""
     characters = [chr(code) for code in range(sys.maxunicode + 1)]
     kinds = np.frombuffer("".join(map(kind_of, characters)).encode(), np.uint8)
     return kinds, np.array([character.isalpha() for character in characters])
@@ -33,12 +33,12 @@ def require(condition: tf.Tensor, message: str) -> None:
     tf.debugging.Assert(tf.reduce_all(condition), [message])
 
 
-def places(mask: tf.Tensor) -> tf.Tensor:
+def indices_of(mask: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.where(mask)[:, 0], tf.int32)
 
 
 class TextOps:
-    """Make it inside the function that uses it, which then holds its tables."""
+    """Create it inside the `tf.function` that uses it, so that the graph captures its tables."""
 
     def __init__(self, tokenizer: TfWordPieces) -> None:
         self._tokenizer = tokenizer
@@ -47,7 +47,7 @@ class TextOps:
     def tokenize(self, text: tf.Tensor) -> Text:
         """As `Tokenizer.tokenize`."""
         characters = tf.strings.unicode_decode(text, "UTF-8")
-        kept = places(tf.gather(self._kinds, characters) != _INVISIBLE)
+        kept = indices_of(tf.gather(self._kinds, characters) != _INVISIBLE)
         visible = tf.strings.unicode_encode(tf.gather(characters, kept), "UTF-8")
         ids, starts, ends, _, origins, _ = self._tokenizer.graph(visible[None])
         _, first_bytes = tf.strings.unicode_decode_with_offsets(visible, "UTF-8")
@@ -55,33 +55,34 @@ class TextOps:
         last = tf.maximum(ends - 1, starts)
         return Text(characters, ids, tf.gather(kept, starts), tf.gather(kept, last) + 1)
 
-    def check(self, name: str, text: Text, max_characters: int, max_lost: float) -> None:
-        """As `check_passage`, `check_question` and `check_spelling`."""
+    def check(self, name: str, text: Text, max_characters: int, max_unknown_share: float) -> None:
+        """As `check_passage`, `check_question` and `check_unknown_share`."""
         characters, size = text.characters, tf.size(text.characters)
         require(tf.reduce_any(tf.gather(self._kinds, characters) != _SPACE), f"the {name} is empty")
         require(size <= max_characters, f"the {name} has over {max_characters:,} characters")
-        unknown = places(text.ids == self._tokenizer.unknown)
+        unknown = indices_of(text.ids == self._tokenizer.unknown)
         at = tf.ragged.range(tf.gather(text.starts, unknown), tf.gather(text.ends, unknown)).values
         is_letter = tf.gather(self._is_letter, characters)
-        lost, total = (
+        unknown_count, total = (
             tf.math.count_nonzero(x, dtype=tf.float64)
             for x in (tf.gather(is_letter & (characters > 127), at), is_letter)
         )
         require(
-            (lost < tf.minimum(total, spelling.FEW_LETTERS)) | (lost <= max_lost * total),
+            (unknown_count < tf.minimum(total, spelling.MIN_UNKNOWN_LETTERS))
+            | (unknown_count <= max_unknown_share * total),
             f"the model's vocabulary cannot spell the {name}",
         )
 
     def words(self, text: Text) -> tuple[tf.Tensor, tf.Tensor]:
         """The starts and ends of `Words`."""
         kinds = tf.cast(tf.gather(self._kinds, text.characters), tf.int32)
-        at = places(kinds != _INVISIBLE)
+        at = indices_of(kinds != _INVISIBLE)
         kinds = tf.gather(kinds, at)
-        # A mark belongs to the character before it, and with none it counts as a letter.
+        # A combining mark belongs to the character before it, and with none it counts as a letter.
         after_space = tf.concat([[_SPACE], kinds], 0)[:-1] == _SPACE
         kinds = tf.where((kinds == _MARK) & after_space, _LETTER, kinds)
-        bases = tf.concat([[_SPACE], tf.gather(kinds, places(kinds != _MARK))], 0)
+        bases = tf.concat([[_SPACE], tf.gather(kinds, indices_of(kinds != _MARK))], 0)
         before = tf.gather(bases, tf.cumsum(tf.cast(kinds != _MARK, tf.int32), exclusive=True))
         begins = (kinds == _OTHER) | ((kinds == _LETTER) & (before != _LETTER))
         ends = (kinds != _SPACE) & tf.concat([begins | (kinds == _SPACE), [True]], 0)[1:]
-        return tf.gather(at, places(begins)), tf.gather(at, places(ends)) + 1
+        return tf.gather(at, indices_of(begins)), tf.gather(at, indices_of(ends)) + 1

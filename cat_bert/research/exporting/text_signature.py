@@ -1,7 +1,7 @@
 """The `answer` signature: text in and an answer out, for a server that has no `cat_bert`.
 
-It says again in TensorFlow what `Featurizer`, `SpanCollector` and `NBest` say in Python, for
-the paper's settings only. A property-based test holds it to `Reader`.
+It reimplements `Featurizer`, `SpanCollector` and `NBest` in TensorFlow, for the paper's settings
+only. A property-based test checks it against `Reader`.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ from cat_bert.core.tasks import task_in
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
 from cat_bert.core.validation import MAX_PASSAGE_CHARACTERS, MAX_QUESTION_CHARACTERS
 from cat_bert.errors import InputError
-from cat_bert.research.exporting.text_ops import Text, TextOps, places, require
+from cat_bert.research.exporting.text_ops import Text, TextOps, indices_of, require
 
 NAME = "answer"
 _INPUTS = [
@@ -34,7 +34,7 @@ _OUTPUTS = {
     "end": tf.int32,
     "score": tf.float32,
 }
-# Listed by what it does implement, so that a setting added later is refused until it is too.
+# An allowlist, so that a setting added later is refused until it is implemented here too.
 _IMPLEMENTED = {
     *("max_seq_length", "doc_stride", "max_query_length", "history_questions", "history_turns"),
     *("no_answer", "one_window_per_question", "excerpts", "literal_labels"),
@@ -57,7 +57,7 @@ def check_supported(spec: ModelSpec) -> None:
 
 
 def answer_signature(model: Network, vocabulary: list[str]) -> Any:
-    """For the target task's head."""
+    """Traces the signature, for the target task's head."""
     spec, tokenizer = model.spec, TfWordPieces(vocabulary, model.spec.lower_case)
     featurizer = Featurizer(tokenizer, spec.features, task_in(spec, spec.tasks[0]))
 
@@ -82,7 +82,7 @@ class _Graph:
         self._model, self._featurizer, self._text = model, featurizer, text
         self._spec, self._config, self._task = model.spec, model.spec.features, model.spec.tasks[0]
         tokenizer = featurizer.tokenizer
-        self._cls, self._sep, self._word = (
+        self._cls, self._sep, self._no_answer_ids = (
             tf.constant(ids, tf.int32)
             for ids in (tokenizer.cls, tokenizer.sep, featurizer.no_answer_ids)
         )
@@ -91,29 +91,29 @@ class _Graph:
         self, passage: tf.Tensor, question: tf.Tensor, *history: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         text, asked = self._text.tokenize(passage), self._text.tokenize(question)
-        self._text.check("passage", text, MAX_PASSAGE_CHARACTERS, spelling.PASSAGE_LIMIT)
-        self._text.check("question", asked, MAX_QUESTION_CHARACTERS, spelling.QUESTION_LIMIT)
-        longest = self._featurizer.longest_question
-        require(tf.size(asked.ids) <= longest, f"the question is over {longest} pieces long")
-        newest_first = places(history[0] != "")[::-1]
+        self._text.check("passage", text, MAX_PASSAGE_CHARACTERS, spelling.MAX_PASSAGE_SHARE)
+        self._text.check("question", asked, MAX_QUESTION_CHARACTERS, spelling.MAX_QUESTION_SHARE)
+        max_length = self._featurizer.max_question_length
+        require(tf.size(asked.ids) <= max_length, f"the question is over {max_length} tokens long")
+        newest_first = indices_of(history[0] != "")[::-1]
         earlier, starts, ends = (tf.gather(column, newest_first) for column in history)
         is_span = (starts >= 0) & (starts < ends) & (ends <= tf.size(text.characters))
         require(is_span | ((starts == -1) & (ends == -1)), "an earlier answer is no span, nor -1")
-        prefix = self._prefix(asked.ids[:longest], earlier[: self._config.history_questions])
+        prefix = self._prefix(asked.ids[:max_length], earlier[: self._config.history_questions])
         turns = self._config.history_turns
         return self._choose(text, *self._read(text, prefix, starts[:turns], ends[:turns]))
 
     def _prefix(self, question: tf.Tensor, earlier: tf.Tensor) -> tf.Tensor:
-        def add(turn: tf.Tensor, room: tf.Tensor, prefix: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        def add(turn: tf.Tensor, budget: tf.Tensor, prefix: tf.Tensor) -> tuple[tf.Tensor, ...]:
             ids = self._text.tokenize(earlier[turn]).ids
-            prefix = tf.concat([prefix, ids[:room], self._sep], 0)
-            return turn + 1, room - tf.maximum(tf.size(ids), 1), prefix
+            prefix = tf.concat([prefix, ids[:budget], self._sep], 0)
+            return turn + 1, budget - tf.maximum(tf.size(ids), 1), prefix
 
-        room = self._featurizer.room - tf.maximum(tf.size(question), 1)
+        budget = self._featurizer.query_budget - tf.maximum(tf.size(question), 1)
         return tf.while_loop(
-            lambda turn, room, _: (turn < tf.size(earlier)) & (room > 0),
+            lambda turn, budget, _: (turn < tf.size(earlier)) & (budget > 0),
             add,
-            (tf.constant(0), room, tf.concat([self._cls, question, self._sep], 0)),
+            (tf.constant(0), budget, tf.concat([self._cls, question, self._sep], 0)),
             (tf.TensorShape([]), tf.TensorShape([]), tf.TensorShape([None])),
         )[2]
 
@@ -122,26 +122,26 @@ class _Graph:
     ) -> tuple[tf.Tensor, ...]:
         """Every window's candidates and its no-answer logit, as in `TurnWindows`."""
         config, count, offset = self._config, tf.size(text.ids), tf.size(prefix)
-        # The answers that hold each piece, and last, those that the no-answer word stands for.
-        holds = (text.ends[:, None] > starts) & (text.starts[:, None] < ends)  # [pieces, turns]
-        holds = tf.concat([holds, [starts < 0]], 0)
+        # Which earlier answers contain each token. The extra last row is for the no-answer word.
+        contains = (text.ends[:, None] > starts) & (text.starts[:, None] < ends)  # [tokens, turns]
+        contains = tf.concat([contains, [starts < 0]], 0)
         never = MAX_HISTORY_TURNS + 1
-        latest = tf.reduce_min(tf.where(holds, tf.range(tf.size(starts)) + 1, never), 1)
-        marks = tf.where(latest < never, latest, 0)
+        latest = tf.reduce_min(tf.where(contains, tf.range(tf.size(starts)) + 1, never), 1)
+        turn_ids = tf.where(latest < never, latest, 0)
 
-        room, after = config.max_seq_length - offset - 1, tf.size(self._word)
+        budget, after = config.max_seq_length - offset - 1, tf.size(self._no_answer_ids)
         if config.no_answer == "every_window":
-            room, after = room - after, 0
-        step = tf.where(config.doc_stride < room, config.doc_stride, tf.maximum(room // 2, 1))
-        firsts = tf.range(0, tf.maximum(count + after - room, 0) + step, step)
+            budget, after = budget - after, 0
+        step = tf.where(config.doc_stride < budget, config.doc_stride, tf.maximum(budget // 2, 1))
+        window_starts = tf.range(0, tf.maximum(count + after - budget, 0) + step, step)
 
         def window(first: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            can_abstain = (first == firsts[-1]) | (config.no_answer != "passage_end")
-            word = self._word[: tf.where(can_abstain, tf.size(self._word), 0)]
+            can_abstain = (first == window_starts[-1]) | (config.no_answer != "passage_end")
+            word = self._no_answer_ids[: tf.where(can_abstain, tf.size(self._no_answer_ids), 0)]
             first = tf.minimum(first, count)
             size = tf.minimum(count - first, config.max_seq_length - offset - tf.size(word) - 1)
             ids = tf.concat([prefix, text.ids[first : first + size], word, self._sep], 0)
-            history = [prefix * 0, marks[first : first + size], word * 0 + marks[-1], [0]]
+            history = [prefix * 0, turn_ids[first : first + size], word * 0 + turn_ids[-1], [0]]
             inputs = {
                 "input_word_ids": ids,
                 "input_type_ids": tf.cast(tf.range(tf.size(ids)) >= offset, tf.int32),
@@ -157,22 +157,22 @@ class _Graph:
 
         types = (tf.float32, tf.int32, tf.float32)
         logits, spans, no_answer = tf.map_fn(
-            window, firsts, parallel_iterations=1, fn_output_signature=types
+            window, window_starts, parallel_iterations=1, fn_output_signature=types
         )
         return tf.reshape(logits, [-1]), tf.reshape(spans, [-1, 2]), tf.reduce_min(no_answer)
 
     def _spans(self, start: tf.Tensor, end: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """As `SpanCollector.add`, but always as many: one that is not allowed scores -inf."""
+        """As `SpanCollector.add`, but with a fixed output size: invalid spans score -inf."""
         n = self._spec.n_best_size
         start, end = (tf.pad(x, [[0, n]], constant_values=-np.inf) for x in (start, end))
         best_starts, best_ends = (tf.math.top_k(x, n).indices for x in (start, end))
         first, last = tf.repeat(best_starts, n), tf.tile(best_ends, [n])
-        allowed = (first <= last) & (last - first < self._spec.longest_answer(self._task))
+        allowed = (first <= last) & (last - first < self._spec.max_answer_tokens(self._task))
         logits = tf.where(allowed, tf.gather(start, first) + tf.gather(end, last), -np.inf)
         alone = best_starts[0]
-        last_resort = tf.where(tf.reduce_any(logits > -np.inf), -np.inf, start[alone] + end[alone])
+        fallback = tf.where(tf.reduce_any(logits > -np.inf), -np.inf, start[alone] + end[alone])
         spans = tf.concat([tf.stack([first, last], 1), [[alone, alone]]], 0)
-        return tf.concat([logits, [last_resort]], 0), spans
+        return tf.concat([logits, [fallback]], 0), spans
 
     def _choose(
         self, text: Text, logits: tf.Tensor, spans: tf.Tensor, no_answer: tf.Tensor
@@ -183,7 +183,7 @@ class _Graph:
         word_starts, word_ends = self._text.words(text)
         first = tf.searchsorted(word_ends, tf.gather(text.starts, spans[:, 0]), "right")
         last = tf.searchsorted(word_starts, tf.gather(text.ends, spans[:, 1]), "left") - 1
-        kept = places(first <= last)
+        kept = indices_of(first <= last)
         starts = tf.gather(word_starts, tf.gather(first, kept))
         ends = tf.gather(word_ends, tf.gather(last, kept))
 
@@ -218,7 +218,7 @@ class _Graph:
 def _substrings(text: tf.Tensor, starts: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
     # Given one text and many places, `substr` first copies the text for each place.
     return tf.map_fn(
-        lambda place: tf.strings.substr(text, *place),
+        lambda location: tf.strings.substr(text, *location),
         (starts, sizes),
         fn_output_signature=tf.string,
     )

@@ -1,4 +1,4 @@
-"""Beyond the paper: the best reader we have for two cores, and the same for a GPU."""
+"""Beyond the paper: the best recipe for two CPU cores, and its counterpart for a GPU."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +22,7 @@ _FEATURES = FeatureConfig(
 
 
 def _stage(tasks: Tasks, steps: int, rate: float, target: float, quac: float) -> Stage:
-    """The backbone has already learnt SQuAD 2.0, so that task only needs not to be forgotten."""
+    """The backbone is already fine-tuned on SQuAD 2.0, so a low weight prevents forgetting it."""
     weights = {task: {"quac": quac, "squad2": 1.0}.get(task, target) for task in tasks}
     return Stage(steps, rate, ("encoder", "attention", "output"), TaskPolicy(weights))
 
@@ -32,7 +32,8 @@ def best_cpu(tasks: Tasks = _TASKS) -> RunConfig:
     return RunConfig(
         backbone="deepset/roberta-base-squad2",
         tasks=tasks,
-        # Each ends with a model that can be used. QuAC's windows cost the most, so most come last.
+        # Each stage ends with a model that can be used. QuAC's windows cost the most, so most come
+        # last.
         stages=(
             _stage(tasks, 600, 5e-4, target=15.0, quac=4.0),
             _stage(tasks, 300, 4e-4, target=15.0, quac=4.0),

@@ -1,4 +1,4 @@
-"""A recipe for training on from a model, which must not lose what that model has learnt."""
+"""Adapts a recipe to warm-start from a trained model, keeping that model's features and heads."""
 
 from dataclasses import replace
 
@@ -6,31 +6,32 @@ from cat_bert.config import ModelSpec, RunConfig
 
 
 def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> RunConfig:
-    """The source's input, class layer and layer attention, on the recipe's schedule.
+    """Combines the source's features, class layer and layer attention with the recipe's schedule.
 
     If the run `trains` at all, the recipe may add to the source, but never takes away.
     """
     if recipe.uses_word_vectors != source.uses_word_vectors:
-        return recipe  # They share no weights, which loading the source will say.
+        return recipe  # They share no weights, which loading the source reports.
     # A recipe names another architecture than the default only in order to train it.
-    built_like = recipe if trains and not recipe.is_cat_bert else source
+    architecture_from = recipe if trains and not recipe.is_cat_bert else source
     wanted, features = recipe.features, source.features
     features = replace(features, one_window_per_question=wanted.one_window_per_question)
     if trains:
         features = replace(
             features,
             history_distances=features.history_distances or wanted.history_distances,
-            full_labels=(features.full_labels or wanted.full_labels) and built_like.is_cat_bert,
+            full_labels=(features.full_labels or wanted.full_labels)
+            and architecture_from.is_cat_bert,
         )
     stages = recipe.stages
-    if source.attention_layers:  # Its heads read through their attention, so it stays on.
+    if source.attention_layers:  # Its heads were trained with layer attention, so keep it on.
         stages = tuple(
-            stage if stage.attends else replace(stage, trains=(*stage.trains, "attention"))
+            stage if stage.trains_attention else replace(stage, trains=(*stage.trains, "attention"))
             for stage in stages
         )
     return replace(
         recipe,
-        architecture=built_like.architecture,
+        architecture=architecture_from.architecture,
         features=features,
         stages=stages,
         attention_layers=source.attention_layers or recipe.attention_layers * trains,

@@ -1,4 +1,4 @@
-"""Recipes of our own, for a CPU. They depart from the paper."""
+"""Recipes sized for a CPU. They depart from the paper."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -43,7 +43,7 @@ def few_shot(tasks: Tasks = ALL_TASKS) -> RunConfig:
         history_rate_multiplier=2.0,
         calibration_share=0.2,
         adapter_rank=16,
-        min_calibration_questions=20,  # A threshold that is fitted to fewer does harm.
+        min_calibration_questions=20,  # A threshold that is fitted on fewer overfits.
         scores_before_training=True,
     )
 

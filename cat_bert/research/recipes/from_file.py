@@ -12,7 +12,7 @@ from cat_bert.errors import InputError, inside
 
 
 def read_recipe(path: Path, tasks: tuple[str, ...] | None) -> RunConfig:
-    """For `tasks`, or else its own. Its steps stay as the file has them."""
+    """Reads a recipe, with `tasks` in place of the file's if given. Steps are not rescaled."""
     stored = files.read_json_object(path)
     if "format" in stored:
         config = formats.RUN.read(path, RunRecord).config
@@ -25,7 +25,7 @@ def read_recipe(path: Path, tasks: tuple[str, ...] | None) -> RunConfig:
 
 
 def _check(config: RunConfig) -> None:
-    """What no flag can get wrong, and a file can."""
+    """Validates the settings that only a file, and no flag, can get wrong."""
     if not config.tasks or len(set(config.tasks)) < len(config.tasks):
         raise InputError("tasks: name each task once")
     if config.precision not in PRECISIONS:
@@ -41,7 +41,7 @@ def _check(config: RunConfig) -> None:
     for number, stage in enumerate(config.stages):
         if not stage.trains:
             raise InputError(f"stages.{number}.trains: names nothing to train")
-        if stage.attends and not config.attention_layers:
+        if stage.trains_attention and not config.attention_layers:
             raise InputError(f"stages.{number}.trains: has attention, but attention_layers is 0")
         if stage.member != "reader" and not config.has_two_encoders:
             raise InputError(f"stages.{number}.member: only an ensemble has a classifier")

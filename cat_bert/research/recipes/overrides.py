@@ -1,4 +1,4 @@
-"""A recipe under a user's changes."""
+"""Applies a user's overrides to a recipe."""
 
 import dataclasses
 from dataclasses import dataclass, replace
@@ -8,8 +8,8 @@ from cat_bert.config import RunConfig, Stage, TaskPolicy
 from cat_bert.errors import InputError
 
 T = TypeVar("T")
-# An adapter starts at zero, and needs about this much more rate than the weights beside it.
-_ADAPTER_RATE = 10
+# An adapter starts at zero, and needs about this multiple of full fine-tuning's learning rate.
+_ADAPTER_RATE_MULTIPLIER = 10
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class Overrides:
             raise InputError(f"`dropout` must be from 0 to 0.9, not {self.dropout}")
 
     def apply(self, recipe: RunConfig) -> RunConfig:
-        """Applying them to their own result changes nothing, which is how a resume checks them."""
+        """The overridden recipe. Idempotent, which is how a resumed run checks its flags."""
         if self.glove_file and (not recipe.uses_word_vectors or self.init_from):
             raise InputError("`glove_file` is for `recipe`=bidaf, without `init_from`")
-        config = self._over(recipe)
+        config = self._override(recipe)
         if self.backbone is not None:
             config = replace(config, init_from=None)
         if self.calibration_share is not None:
@@ -57,21 +57,21 @@ class Overrides:
             config = replace(config, hidden_dropout=self.dropout, attention_dropout=self.dropout)
         if self.num_train_steps is not None:
             config = replace(config.with_steps(self.num_train_steps), epochs=None)
-        if config.attention_layers and not any(stage.attends for stage in config.stages):
+        if config.attention_layers and not any(stage.trains_attention for stage in config.stages):
             raise InputError("`attention_layers`: the recipe has no stage that trains attention")
-        speed = _ADAPTER_RATE ** (bool(config.adapter_rank) - bool(recipe.adapter_rank))
+        scale = _ADAPTER_RATE_MULTIPLIER ** (bool(config.adapter_rank) - bool(recipe.adapter_rank))
         stages = [
-            self._encoder_stage(stage, config, speed) if "encoder" in stage.trains else stage
+            self._encoder_stage(stage, config, scale) if "encoder" in stage.trains else stage
             for stage in config.stages
             if "encoder" in stage.trains
             or config.attention_layers
-            or not (stage.attends or self.attention_layers == 0)
+            or not (stage.trains_attention or self.attention_layers == 0)
         ]
-        return replace(config, features=self._over(config.features), stages=tuple(stages))
+        return replace(config, features=self._override(config.features), stages=tuple(stages))
 
-    def _encoder_stage(self, stage: Stage, config: RunConfig, speed: float) -> Stage:
+    def _encoder_stage(self, stage: Stage, config: RunConfig, scale: float) -> Stage:
         frozen = {"output": self.freeze_output_layers, "attention": not config.attention_layers}
-        rate = stage.learning_rate * speed if self.learning_rate is None else self.learning_rate
+        rate = stage.learning_rate * scale if self.learning_rate is None else self.learning_rate
         return replace(
             stage,
             learning_rate=rate,
@@ -83,12 +83,12 @@ class Overrides:
         if self.task_weights is not None and sorted(self.task_weights) != sorted(config.tasks):
             example = ",".join(f"{task}=1" for task in config.tasks)
             raise InputError(f"`task_weights`: give each task one weight, as in {example}")
-        changed = self._over(policy)
+        changed = self._override(policy)
         if changed != policy and config.shared_head and policy.task_weights:
             raise InputError("the recipe trains one task at a time, and takes no task policy")
         return changed
 
-    def _over(self, settings: T) -> T:
-        same: Any = settings
-        values = {f.name: getattr(self, f.name, None) for f in dataclasses.fields(same)}
-        return replace(same, **{name: v for name, v in values.items() if v is not None})
+    def _override(self, settings: T) -> T:
+        instance: Any = settings
+        values = {f.name: getattr(self, f.name, None) for f in dataclasses.fields(instance)}
+        return replace(instance, **{name: v for name, v in values.items() if v is not None})

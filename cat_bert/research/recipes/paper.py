@@ -23,8 +23,8 @@ def algorithm_1(steps: int, learning_rate: float) -> tuple[Stage, ...]:
     )
 
 
-def _over(layers: int, config: RunConfig) -> RunConfig:
-    """With attention over the last `layers`. With none there is no stage 2."""
+def _with_attention(layers: int, config: RunConfig) -> RunConfig:
+    """`config` with attention over the last `layers`. With 0, there is no stage 2."""
     return replace(config, attention_layers=layers, stages=config.stages[: 2 if layers else 1])
 
 
@@ -36,17 +36,17 @@ def paper_base(tasks: Tasks = ALL_TASKS) -> RunConfig:
 
 def paper_base_12(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 4's CAT-BERT-12."""
-    return _over(12, paper_base(tasks))
+    return _with_attention(12, paper_base(tasks))
 
 
 def paper_base_no_attention(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 4's CAT-BERT without attention: stage 1 alone."""
-    return _over(0, paper_base(tasks))
+    return _with_attention(0, paper_base(tasks))
 
 
 def attention_control(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Our control for Table 4: stage 2, with only the last layer to attend over."""
-    return _over(1, paper_base(tasks))
+    return _with_attention(1, paper_base(tasks))
 
 
 def paper_quac_only(tasks: Tasks = ("quac",)) -> RunConfig:
@@ -94,7 +94,7 @@ def paper_mix_squad2(tasks: Tasks = ("quac", "squad2")) -> RunConfig:
 
 def paper_co(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 3's Co, which is Table 4's CAT-BERT-6: a head for each of the three tasks."""
-    return _over(6, paper_base(tasks))
+    return _with_attention(6, paper_base(tasks))
 
 
 def paper_co_coqa(tasks: Tasks = ("quac", "coqa")) -> RunConfig:
@@ -120,22 +120,22 @@ def paper_wwm(tasks: Tasks = ALL_TASKS) -> RunConfig:
 
 def paper_wwm_24(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 4's CAT-BERT-WWM-24."""
-    return _over(24, paper_wwm(tasks))
+    return _with_attention(24, paper_wwm(tasks))
 
 
 def paper_wwm_12(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 4's CAT-BERT-WWM-12."""
-    return _over(12, paper_wwm(tasks))
+    return _with_attention(12, paper_wwm(tasks))
 
 
 def paper_wwm_3(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 4's CAT-BERT-WWM-3."""
-    return _over(3, paper_wwm(tasks))
+    return _with_attention(3, paper_wwm(tasks))
 
 
 def paper_wwm_no_attention(tasks: Tasks = ALL_TASKS) -> RunConfig:
     """Table 3's Co-W, which is Table 4's CAT-BERT-WWM without attention."""
-    return _over(0, paper_wwm(tasks))
+    return _with_attention(0, paper_wwm(tasks))
 
 
 def _with_history(tasks: Tasks, **history: int) -> RunConfig:

@@ -8,7 +8,7 @@ from cat_bert.research.recipes.paper import BERT_BASE, Tasks
 
 # Epochs become steps when a run starts. Until then they count the full SQuAD 2.0's questions.
 _QUESTIONS = 130_319
-_FASTER_OUTPUT = 10.0
+_OUTPUT_RATE_MULTIPLIER = 10.0
 _FEATURES = FeatureConfig(384, history_questions=0, history_turns=0, no_answer="cls")
 
 
@@ -51,7 +51,7 @@ def poster_highway_lstm(tasks: Tasks = ("squad2",)) -> RunConfig:
 
 def rate_control(tasks: Tasks = ("squad2",)) -> RunConfig:
     """Our control for extension 1: plain BERT, at that extension's faster output rate."""
-    return replace(poster_bert(tasks), output_rate_multiplier=_FASTER_OUTPUT)
+    return replace(poster_bert(tasks), output_rate_multiplier=_OUTPUT_RATE_MULTIPLIER)
 
 
 def poster_classifier(tasks: Tasks = ("squad2",)) -> RunConfig:
@@ -68,11 +68,11 @@ def poster_ensemble(tasks: Tasks = ("squad2",)) -> RunConfig:
 
 
 def for_less_data(config: RunConfig) -> RunConfig:
-    """Help for the systems whose layers start from random numbers, at the CPU's sizes."""
+    """Adjusts the systems with randomly initialised layers to train on little data."""
     if config.architecture == "bidaf":
         return replace(config, features=replace(config.features, word_matches=True))
     if config.architecture == "highway_lstm":
-        return replace(config, output_rate_multiplier=_FASTER_OUTPUT)
+        return replace(config, output_rate_multiplier=_OUTPUT_RATE_MULTIPLIER)
     return config
 
 

@@ -1,4 +1,4 @@
-"""Labelled windows to train on, and a count of what is left out."""
+"""Builds labelled training windows, and counts the questions and windows that it drops."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Query, Span, Turn
 from cat_bert.core.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
-from cat_bert.core.features.spelling import lost_letters
+from cat_bert.core.features.spelling import count_unknown_letters
 from cat_bert.core.features.targets import Target
 from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.errors import InputError
@@ -16,8 +16,8 @@ from cat_bert.research.records.excerpts import excerpts_of, mean_answer_length
 
 Example = dict[str, np.ndarray]
 
-_DIALOGUES_AT_ONCE = 256
-_NO_POSITIONS = (-1, -1)  # The span layer learns nothing from such a window.
+_DIALOGUES_PER_BATCH = 256
+_NO_POSITIONS = (-1, -1)  # A window with these positions has no span loss.
 
 
 class ExampleBuilder:
@@ -26,19 +26,21 @@ class ExampleBuilder:
         self.dropped_questions: Counter[str] = Counter()
         self.dropped_windows: Counter[str] = Counter()
         self.questions_cut = 0
-        self.letters = np.zeros(2, int)  # Of the passages: those lost to [UNK], and all.
+        self.letters = np.zeros(2, int)  # The passages' letters: those in [UNK] tokens, and all.
 
     def examples(self, dialogues: Sequence[Dialogue]) -> Iterator[list[Example]]:
         """The examples of each dialogue in turn."""
-        for first in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
-            chunk = dialogues[first : first + _DIALOGUES_AT_ONCE]
-            tokens = self._featurizer.tokenizer.tokenize(t for d in chunk for t in d.texts())
-            for dialogue in chunk:
+        for first in range(0, len(dialogues), _DIALOGUES_PER_BATCH):
+            batch = dialogues[first : first + _DIALOGUES_PER_BATCH]
+            tokens = self._featurizer.tokenizer.tokenize(t for d in batch for t in d.texts())
+            for dialogue in batch:
                 yield list(self._of_dialogue(dialogue, tokens))
 
     def _of_dialogue(self, dialogue: Dialogue, tokens: dict[str, Tokens]) -> Iterator[Example]:
         featurizer, passage = self._featurizer, dialogue.passage
-        self.letters += lost_letters(passage, tokens[passage], featurizer.tokenizer.unknown)
+        self.letters += count_unknown_letters(
+            passage, tokens[passage], featurizer.tokenizer.unknown
+        )
         targets = [featurizer.target(passage, turn) for turn in dialogue.turns]
         history, mean_length = [target.exchange for target in targets], mean_answer_length(targets)
         for index, (turn, target) in enumerate(zip(dialogue.turns, targets, strict=True)):
@@ -47,35 +49,38 @@ class ExampleBuilder:
             if reason := self._reason_to_drop(windows, target):
                 self.dropped_questions[reason] += 1
                 continue
-            self.questions_cut += windows.question_is_cut
+            self.questions_cut += windows.question_is_truncated
             if featurizer.config.excerpts:
                 random = np.random.default_rng(key)
-                cut = excerpts_of(
+                excerpts = excerpts_of(
                     featurizer, tokens, query, target, _rationale(turn), mean_length, random
                 )
-                examples = [self._example(whole, whole.over(pieces), t) for whole, pieces, t in cut]
+                examples = [
+                    self._example(source, source.over(token_range), t)
+                    for source, token_range, t in excerpts
+                ]
             else:
-                kept = self._kept(windows, target, key)
+                kept = self._windows_to_keep(windows, target, key)
                 examples = [self._example(windows, windows[i], target) for i in kept]
             if not any(examples):
                 self.dropped_questions["answer fits in no window"] += 1
             yield from filter(None, examples)
 
     def _reason_to_drop(self, windows: TurnWindows, target: Target) -> str | None:
-        teaches_a_class = target.exchange.yes_no and self._featurizer.says_yes_or_no
+        has_class_label = target.exchange.yes_no and self._featurizer.says_yes_or_no
         if target.span in (NoSpan.YES, NoSpan.NO):
-            if not teaches_a_class:
+            if not has_class_label:
                 return "a yes or no, which this model cannot give"
         elif isinstance(target.span, NoSpan) and target.span is not NoSpan.UNANSWERABLE:
             return target.span.value
         try:
-            windows.check_spelling()
+            windows.check_unknown_share()
         except InputError:
             return "the vocabulary cannot spell it"
         return None
 
-    def _kept(self, windows: TurnWindows, target: Target, key: int) -> Sequence[int]:
-        kept: Sequence[int] = range(len(windows))  # A yes or no with no evidence may rest on any.
+    def _windows_to_keep(self, windows: TurnWindows, target: Target, key: int) -> Sequence[int]:
+        kept: Sequence[int] = range(len(windows))  # A yes or no without evidence keeps all.
         if isinstance(target.span, Span):
             kept = windows.holding(pieces_of(windows.passage, target.span))
         elif target.span is NoSpan.UNANSWERABLE:
@@ -88,7 +93,7 @@ class ExampleBuilder:
         return kept
 
     def _example(self, windows: TurnWindows, window: Window, target: Target) -> Example | None:
-        """None if the window does not hold the whole answer."""
+        """The window with its labels. None if it does not contain the whole answer."""
         positions = window.no_answer if target.span is NoSpan.UNANSWERABLE else _NO_POSITIONS
         if isinstance(target.span, Span):
             answer = pieces_of(windows.passage, target.span)

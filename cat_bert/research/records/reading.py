@@ -17,11 +17,11 @@ _FOOTER_SIZE = 4
 
 
 class RecordReader:
-    """Reads records that `ensure_records` has checked, keeping only their places in memory."""
+    """Reads records that `ensure_records` has checked, keeping only their offsets in memory."""
 
     def __init__(self, folder: Path) -> None:
         self._shards = [folder / shard["file"] for shard in read_manifest(folder)["shards"]]
-        self._places = np.fromiter(self._scan(), dtype=(np.int64, 3))
+        self._offsets = np.fromiter(self._scan(), dtype=(np.int64, 3))
 
     def _scan(self) -> Iterator[tuple[int, int, int]]:
         for shard, path in enumerate(self._shards):
@@ -32,10 +32,10 @@ class RecordReader:
                     file.seek(length + _FOOTER_SIZE, 1)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._offsets)
 
     def __getitem__(self, index: int) -> Example:
-        shard, offset, length = self._places[index]
+        shard, offset, length = self._offsets[index]
         with self._shards[shard].open("rb") as file:
             file.seek(offset)
             features = tf.train.Example.FromString(file.read(length)).features.feature

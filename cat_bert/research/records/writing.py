@@ -1,4 +1,4 @@
-"""Sharded TFRecords with a manifest: built once, found again by what they were built from."""
+"""Sharded TFRecords with a manifest: cached by their source data and settings."""
 
 import hashlib
 import itertools
@@ -71,7 +71,7 @@ def ensure_records(
             with writing.staged(folder, tf.errors.OpError) as partial:
                 _write(partial, source, dialogues, featurizer, identity)
                 writing.remove(folder)
-    _report(read_manifest(folder))
+    _log_counts(read_manifest(folder))
     return folder
 
 
@@ -84,11 +84,8 @@ def _find(records_dir: Path, identity: dict[str, Any]) -> Path | None:
     for folder in sorted(records_dir.glob(f"{identity['task']}-*")):
         if manifest := _intact_manifest(folder):
             manifest["features"] = asdict(FeatureConfig()) | manifest["features"]
-            manifest = {
-                "own_yes_or_no": False,
-                "revision": 1,
-                "holds_out_articles": False,
-            } | manifest
+            defaults = {"own_yes_or_no": False, "revision": 1, "holds_out_articles": False}
+            manifest = defaults | manifest
             if all(manifest.get(name) == value for name, value in identity.items()):
                 return folder
     return None
@@ -127,9 +124,13 @@ def _write(
     title = f"Preparing {identity['task']}"
     with progress_bar(logger, title, len(dialogues), "dialogue", iterable=by_dialogue) as bar:
         shards = list(_write_shards(folder, itertools.chain.from_iterable(bar)))
-    spelling.check_spelling(f"the passages of {source}", builder.letters, spelling.PASSAGE_LIMIT)
+    spelling.check_unknown_share(
+        f"the passages of {source}", builder.letters, spelling.MAX_PASSAGE_SHARE
+    )
     if not shards:
-        raise InputError(f"{source}: no question to train on ({_list(builder.dropped_questions)})")
+        raise InputError(
+            f"{source}: no question to train on ({_format_counts(builder.dropped_questions)})"
+        )
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     manifest = {
         "source": source.name,
@@ -167,11 +168,11 @@ def _serialize(example: Example) -> bytes:
     return message.SerializeToString(deterministic=True)
 
 
-def _report(manifest: dict[str, Any]) -> None:
+def _log_counts(manifest: dict[str, Any]) -> None:
     task, counts = manifest["task"], manifest["counts"]
     logger.info("%s: %d windows from %d questions", task, counts["windows"], counts["questions"])
     if dropped := manifest["dropped"]["questions"]:
-        logger.warning("%s: questions left out of training (%s)", task, _list(dropped))
+        logger.warning("%s: questions left out of training (%s)", task, _format_counts(dropped))
     if cut := counts.get("questions_cut"):
         logger.warning("%s: %d long questions were cut short for training", task, cut)
     if repeated := counts["answers_found_more_than_once"]:
@@ -183,5 +184,5 @@ def _report(manifest: dict[str, Any]) -> None:
         )
 
 
-def _list(counts: dict[str, int]) -> str:
+def _format_counts(counts: dict[str, int]) -> str:
     return "; ".join(f"{reason}: {count}" for reason, count in counts.items())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cat_bert.core.output.tables import ResultTable
 from cat_bert.research.reporting.bootstrap import with_interval
 from cat_bert.research.reporting.runs import DevSet, Run, f1_of
-from cat_bert.research.scoring.predictions import Grades
+from cat_bert.research.scoring.predictions import QuestionScores
 
 
 def best_runs(runs: Sequence[Run]) -> ResultTable:
@@ -22,8 +22,8 @@ def best_runs(runs: Sequence[Run]) -> ResultTable:
         ]
         for run in dict.fromkeys(best.values())
     ]
-    rules = [_f1(dev, dev.best_rule) for dev in devs.values()]
-    rows.append(["The best rule that never reads the question", *rules, ""])
+    baselines = [_f1(dev, dev.best_baseline) for dev in devs.values()]
+    rows.append(["The best rule that never reads the question", *baselines, ""])
     note = (
         f"On {'; '.join(map(str, devs.values()))}. The best of several runs is chosen on those "
         "same files, which flatters it a little."
@@ -31,5 +31,5 @@ def best_runs(runs: Sequence[Run]) -> ResultTable:
     return ResultTable("The best runs", ["Run", *(f"{t} F1" for t in devs), "Best on"], rows, note)
 
 
-def _f1(dev: DevSet, grades: Grades | None) -> str:
+def _f1(dev: DevSet, grades: QuestionScores | None) -> str:
     return with_interval(dev.resampler.estimate([grades], "f1")) if grades else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.core.dialogue import Dialogue
-from cat_bert.research.scoring.predictions import Grades
+from cat_bert.research.scoring.predictions import QuestionScores
 
 RESAMPLES = 2000
 # Resampling few passages gives too narrow an interval, and resampling one gives no width at all.
@@ -20,28 +20,28 @@ class Estimate(NamedTuple):
 
     value: float
     resampled: np.ndarray
-    passages: int  # Those with a question that counts towards the score.
+    passages: int  # The number of passages with a question that counts towards the score.
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """Paired, since every estimate from one `Resampler` uses the same resamples."""
+        """The paired difference: every estimate from one `Resampler` uses the same resamples."""
         passages = min(self.passages, other.passages)
         return Estimate(self.value - other.value, self.resampled - other.resampled, passages)
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The middle 95%. None if there are too few passages to say."""
+        """The 95% percentile interval. None if there are too few passages."""
         if self.passages < MIN_PASSAGES:
             return None
         low, high = np.nanpercentile(self.resampled, [2.5, 97.5])
         return low, high
 
 
-def with_interval(estimate: Estimate | None, form: str = ".1f") -> str:
+def with_interval(estimate: Estimate | None, format_spec: str = ".1f") -> str:
     if estimate is None:
         return ""
     if (interval := estimate.interval) is None:
-        return format(estimate.value, form)
-    value, low, high = (format(x, form) for x in (estimate.value, *interval))
+        return format(estimate.value, format_spec)
+    value, low, high = (format(x, format_spec) for x in (estimate.value, *interval))
     return f"{value} ({low} to {high})"
 
 
@@ -50,19 +50,19 @@ class Resampler:
 
     def __init__(self, dialogues: Sequence[Dialogue]) -> None:
         numbers: dict[str, int] = {}
-        self._units = [numbers.setdefault(d.passage, len(numbers)) for d in dialogues]
+        self._clusters = [numbers.setdefault(d.passage, len(numbers)) for d in dialogues]
         count = len(numbers)
         draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
         self._draws = draws.astype(float)  # [resample, times that each passage is drawn]
 
-    def estimate(self, seeds: Sequence[Grades], key: str) -> Estimate | None:
+    def estimate(self, seeds: Sequence[QuestionScores], key: str) -> Estimate | None:
         """The mean over `seeds` of an official score. None if no question counts towards it."""
         sums, counts = np.zeros((2, self._draws.shape[1], len(seeds)))
         for seed, grades in enumerate(seeds):
-            for unit, dialogue in zip(self._units, grades, strict=True):
-                values = [grade.scores[key] for grade in dialogue if key in grade.scores]
-                sums[unit, seed] += 100 * sum(values)
-                counts[unit, seed] += len(values)
+            for cluster, dialogue in zip(self._clusters, grades, strict=True):
+                values = [scored.scores[key] for scored in dialogue if key in scored.scores]
+                sums[cluster, seed] += 100 * sum(values)
+                counts[cluster, seed] += len(values)
         if not counts.any():
             return None
         with np.errstate(invalid="ignore"):  # A resample may hold no such question.

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from cat_bert.research.reporting.comparison import Section
 from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS
 from cat_bert.research.reporting.runs import Run
-from cat_bert.research.scoring.predictions import Grades
+from cat_bert.research.scoring.predictions import QuestionScores
 from cat_bert.research.training.summaries import read_events
 
 _MAX_POINTS = 40
@@ -35,21 +35,21 @@ def charts(section: Section) -> Iterator[Chart]:
         return
     task, systems = section.dev.task.name, section.systems
     logs = {label: read_scalars(runs) for label, runs in systems.items()}
-    losses = {label: _thinned(log.get(f"loss/{task}", [])) for label, log in logs.items()}
+    losses = {label: _downsample(log.get(f"loss/{task}", [])) for label, log in logs.items()}
     if any(losses.values()):
         yield Chart(f"Training loss on {task}", _plot(losses, "Step", "Loss"))
     scores = {label: log.get(f"dev_f1/{task}", []) for label, log in logs.items()}
     if any(len(points) > 1 for points in scores.values()):
         yield Chart(f"Dev F1 on {task} during training", _plot(scores, "Step", "F1"))
     if any(len(dialogue.turns) > 1 for dialogue in section.dev.dialogues):
-        graded = {label: [run.grades[task] for run in runs] for label, runs in systems.items()}
-        graded |= {name: [grades] for name, grades in section.dev.rules.items()}
-        by_turn = {label: f1_by_turn(seeds) for label, seeds in graded.items()}
+        by_label = {label: [run.grades[task] for run in runs] for label, runs in systems.items()}
+        by_label |= {name: [grades] for name, grades in section.dev.baselines.items()}
+        by_turn = {label: f1_by_turn(seeds) for label, seeds in by_label.items()}
         yield Chart(f"F1 by turn on {task}", _plot(by_turn, "Turn", "F1"))
 
 
 def read_scalars(runs: Sequence[Run]) -> dict[str, Points]:
-    """By tag, the mean over the runs at each step. Of a step that was redone, the last counts."""
+    """Each tag's mean over `runs` at each step. A step logged twice keeps its last value."""
     logged: dict[str, dict[int, dict[Run, float]]] = defaultdict(lambda: defaultdict(dict))
     for run in runs:
         for event in read_events(run.folder.tensorboard):
@@ -61,17 +61,17 @@ def read_scalars(runs: Sequence[Run]) -> dict[str, Points]:
     }
 
 
-def f1_by_turn(seeds: Sequence[Grades]) -> Points:
+def f1_by_turn(seeds: Sequence[QuestionScores]) -> Points:
     values = defaultdict(list)
     for dialogue in (dialogue for grades in seeds for dialogue in grades):
-        for turn, grade in enumerate(dialogue, start=1):
-            if "f1" in grade.scores:
-                values[turn].append(100 * grade.scores["f1"])
+        for turn, scored in enumerate(dialogue, start=1):
+            if "f1" in scored.scores:
+                values[turn].append(100 * scored.scores["f1"])
     return [(turn, float(np.mean(values[turn]))) for turn in sorted(values)]
 
 
-def _thinned(points: Points) -> Points:
-    """Means of neighbouring points, since one point is a noisy ten steps."""
+def _downsample(points: Points) -> Points:
+    """Averages neighbouring points, since each is a noisy mean of only ten steps."""
     count = min(-(-len(points) // 2), _MAX_POINTS)
     return [tuple(part.mean(axis=0)) for part in np.array_split(points, count)] if count else []
 

@@ -1,4 +1,4 @@
-"""Our scores beside the published ones, with intervals and paired differences."""
+"""Reproduced scores beside the published ones, with intervals and paired differences."""
 
 import functools
 import logging
@@ -13,8 +13,8 @@ from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.experiments.tables import TABLES, Row, Table
 from cat_bert.research.reporting.bootstrap import Estimate, with_interval
 from cat_bert.research.reporting.runs import DevSet, Run, f1_of
-from cat_bert.research.reporting.verdicts import Difference, Evidence, verdicts
-from cat_bert.research.scoring.predictions import Grades
+from cat_bert.research.reporting.verdicts import Difference, ProtocolResults, verdicts
+from cat_bert.research.scoring.predictions import QuestionScores
 
 _COLUMNS = {
     "quac": {"f1": "F1", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"},
@@ -36,7 +36,7 @@ class Section:
     sheets: list[ResultTable]
     dev: DevSet | None = None
     systems: dict[str, list[Run]] = field(default_factory=dict)  # By label, a run for each seed.
-    evidence: Evidence | None = None
+    protocol_results: ProtocolResults | None = None
 
 
 def sections(name: str, runs: Sequence[Run]) -> list[Section]:
@@ -62,13 +62,13 @@ def comparisons(name: str, runs: Sequence[Run]) -> list[Section]:
 
 
 def verdicts_on(names: Collection[str], found: Sequence[Section]) -> ResultTable:
-    """On the claims of these tables."""
-    evidence = [section.evidence for section in found if section.evidence]
-    return verdicts([claim for claim in CLAIMS if claim.table in names], evidence)
+    """The verdicts on the claims of the tables in `names`."""
+    protocol_results = [section.protocol_results for section in found if section.protocol_results]
+    return verdicts([claim for claim in CLAIMS if claim.table in names], protocol_results)
 
 
 def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[ResultTable]:
-    """The rows of these tables that were run under no protocol."""
+    """The rows of these tables that have no run at all."""
     done = {recipe for run in runs for recipe in run.rows}
     for table in (TABLES[name] for name in names):
         if rows := [
@@ -78,12 +78,12 @@ def not_run(names: Iterable[str], runs: Sequence[Run]) -> Iterator[ResultTable]:
 
 
 def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
-    """Runs that are no published row, each set against the first of them."""
+    """Runs that match no published row, each compared with the first of them."""
     others = [run for run in runs if not run.rows]
     for task, dev in {task: dev for run in others for task, dev in run.dev.items()}.items():
         on_task = [run for run in others if task in run.dev]
-        grades = {run.name: run.grades[task] for run in on_task} | dev.rules
-        rows = [[name, *_scores(dev, [graded])] for name, graded in grades.items()]
+        grades = {run.name: run.grades[task] for run in on_task} | dev.baselines
+        rows = [[name, *_scores(dev, [scored])] for name, scored in grades.items()]
         header = ["Run", *_columns(task).values()]
         sheets = [ResultTable(f"Other runs, on {task}", header, rows, f"On {dev}.")]
         if len(on_task) > 1:
@@ -97,8 +97,8 @@ def _against_first(dev: DevSet, runs: Sequence[Run]) -> ResultTable:
     for run in runs[1:]:
         f1 = dev.resampler.estimate([run.grades[task]], "f1")
         differences = run.record.config.differences(first.record.config)
-        changes = [f"{name} {ours}, not {theirs}" for name, ours, theirs in differences]
-        if any(first.record.data.get(t, own) != own for t, own in run.record.data.items()):
+        changes = [f"{name} {value}, not {base_value}" for name, value, base_value in differences]
+        if any(first.record.data.get(t, hashes) != hashes for t, hashes in run.record.data.items()):
             changes.append("other training data")
         gain = _signed(f1.minus(base) if f1 and base else None)
         rows.append([f"{run.name} minus {first.name}", gain, "; ".join(changes) or "none"])
@@ -116,15 +116,15 @@ class _Comparison:
 
     def section(self) -> Section:
         differences = list(self._differences())
-        sheets = [sheet for sheet in (self._results(), self._claims(differences)) if sheet.rows]
+        sheets = [table for table in (self._results(), self._claims(differences)) if table.rows]
         systems = {row.label: runs for row, runs in self._runs.items()}
-        return Section(sheets, self._dev, systems, Evidence(self._protocol, differences))
+        return Section(sheets, self._dev, systems, ProtocolResults(self._protocol, differences))
 
-    def _grades(self, row: Row) -> list[Grades]:
+    def _scores_by_seed(self, row: Row) -> list[QuestionScores]:
         return [run.grades[self._table.task] for run in self._runs[row]]
 
     def _difference(self, row: Row, other: Row, key: str) -> Estimate | None:
-        """None unless both were run, from the same pretrained model and on the same data."""
+        """The paired difference. None unless both were run, with the same backbone and data."""
         if row == other or row not in self._runs or other not in self._runs:
             return None
         one, two = self._runs[row][0].record, self._runs[other][0].record
@@ -132,25 +132,27 @@ class _Comparison:
             return None
         if any(two.data.get(task, hashes) != hashes for task, hashes in one.data.items()):
             return None
-        left, right = (self._dev.resampler.estimate(self._grades(r), key) for r in (row, other))
+        left, right = (
+            self._dev.resampler.estimate(self._scores_by_seed(r), key) for r in (row, other)
+        )
         return left.minus(right) if left and right else None
 
     def _results(self) -> ResultTable:
         table, dev = self._table, self._dev
         baseline, names = self._rows[table.baseline], list(_columns(table.task).values())
         rows = [
-            [row.label, *_scores(dev, self._grades(row)), *self._never_abstaining(row)]
+            [row.label, *_scores(dev, self._scores_by_seed(row)), *self._never_abstaining(row)]
             + [_signed(self._difference(row, baseline, "f1")), str(len(runs)), _published(row)]
             for row, runs in self._runs.items()
         ]
         names += ["Answerable F1, abstention off"] * (table.task == "squad2")
         header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
-        rules = [[name, *_scores(dev, [grades])] for name, grades in dev.rules.items()]
-        rows += [rule + [""] * (len(header) - len(rule)) for rule in rules]
+        baseline_rows = [[name, *_scores(dev, [grades])] for name, grades in dev.baselines.items()]
+        rows += [row + [""] * (len(header) - len(row)) for row in baseline_rows]
         return ResultTable(f"{table.title} ({self._protocol})", header, rows, self._note())
 
     def _never_abstaining(self, row: Row) -> list[str]:
-        """Half of SQuAD has no answer, so only this tells a weak reader from one that is silent."""
+        """Answerable F1 with abstention off, to tell a weak reader from one that over-abstains."""
         if self._table.task != "squad2":
             return []
         seeds = [grades for run in self._runs[row] if (grades := run.never_abstaining)]
@@ -166,22 +168,23 @@ class _Comparison:
             note += f" No row attends over more than {deepest} layers."
         return f"{note} The last column is quoted from the {self._table.source}, at its own size."
 
-    def _beats_the_rules(self, row: Row) -> bool:
-        return mean([f1_of(grades) for grades in self._grades(row)]) > f1_of(self._dev.best_rule)
+    def _beats_baselines(self, row: Row) -> bool:
+        f1 = mean([f1_of(grades) for grades in self._scores_by_seed(row)])
+        return f1 > f1_of(self._dev.best_baseline)
 
     def _differences(self) -> Iterator[Difference]:
         for claim in (claim for claim in CLAIMS if claim.table == self._name):
             for better, worse in ([self._rows[recipe] for recipe in pair] for pair in claim.pairs):
                 if gain := self._difference(better, worse, claim.key):
-                    counts = self._beats_the_rules(better) and self._beats_the_rules(worse)
-                    yield Difference(claim, better.label, worse.label, gain, counts)
+                    beats_baselines = self._beats_baselines(better) and self._beats_baselines(worse)
+                    yield Difference(claim, better.label, worse.label, gain, beats_baselines)
 
     def _claims(self, differences: Sequence[Difference]) -> ResultTable:
         metrics = _columns(self._table.task)
         rows = [
             [claim.text, better, worse, f"{metrics[claim.key]} {_signed(gain)}"]
-            + ["yes" if counts else "no: a row does not beat the rule"]
-            for claim, better, worse, gain, counts in differences
+            + ["yes" if beats_baselines else "no: a row does not beat the rule"]
+            for claim, better, worse, gain, beats_baselines in differences
         ]
         header = ["Claim", "Should be higher", "Than", "Difference", "Counts"]
         note = " ".join(dict.fromkeys(d.claim.caveat for d in differences if d.claim.caveat))
@@ -192,11 +195,11 @@ def _columns(task: str) -> dict[str, str]:
     return _COLUMNS.get(task, _COLUMNS["squad2"])
 
 
-def _scores(dev: DevSet, seeds: list[Grades]) -> list[str]:
+def _scores(dev: DevSet, seeds: list[QuestionScores]) -> list[str]:
     return [with_interval(dev.resampler.estimate(seeds, key)) for key in _columns(dev.task.name)]
 
 
-_signed = functools.partial(with_interval, form="+z.1f")
+_signed = functools.partial(with_interval, format_spec="+z.1f")
 
 
 def _source(table: Table) -> str:

@@ -1,4 +1,4 @@
-"""Whether a run did any good: its dev score before training and after."""
+"""Compares a run's dev score before and after training."""
 
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.reporting.bootstrap import Estimate, Resampler, with_interval
@@ -7,17 +7,18 @@ from cat_bert.research.training.data_files import DataFiles
 
 
 def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
-    """Lines for a person. Empty if the run did not score the model that it started from."""
+    """A summary to print. Empty if the run did not score the model that it started from."""
     task = target.task
     paths = [folder.predictions_file(n) for n in (task.predictions_before, task.predictions_name)]
     if not all(path.is_file() for path in (*paths, target.dev)):
         return []
     dev = target.read_dev()
-    resampler, grades = Resampler(dev), [split_by_kind(dev, task.grade(dev, p)) for p in paths]
+    resampler = Resampler(dev)
+    grades = [split_by_kind(dev, task.score_questions(dev, p)) for p in paths]
     questions, passages = sum(len(d.turns) for d in dev), len({d.passage for d in dev})
     lines = [f"{task.name}, on {questions:,} dev questions about {passages:,} passages:"]
     for key, name in (("f1", "F1"), ("answerable", "F1 on answerable questions")):
-        before, after = (resampler.estimate([graded], key) for graded in grades)
+        before, after = (resampler.estimate([scored], key) for scored in grades)
         if before and after:
             gain = after.minus(before)
             lines.append(

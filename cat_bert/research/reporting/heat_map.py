@@ -37,7 +37,7 @@ class HeatMapper:
         self._model.load(bundle.weights)
 
     def draw(self, query: Query, answer: Answer | None = None) -> HeatMap:
-        """Every head reads the window that holds `answer`, by default the target head's best."""
+        """Every head reads the window that contains `answer`, by default the target head's best."""
         if answer is None:
             [found] = read_all(self.predictor, [self.predictor.featurizer.windows(query)])
             answer = found.for_conversation(self.predictor.calibration)[0]
@@ -57,10 +57,10 @@ class HeatMapper:
     def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
         windows = self.predictor.featurizer.windows(query)
         span = label_of(answer)
-        pieces = pieces_of(windows.passage, span) if isinstance(span, Span) else None
-        holding = windows.holding(pieces)
-        window = windows[holding[0] if holding else 0]
-        if not (pieces and holding):
+        token_range = pieces_of(windows.passage, span) if isinstance(span, Span) else None
+        containing = windows.holding(token_range)
+        window = windows[containing[0] if containing else 0]
+        if not (token_range and containing):
             return window, range(0)
-        first, last = window.positions(pieces)
+        first, last = window.positions(token_range)
         return window, range(first, last + 1)

@@ -1,4 +1,4 @@
-"""Has a model answer a file's questions, and grades what it says."""
+"""Evaluates a model on a file's questions: scores, calibration error and speed."""
 
 import random
 import time
@@ -8,7 +8,7 @@ from dataclasses import replace
 from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.research.predicting import predict
-from cat_bert.research.reporting.rules import grade_answers, rendered
+from cat_bert.research.reporting.rules import rendered, score_answers
 from cat_bert.research.reporting.scorecard import System
 from cat_bert.research.tasks import DatasetTask
 from cat_bert.research.training import calibration
@@ -26,11 +26,11 @@ def measure(
     error = calibration.calibration_error(cases, fitted, for_benchmark=True) if cases else None
     with rendered(task, gold, answers) as path:
         official = task.score(gold, path)
-    return System(name, grade_answers(task, gold, answers), official, error, seconds)
+    return System(name, score_answers(task, gold, answers), official, error, seconds)
 
 
 def with_questions_shuffled(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
-    """A model that scores as well on these is not reading the question."""
+    """An ablation: a model that scores as well with shuffled questions is ignoring them."""
     questions = [turn.question for dialogue in dialogues for turn in dialogue.turns]
     random.Random(0).shuffle(questions)
     return [

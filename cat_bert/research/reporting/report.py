@@ -1,4 +1,4 @@
-"""Puts the report together."""
+"""Builds the HTML report from finished runs."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -22,14 +22,14 @@ def build_report(
 ) -> tuple[str, list[ResultTable]]:
     """The page, and the tables in it."""
     best_first = sorted(runs, key=lambda run: -run.f1)
-    attending = [run for run in best_first if run.record.model.attention_layers]
-    if example is not None and not attending:
+    with_attention = [run for run in best_first if run.record.model.attention_layers]
+    if example is not None and not with_attention:
         raise InputError("`example`: none of the runs has layer attention to draw")
-    drawn = max(attending, key=lambda run: len(run.record.model.heads), default=None)
+    plotted_run = max(with_attention, key=lambda run: len(run.record.model.heads), default=None)
     heat_map = None
-    if drawn:
-        query = _example(drawn.dev[drawn.target], example, seed)
-        heat_map = HeatMapper(drawn.folder.path).draw(query)
+    if plotted_run:
+        query = _example(plotted_run.dev[plotted_run.target], example, seed)
+        heat_map = HeatMapper(plotted_run.folder.path).draw(query)
 
     quoted = [statistics.table_1(data_dir), statistics.table_2()]
     sections = [section for name in TABLES for section in comparison.comparisons(name, runs)]
@@ -47,11 +47,11 @@ def build_report(
         quoted=quoted,
         not_run=not_run,
         heat_map=heat_map,
-        heat_map_run=drawn and drawn.name,
+        heat_map_run=plotted_run and plotted_run.name,
         errors=errors,
     )
-    results = [sheet for section in sections for sheet in section.sheets]
-    return page, [*found, *results, *(sheet for sheet, _ in errors), *quoted, *not_run]
+    results = [table for section in sections for table in section.sheets]
+    return page, [*found, *results, *(table for table, _ in errors), *quoted, *not_run]
 
 
 def _example(dev: DevSet, id: str | None, seed: int) -> Query:
@@ -73,7 +73,7 @@ def _example(dev: DevSet, id: str | None, seed: int) -> Query:
 def _errors(
     best_first: Sequence[Run], seed: int
 ) -> Iterator[tuple[ResultTable, list[wrong_answers.WrongAnswer]]]:
-    """Those of the best run for each target task."""
+    """The error analysis of the best run for each target task."""
     for task in dict.fromkeys(sorted(run.target for run in best_first)):
         run = next(run for run in best_first if run.target == task)
         dialogues, name = run.dev[task].dialogues, f"{run.name} on {task}"

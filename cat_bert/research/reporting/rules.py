@@ -1,4 +1,4 @@
-"""Systems that never read the question. A model's score means little until it beats theirs."""
+"""Question-blind baselines. A model's score means little until it beats theirs."""
 
 import contextlib
 import tempfile
@@ -6,27 +6,29 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cat_bert.core.dialogue import Dialogue, Prediction, Span
-from cat_bert.research.scoring.predictions import Grades, Predictions
+from cat_bert.research.scoring.predictions import Predictions, QuestionScores
 from cat_bert.research.tasks import DatasetTask
 
 NEXT_WORDS = "Rule: the 25 words after the last gold answer"
 ABSTAIN = "Rule: always abstain"
 
 
-def graded_rules(task: DatasetTask, dialogues: Sequence[Dialogue]) -> dict[str, Grades]:
+def score_baselines(task: DatasetTask, dialogues: Sequence[Dialogue]) -> dict[str, QuestionScores]:
     # QuAC's answers tend to follow one another down the passage, and a user's may too.
-    follows = task.name == "quac" or not task.is_public
-    counts = {NEXT_WORDS: 25, ABSTAIN: 0} if follows else {ABSTAIN: 0}
+    is_sequential = task.name == "quac" or not task.is_public
+    counts = {NEXT_WORDS: 25, ABSTAIN: 0} if is_sequential else {ABSTAIN: 0}
     return {
-        name: grade_answers(task, dialogues, [_next_words(d, count) for d in dialogues])
+        name: score_answers(task, dialogues, [_next_words(d, count) for d in dialogues])
         for name, count in counts.items()
     }
 
 
-def grade_answers(task: DatasetTask, dialogues: Sequence[Dialogue], answers: Predictions) -> Grades:
-    """Through the official prediction format, as a model's are."""
+def score_answers(
+    task: DatasetTask, dialogues: Sequence[Dialogue], answers: Predictions
+) -> QuestionScores:
+    """Scores `answers` through the official prediction format, as a model's are."""
     with rendered(task, dialogues, answers) as path:
-        return task.grade(dialogues, path)
+        return task.score_questions(dialogues, path)
 
 
 @contextlib.contextmanager

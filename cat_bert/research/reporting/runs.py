@@ -1,4 +1,4 @@
-"""Finds finished runs, and grades their saved predictions question by question."""
+"""Finds finished runs, and scores their saved predictions question by question."""
 
 import functools
 import logging
@@ -11,8 +11,8 @@ from cat_bert.core.text.overlap import mean
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.protocols import Protocol, identify
 from cat_bert.research.reporting.bootstrap import Resampler
-from cat_bert.research.reporting.rules import graded_rules
-from cat_bert.research.scoring.predictions import Grades, by_key
+from cat_bert.research.reporting.rules import score_baselines
+from cat_bert.research.scoring.predictions import QuestionScores, by_key
 from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
 
@@ -21,7 +21,7 @@ _MAX_DEPTH = 4
 logger = logging.getLogger(__name__)
 
 
-def f1_of(grades: Grades) -> float:
+def f1_of(grades: QuestionScores) -> float:
     return 100 * mean(by_key(grades)["f1"])
 
 
@@ -33,8 +33,8 @@ class DevSet:
         self.dialogues = source.read_dev()
         self.sha256 = source.hashes()["dev"]
         self.resampler = Resampler(self.dialogues)
-        self.rules = graded_rules(self.task, self.dialogues)
-        self.best_rule = max(self.rules.values(), key=f1_of)
+        self.baselines = score_baselines(self.task, self.dialogues)
+        self.best_baseline = max(self.baselines.values(), key=f1_of)
 
     def __str__(self) -> str:
         questions = sum(len(dialogue.turns) for dialogue in self.dialogues)
@@ -48,9 +48,9 @@ class Run:
     name: str
     folder: RunFolder
     record: RunRecord
-    rows: dict[str, Protocol]  # The published rows that it is, by recipe.
+    rows: dict[str, Protocol]  # The published rows that the run matches, by recipe.
     dev: dict[str, DevSet]
-    grades: dict[str, Grades]
+    grades: dict[str, QuestionScores]
 
     @property
     def target(self) -> str:
@@ -61,11 +61,11 @@ class Run:
         return f1_of(self.grades[self.target])
 
     @functools.cached_property
-    def never_abstaining(self) -> Grades | None:
-        """The target's grades if it always gives its best span. Only a run on SQuAD keeps those."""
+    def never_abstaining(self) -> QuestionScores | None:
+        """The target task's scores with abstention off. Only a run on SQuAD saves those."""
         dev = self.dev[self.target]
         path = self.folder.predictions_file(dev.task.predictions_never_abstaining)
-        return dev.task.grade(dev.dialogues, path) if path.exists() else None
+        return dev.task.score_questions(dev.dialogues, path) if path.exists() else None
 
 
 def find_runs(roots: Sequence[Path]) -> list[Path]:
@@ -111,7 +111,8 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
                 if gold.sha256 != record.data[task]["dev"]:
                     raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
                 predictions = folder.predictions_file(gold.task.predictions_name)
-                dev[task], grades[task] = gold, gold.task.grade(gold.dialogues, predictions)
+                grades[task] = gold.task.score_questions(gold.dialogues, predictions)
+                dev[task] = gold
             except InputError as error:
                 # The published tables need only the target.
                 if not rows or task == record.config.tasks[0]:
@@ -122,7 +123,7 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
-    """Without the folders that all share, which a report that is passed on should not show."""
+    """The paths without their common prefix, which a shared report should not reveal."""
     parts = [path.resolve().parts for path in paths]
     shared = 0
     while all(len(p) > shared + 1 and p[shared] == parts[0][shared] for p in parts):

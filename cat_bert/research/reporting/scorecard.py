@@ -13,33 +13,34 @@ from cat_bert.research.reporting.bootstrap import (
     Resampler,
     with_interval,
 )
-from cat_bert.research.reporting.rules import graded_rules
-from cat_bert.research.scoring.predictions import Grade, Grades, by_key
+from cat_bert.research.reporting.rules import score_baselines
+from cat_bert.research.scoring.predictions import Grade, QuestionScores, by_key
 from cat_bert.research.tasks import DatasetTask
 
-_LAST_TURN = 10  # Later turns are few, so they are pooled with this one.
+_MAX_TURN = 10  # Later turns are few, so they are pooled with this one.
 _OFFICIAL = {"f1": "F1", "exact": "EM", "em": "EM", "HEQ": "HEQ-Q", "DHEQ": "HEQ-D"}
 _KINDS = {"answerable": "Answerable", "unanswerable": "Unanswerable", "yes": "Yes", "no": "No"}
-_TURNS = {f"turn_{n}": f"{n}{'+' * (n == _LAST_TURN)}" for n in range(1, _LAST_TURN + 1)}
+_TURNS = {f"turn_{n}": f"{n}{'+' * (n == _MAX_TURN)}" for n in range(1, _MAX_TURN + 1)}
 
 
 class System(NamedTuple):
     name: str
-    grades: Grades
-    # Only a model has these.
+    grades: QuestionScores
+    # None for a baseline.
     official: dict[str, Any] | None = None
     calibration_error: float | None = None
     seconds_a_question: float | None = None
 
 
 class Scorecard:
-    """Differences are from the first system. The rules that never read the question come last."""
+    """Differences are from the first system. The question-blind baselines come last."""
 
     def __init__(
         self, task: DatasetTask, gold: Sequence[Dialogue], systems: Sequence[System]
     ) -> None:
         self._task, self._gold = task, gold
-        self._systems = [*systems, *(System(*rule) for rule in graded_rules(task, gold).items())]
+        baselines = score_baselines(task, gold)
+        self._systems = [*systems, *(System(*baseline) for baseline in baselines.items())]
         split = [split_by_kind(gold, system.grades) for system in self._systems]
         counted = by_key(split[0])
         self.counts = {k: len(counted[k]) for k in _OFFICIAL | _KINDS | _TURNS if k in counted}
@@ -49,8 +50,8 @@ class Scorecard:
             for grades in split
         ]
         self.differences = [
-            {key: score.minus(self.scores[0][key]) for key, score in scores.items() if place}
-            for place, scores in enumerate(self.scores)
+            {key: score.minus(self.scores[0][key]) for key, score in scores.items() if index}
+            for index, scores in enumerate(self.scores)
         ]
 
     def as_json(self) -> dict[str, Any]:
@@ -74,15 +75,20 @@ class Scorecard:
         if not self._task.is_public:
             note += " A task of your own is scored by SQuAD 2.0's rule, whatever its layout."
         sheets = [
-            self._sheet(f"Scores on {self._task.name}", _OFFICIAL, self.scores, note),
-            self._sheet(
+            self._table(f"Scores on {self._task.name}", _OFFICIAL, self.scores, note),
+            self._table(
                 f"Paired differences from {self._systems[0].name}",
                 _OFFICIAL | {"answerable": "Answerable F1"},
                 self.differences,
                 "A difference whose interval holds 0, or that has none, cannot be told from noise.",
                 "+z.1f",
             ),
-            self._sheet("F1 by kind of answer", self._counted(_KINDS), self.scores, self._acts()),
+            self._table(
+                "F1 by kind of answer",
+                self._with_counts(_KINDS),
+                self.scores,
+                self._acts_note(),
+            ),
         ]
         if "turn_2" in self.counts:
             columns = {key: name for key, name in _TURNS.items() if key in self.counts}
@@ -91,34 +97,34 @@ class Scorecard:
                 for system, scores in zip(self._systems, self.scores, strict=True)
             ]
             sheets.append(
-                ResultTable("F1 by turn", ["System", *self._counted(columns).values()], rows)
+                ResultTable("F1 by turn", ["System", *self._with_counts(columns).values()], rows)
             )
-        return [*sheets, self._costs()]
+        return [*sheets, self._calibration_and_speed()]
 
-    def _counted(self, columns: Mapping[str, str]) -> dict[str, str]:
+    def _with_counts(self, columns: Mapping[str, str]) -> dict[str, str]:
         return {key: f"{name} ({self.counts.get(key, 0):,})" for key, name in columns.items()}
 
-    def _acts(self) -> str:
+    def _acts_note(self) -> str:
         has_acts = self._task.name == "quac" and {"yes", "no"} & self.counts.keys()
         return "Yes and No are the accuracy of QuAC's yes/no act." if has_acts else ""
 
-    def _sheet(
+    def _table(
         self,
         title: str,
         columns: Mapping[str, str],
         estimates: Sequence[Mapping[str, Estimate]],
         note: str,
-        form: str = ".1f",
+        format_spec: str = ".1f",
     ) -> ResultTable:
         keys = [key for key in columns if key in self.counts]
         rows = [
-            [system.name, *(with_interval(found[key], form) for key in keys)]
+            [system.name, *(with_interval(found[key], format_spec) for key in keys)]
             for system, found in zip(self._systems, estimates, strict=True)
             if found
         ]
         return ResultTable(title, ["System", *(columns[key] for key in keys)], rows, note)
 
-    def _costs(self) -> ResultTable:
+    def _calibration_and_speed(self) -> ResultTable:
         rows = [
             [name, "" if error is None else f"{error:.3f}", f"{seconds:.3f}"]
             for name, _, _, error, seconds in self._systems
@@ -129,28 +135,28 @@ class Scorecard:
         return ResultTable("Confidence and speed", header, rows, note)
 
 
-def split_by_kind(gold: Sequence[Dialogue], grades: Grades) -> Grades:
-    """With each question's F1 also under its turn and its kind."""
+def split_by_kind(gold: Sequence[Dialogue], grades: QuestionScores) -> QuestionScores:
+    """Adds each question's F1 under a key for its turn number and one for its answer type."""
     return [
         [
-            grade._replace(scores=grade.scores | _groups(turn, number, grade))
-            for number, (turn, grade) in enumerate(zip(dialogue.turns, graded, strict=True), 1)
+            scored._replace(scores=scored.scores | _groups(turn, number, scored))
+            for number, (turn, scored) in enumerate(zip(dialogue.turns, by_turn, strict=True), 1)
         ]
-        for dialogue, graded in zip(gold, grades, strict=True)
+        for dialogue, by_turn in zip(gold, grades, strict=True)
     ]
 
 
-def _groups(turn: Turn, number: int, grade: Grade) -> dict[str, float]:
-    if (f1 := grade.scores.get("f1")) is None:  # QuAC leaves out what people disagree on.
+def _groups(turn: Turn, number: int, scored: Grade) -> dict[str, float]:
+    if (f1 := scored.scores.get("f1")) is None:  # QuAC leaves out what people disagree on.
         return {}
-    kind = "unanswerable" if grade.unanswerable else "answerable"
-    groups = {kind: f1, f"turn_{min(number, _LAST_TURN)}": f1}
-    said = overlap.words(turn.references[0]) if turn.references else []
-    if "yes/no" in grade.scores:
+    kind = "unanswerable" if scored.unanswerable else "answerable"
+    groups = {kind: f1, f"turn_{min(number, _MAX_TURN)}": f1}
+    reference = overlap.words(turn.references[0]) if turn.references else []
+    if "yes/no" in scored.scores:
         if turn.yesno in ("y", "n"):
-            groups["yes" if turn.yesno == "y" else "no"] = grade.scores["yes/no"]
-    elif said in (["yes"], ["no"]):
-        groups[said[0]] = f1
+            groups["yes" if turn.yesno == "y" else "no"] = scored.scores["yes/no"]
+    elif reference in (["yes"], ["no"]):
+        groups[reference[0]] = f1
     return groups
 
 

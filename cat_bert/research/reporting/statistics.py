@@ -66,7 +66,7 @@ def measure(task: DatasetTask, dialogues: Sequence[Dialogue]) -> tuple[float, ..
 
 
 def _measured(task: DatasetTask, path: Path) -> list[str] | None:
-    """A data folder may also hold files that are no task's, which are no reason to fail."""
+    """Table 1's cells for one file. An unreadable file outside the public tasks is skipped."""
     try:
         return _cells(measure(task, task.read(path))) if path.is_file() else None
     except InputError as error:
@@ -79,13 +79,13 @@ def _measured(task: DatasetTask, path: Path) -> list[str] | None:
 def _tasks_in(data_dir: Path) -> Iterator[DatasetTask]:
     yield from PUBLIC_DATASETS.values()
     for name in sorted({path.name.lower() for path in data_dir.glob("*/")} - set(PUBLIC_DATASETS)):
-        with contextlib.suppress(InputError):  # No task can have its name.
+        with contextlib.suppress(InputError):  # The folder's name is not a valid task name.
             if (task := dataset_task(name)).name == name:
                 yield task
 
 
 def _cells(values: Sequence[float]) -> list[str]:
-    return [format(value, form) for value, form in zip(values, _COLUMNS.values(), strict=True)]
+    return [format(value, spec) for value, spec in zip(values, _COLUMNS.values(), strict=True)]
 
 
 def table_2() -> ResultTable:

@@ -1,4 +1,4 @@
-"""One verdict for each of the papers' claims, from the runs that can bear one."""
+"""One verdict for each of the papers' claims, from the runs that test it."""
 
 import math
 from collections.abc import Sequence
@@ -25,16 +25,16 @@ class Difference(NamedTuple):
     better: str
     worse: str
     gain: Estimate
-    counts: bool  # Both rows beat the question-blind rules.
+    beats_baselines: bool  # Both rows beat the question-blind baselines.
 
 
-class Evidence(NamedTuple):
+class ProtocolResults(NamedTuple):
     protocol: Protocol
     differences: list[Difference]
 
 
-def verdicts(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> ResultTable:
-    rows = [[claim.text, *_judge(claim, evidence)] for claim in claims]
+def verdicts(claims: Sequence[Claim], protocol_results: Sequence[ProtocolResults]) -> ResultTable:
+    rows = [[claim.text, *_verdict_cells(claim, protocol_results)] for claim in claims]
     caveats = [
         f"On “{claim.text}”: {claim.caveat}"
         for claim, row in zip(claims, rows, strict=True)
@@ -46,13 +46,13 @@ def verdicts(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> ResultTab
     )
 
 
-def _judge(claim: Claim, evidence: Sequence[Evidence]) -> tuple[str, str]:
-    if not any(d.claim == claim for _, differences in evidence for d in differences):
+def _verdict_cells(claim: Claim, protocol_results: Sequence[ProtocolResults]) -> tuple[str, str]:
+    if not any(d.claim == claim for _, differences in protocol_results for d in differences):
         return "not run", ""
     counted = [
         (protocol, gains)
-        for protocol, differences in evidence
-        if (gains := [d.gain for d in differences if d.claim == claim and d.counts])
+        for protocol, differences in protocol_results
+        if (gains := [d.gain for d in differences if d.claim == claim and d.beats_baselines])
     ]
     if not counted:
         return "no verdict", "no pair of rows that both beat the question-blind rule"

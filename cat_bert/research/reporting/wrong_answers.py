@@ -1,4 +1,4 @@
-"""Section 4.6: a sample of wrong answers, and counts of the kinds that a program can tell."""
+"""Section 4.6: error analysis, with a sample of wrong answers and counts by error type."""
 
 import random
 from collections import Counter
@@ -10,7 +10,7 @@ from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import RIGHT_F1
 from cat_bert.research.datasets import locating
 from cat_bert.research.scoring import quac
-from cat_bert.research.scoring.predictions import Grade, Grades
+from cat_bert.research.scoring.predictions import Grade, QuestionScores
 
 SAMPLE_SIZE = 50
 KINDS = ("Wrongly abstained", "Wrongly answered", "Partial overlap", "Wrong place")
@@ -20,7 +20,7 @@ class WrongAnswer(NamedTuple):
     kind: str
     dialogue: Dialogue
     turns_before: int
-    grade: Grade
+    scored: Grade
 
     @property
     def turn(self) -> Turn:
@@ -34,17 +34,17 @@ class WrongAnswer(NamedTuple):
 
     @property
     def marked_passage(self) -> list[tuple[str, str]]:
-        """The passage in pieces, each named "gold", "given", both or neither."""
+        """The passage in segments, each labelled "gold", "given", both or neither."""
         passage, label = self.dialogue.passage, self.turn.evidence or self.turn.label
         spans = {"gold": label} if isinstance(label, Span) else {}
-        # The official formats keep no offsets, so take the place nearest to the gold answer.
-        if places := _places(passage, self.grade.answer or ""):
+        # The official formats keep no offsets, so take the occurrence nearest to the gold answer.
+        if found := _occurrences(passage, self.scored.answer or ""):
             near = spans["gold"].start if spans else 0
-            spans["given"] = min(places, key=lambda place: abs(place.start - near))
-        cuts = sorted({0, len(passage), *(at for span in spans.values() for at in span)})
+            spans["given"] = min(found, key=lambda span: abs(span.start - near))
+        boundaries = sorted({0, len(passage), *(at for span in spans.values() for at in span)})
         return [
             (passage[a:b], " ".join(n for n, s in spans.items() if s.start <= a and b <= s.end))
-            for a, b in zip(cuts, cuts[1:], strict=False)
+            for a, b in zip(boundaries, boundaries[1:], strict=False)
         ]
 
 
@@ -54,48 +54,48 @@ def _gold_text(passage: str, turn: Turn) -> str:
     return turn.label.value if turn.label in (NoSpan.YES, NoSpan.NO) else ""
 
 
-def wrong_answers(dialogues: Sequence[Dialogue], grades: Grades) -> Iterator[WrongAnswer]:
-    for dialogue, graded in zip(dialogues, grades, strict=True):
-        for index, (turn, grade) in enumerate(zip(dialogue.turns, graded, strict=True)):
+def wrong_answers(dialogues: Sequence[Dialogue], grades: QuestionScores) -> Iterator[WrongAnswer]:
+    for dialogue, dialogue_scores in zip(dialogues, grades, strict=True):
+        for index, (turn, scored) in enumerate(zip(dialogue.turns, dialogue_scores, strict=True)):
             # Questions that the official F1 leaves out are left out here too.
-            if grade.scores.get("f1", 1.0) < RIGHT_F1:
-                yield WrongAnswer(_kind(dialogue.passage, turn, grade), dialogue, index, grade)
+            if scored.scores.get("f1", 1.0) < RIGHT_F1:
+                yield WrongAnswer(_kind(dialogue.passage, turn, scored), dialogue, index, scored)
 
 
-def _kind(passage: str, turn: Turn, grade: Grade) -> str:
-    if not grade.answer:
+def _kind(passage: str, turn: Turn, scored: Grade) -> str:
+    if not scored.answer:
         return KINDS[0]
-    if grade.unanswerable:
+    if scored.unanswerable:
         return KINDS[1]
     gold = [turn.label] if isinstance(turn.label, Span) else []
     gold += [
-        p for text in turn.references if text != quac.NO_ANSWER for p in _places(passage, text)
+        p for text in turn.references if text != quac.NO_ANSWER for p in _occurrences(passage, text)
     ]
-    given = _places(passage, grade.answer)
-    touches = any(a.start < b.end and b.start < a.end for a in given for b in gold)
-    return KINDS[2] if touches else KINDS[3]
+    given = _occurrences(passage, scored.answer)
+    overlaps = any(a.start < b.end and b.start < a.end for a in given for b in gold)
+    return KINDS[2] if overlaps else KINDS[3]
 
 
-def _places(passage: str, text: str) -> list[Span]:
-    """A yes or a no stands nowhere, even in a passage that has the word."""
-    return [] if locating.YES_OR_NO.fullmatch(text) else locating.places(passage, text)
+def _occurrences(passage: str, text: str) -> list[Span]:
+    """Where `text` occurs. A yes or a no has no span, even in a passage that has the word."""
+    return [] if locating.YES_OR_NO.fullmatch(text) else locating.occurrences(passage, text)
 
 
 def section(
-    name: str, dialogues: Sequence[Dialogue], grades: Grades, seed: int
+    name: str, dialogues: Sequence[Dialogue], grades: QuestionScores, seed: int
 ) -> tuple[ResultTable, list[WrongAnswer]]:
     """The counts by kind, and the sample to show."""
     wrong = list(wrong_answers(dialogues, grades))
-    drawn = sample(wrong, seed)
-    return counts(f"Wrong answers of {name}", wrong, drawn), drawn
+    sampled = sample(wrong, seed)
+    return counts(f"Wrong answers of {name}", wrong, sampled), sampled
 
 
 def sample(wrong: Sequence[WrongAnswer], seed: int) -> list[WrongAnswer]:
     return random.Random(seed).sample(wrong, min(SAMPLE_SIZE, len(wrong)))
 
 
-def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer]) -> ResultTable:
-    overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, drawn))
+def counts(title: str, wrong: Sequence[WrongAnswer], sampled: Sequence[WrongAnswer]) -> ResultTable:
+    overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, sampled))
     rows = [[kind, f"{overall[kind]:,}", str(in_sample[kind])] for kind in KINDS]
     note = (
         f"An answer is wrong if its F1 is below {100 * RIGHT_F1:.0f}. It overlaps in part if it "
@@ -103,5 +103,5 @@ def counts(title: str, wrong: Sequence[WrongAnswer], drawn: Sequence[WrongAnswer
         "indirect descriptions, take a reader to tell."
     )
     return ResultTable(
-        title, ["Kind", f"Of all {len(wrong):,}", f"Of the {len(drawn)} drawn"], rows, note
+        title, ["Kind", f"Of all {len(wrong):,}", f"Of the {len(sampled)} drawn"], rows, note
     )

@@ -1,1 +1,1 @@
-"""The official metrics and prediction formats. Each module has `render`, `grade` and `score`."""
+"""The official metrics and prediction formats. Each has `render`, `score_questions`, `score`."""

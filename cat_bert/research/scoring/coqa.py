@@ -10,7 +10,7 @@ from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
-from cat_bert.research.scoring.predictions import Grade, Grades, Predictions, check_coverage
+from cat_bert.research.scoring.predictions import Grade, Predictions, QuestionScores, check_coverage
 
 _IN_DOMAIN = {
     "mctest": "children_stories",
@@ -33,13 +33,15 @@ def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     return json.dumps(rows, indent=1) + "\n"
 
 
-def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
+def score_questions(dialogues: Sequence[Dialogue], path: Path) -> QuestionScores:
     predictions = _read(path)
     check_coverage(path, [(d.id, turn.id) for d in dialogues for turn in d.turns], predictions)
-    return [[_grade(turn, predictions.get((d.id, turn.id))) for turn in d.turns] for d in dialogues]
+    return [
+        [_score_turn(turn, predictions.get((d.id, turn.id))) for turn in d.turns] for d in dialogues
+    ]
 
 
-def _grade(turn: Turn, text: str | None) -> Grade:
+def _score_turn(turn: Turn, text: str | None) -> Grade:
     references = turn.references
     if text == "unknown" and turn.label is NoSpan.UNANSWERABLE:  # Some files leave the text empty.
         references = tuple(reference.strip() or text for reference in references)
@@ -55,7 +57,7 @@ def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
     groups: dict[str, list[Grade]] = {
         name: [] for name in (*domains.values(), "in_domain", "out_domain", "overall")
     }
-    for dialogue, grades in zip(dialogues, grade(dialogues, path), strict=True):
+    for dialogue, grades in zip(dialogues, score_questions(dialogues, path), strict=True):
         # A source that the official scorer does not know is out of domain.
         names = ["overall", "in_domain" if dialogue.source in _IN_DOMAIN else "out_domain"]
         if dialogue.source in domains:

@@ -1,4 +1,4 @@
-"""Users' own tasks: SQuAD 2.0's format and metric, but for the answers that it misjudges."""
+"""Users' own tasks: SQuAD 2.0's format and metric, fixed for yes, no and very short answers."""
 
 import functools
 
@@ -31,5 +31,5 @@ def _words_as_written(text: str) -> list[str]:
 
 
 render = squad.render
-grade = functools.partial(squad.grade, compare=compare)
+score_questions = functools.partial(squad.score_questions, compare=compare)
 score = functools.partial(squad.score, compare=compare)

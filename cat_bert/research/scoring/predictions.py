@@ -17,21 +17,21 @@ Predictions = Sequence[Sequence[Prediction]]
 
 
 class Grade(NamedTuple):
-    """One question's part in the official scores."""
+    """One question's contribution to the official scores."""
 
     answer: str | None  # Empty for no answer; None if the file has no prediction.
     scores: dict[str, float]  # From 0 to 1, under the official keys that it counts towards.
     unanswerable: bool  # As the scorer sees it.
 
 
-Grades = list[list[Grade]]
+QuestionScores = list[list[Grade]]
 
 
-def by_key(grades: Grades) -> dict[str, list[float]]:
+def by_key(grades: QuestionScores) -> dict[str, list[float]]:
     values = defaultdict(list)
     for dialogue in grades:
-        for grade in dialogue:
-            for key, value in grade.scores.items():
+        for scored in dialogue:
+            for key, value in scored.scores.items():
                 values[key].append(value)
     return values
 

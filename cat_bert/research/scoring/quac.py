@@ -10,10 +10,16 @@ from cat_bert.core.dialogue import Dialogue, Turn
 from cat_bert.core.tasks import QUAC_NO_ANSWER
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
-from cat_bert.research.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
+from cat_bert.research.scoring.predictions import (
+    Grade,
+    Predictions,
+    QuestionScores,
+    by_key,
+    check_coverage,
+)
 
 NO_ANSWER = QUAC_NO_ANSWER
-# Questions on which people agree less than this count only in `unfiltered_f1`.
+# Questions whose human F1 is below this count only in `unfiltered_f1`.
 _MIN_HUMAN_F1 = 0.4
 _COLUMNS = ("qid", "best_span_str", "yesno", "followup")
 
@@ -31,11 +37,11 @@ def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
     return "".join(lines)
 
 
-def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
+def score_questions(dialogues: Sequence[Dialogue], path: Path) -> QuestionScores:
     predictions = _read(path)
     check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
     grades = [
-        [_grade(turn, *predictions.get(turn.id, (None, "", ""))) for turn in dialogue.turns]
+        [_score_turn(turn, *predictions.get(turn.id, (None, "", ""))) for turn in dialogue.turns]
         for dialogue in dialogues
     ]
     for turns in grades:  # A dialogue's own score goes with its first turn.
@@ -43,7 +49,7 @@ def grade(dialogues: Sequence[Dialogue], path: Path) -> Grades:
     return grades
 
 
-def _grade(turn: Turn, text: str | None, yesno: str, followup: str) -> Grade:
+def _score_turn(turn: Turn, text: str | None, yesno: str, followup: str) -> Grade:
     references = _agreed_references(turn.references)
     human = _human_f1(references)
     model = 0.0 if text is None else overlap.leave_one_out(_f1, text, references)
@@ -59,7 +65,7 @@ def _grade(turn: Turn, text: str | None, yesno: str, followup: str) -> Grade:
 
 
 def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
-    results = by_key(grade(dialogues, path))
+    results = by_key(score_questions(dialogues, path))
     keys = ["unfiltered_f1", "f1", "HEQ", "DHEQ"]
     if any(turn.yesno or turn.followup for dialogue in dialogues for turn in dialogue.turns):
         keys += ["yes/no", "followup"]

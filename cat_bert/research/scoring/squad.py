@@ -9,7 +9,13 @@ from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
-from cat_bert.research.scoring.predictions import Grade, Grades, Predictions, by_key, check_coverage
+from cat_bert.research.scoring.predictions import (
+    Grade,
+    Predictions,
+    QuestionScores,
+    by_key,
+    check_coverage,
+)
 
 # A prediction's exact match and F1.
 Compare = Callable[[Turn, str], tuple[float, float]]
@@ -32,7 +38,9 @@ def _official(turn: Turn, text: str) -> tuple[float, float]:
     )
 
 
-def grade(dialogues: Sequence[Dialogue], path: Path, compare: Compare = _official) -> Grades:
+def score_questions(
+    dialogues: Sequence[Dialogue], path: Path, compare: Compare = _official
+) -> QuestionScores:
     (_, predictions), *rest = files.read_json_values(path)
     match predictions:
         case dict() if not rest and all(isinstance(text, str) for text in predictions.values()):
@@ -40,10 +48,10 @@ def grade(dialogues: Sequence[Dialogue], path: Path, compare: Compare = _officia
         case _:
             raise InputError(f"{path}: expected SQuAD predictions, one object of id to answer text")
     check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
-    return [[_grade(t, predictions.get(t.id), compare) for t in d.turns] for d in dialogues]
+    return [[_score_turn(t, predictions.get(t.id), compare) for t in d.turns] for d in dialogues]
 
 
-def _grade(turn: Turn, text: str | None, compare: Compare) -> Grade:
+def _score_turn(turn: Turn, text: str | None, compare: Compare) -> Grade:
     exact, f1 = (0.0, 0.0) if text is None else compare(turn, text)
     scores = {"exact": exact, "f1": f1}
     unanswerable = turn.label is NoSpan.UNANSWERABLE
@@ -55,7 +63,7 @@ def _grade(turn: Turn, text: str | None, compare: Compare) -> Grade:
 def score(
     dialogues: Sequence[Dialogue], path: Path, compare: Compare = _official
 ) -> dict[str, Any]:
-    results = by_key(grade(dialogues, path, compare))
+    results = by_key(score_questions(dialogues, path, compare))
     scores: dict[str, Any] = {}
     for prefix in ("", "HasAns_", "NoAns_"):
         if total := len(results[f"{prefix}f1"]):

@@ -1,4 +1,4 @@
-"""Reads the next step's windows while the device works on this one's."""
+"""Prefetches the next step's batch while the device trains on the current one."""
 
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,18 +10,18 @@ from cat_bert.research.training.sampling import Sampler
 Batch = tuple[str, list[Example]]  # A task, and windows of it.
 
 
-def read_ahead(
+def prefetch(
     sampler: Sampler, records: Mapping[str, RecordReader], steps: range
 ) -> Generator[Batch, None, None]:
-    """A batch is a function of its step, so one that is read and never used changes nothing."""
+    """Yields each step's batch. It depends on the step alone, so an unused prefetch is harmless."""
 
     def read(step: int) -> Batch:
         task = sampler.task(step)
         return task, [records[task][index] for index in sampler.indices(step)]
 
     with ThreadPoolExecutor(1, thread_name_prefix="cat-bert-batches") as reader:
-        coming = reader.submit(read, steps[0])
+        upcoming = reader.submit(read, steps[0])
         for step in steps[1:]:
-            current, coming = coming, reader.submit(read, step)
+            current, upcoming = upcoming, reader.submit(read, step)
             yield current.result()
-        yield coming.result()
+        yield upcoming.result()

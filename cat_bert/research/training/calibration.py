@@ -20,22 +20,22 @@ from cat_bert.research.records.excerpts import without_answer
 from cat_bert.research.scoring import own
 
 _BINS = 10
-_ENOUGH_OF_EACH = 10
+_MIN_CASES_PER_CLASS = 10
 _UNANSWERABLE_SHARE = 0.25
 _SHIFTS = sorted(np.arange(-4, 4.01, 0.1).round(1).tolist(), key=abs)
 # Nearest to "no change" first, so that a tie changes nothing.
 _THRESHOLDS = sorted(np.arange(-10, 10.01, 0.25).tolist(), key=abs)
-_BONUSES = np.arange(0, 6.01, 0.5).tolist()
+_YES_NO_BIASES = np.arange(0, 6.01, 0.5).tolist()
 _TEMPERATURES = [2 ** (n / 8) for n in sorted(range(-32, 33), key=abs)]
 _UNFITTED = Calibration()
 
 
 class Case(NamedTuple):
     candidates: NBest
-    span_f1: float  # If it gives its best span.
+    span_f1: float  # The F1 if the model answers with its best span.
     abstain_f1: float
-    yes_no: str | None = None  # The right answer, if it is one of those.
-    is_synthetic: bool = False  # By us, and so not a question of the task's own.
+    yes_no: str | None = None  # The gold answer, if it is "yes" or "no".
+    is_synthetic: bool = False  # Generated, and so not from the task's own distribution.
 
     def f1_of(self, best: Choice) -> float:
         if isinstance(best, str):
@@ -56,9 +56,9 @@ def _case(turn: Turn, candidates: NBest) -> Case:
     if turn.label is NoSpan.UNANSWERABLE:
         return Case(candidates, 0.0, 1.0)
     best = replace(candidates, yes_or_no=None).prediction(Calibration(null_threshold=None)).text
-    said = " ".join(overlap.words(turn.references[0])) if turn.references else None
-    if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and said in ("yes", "no")):
-        return Case(candidates, own.compare(turn, best)[1], 0.0, said)
+    gold = " ".join(overlap.words(turn.references[0])) if turn.references else None
+    if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and gold in ("yes", "no")):
+        return Case(candidates, own.compare(turn, best)[1], 0.0, gold)
     references = turn.references
     if isinstance(turn.label, Span):
         references += (candidates.passage[turn.label.start : turn.label.end],)
@@ -66,79 +66,80 @@ def _case(turn: Turn, candidates: NBest) -> Case:
 
 
 def fit(cases: Sequence[Case], before: Calibration = _UNFITTED) -> Calibration:
-    """The thresholds by mean F1, then the temperatures with the least squared error."""
-    best, own = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_synthetic]
-    if len(own) < len(cases):
-        bonuses = _nearest_first(_BONUSES, best.benchmark_yes_no_bias)
-        best = _least_change(
-            own, [replace(best, benchmark_yes_no_bias=b) for b in bonuses], for_benchmark=True
+    """Fits the thresholds to maximise F1, then the temperatures to minimise the Brier score."""
+    best, real = _fit_yes_or_no(cases, before), [case for case in cases if not case.is_synthetic]
+    if len(real) < len(cases):
+        biases = _nearest_first(_YES_NO_BIASES, best.benchmark_yes_no_bias)
+        best = _first_within_one_se(
+            real, [replace(best, benchmark_yes_no_bias=b) for b in biases], for_benchmark=True
         )
-        cuts = _nearest_first(_THRESHOLDS, best.threshold(for_benchmark=True))
-        best = _least_change(
-            own, [replace(best, benchmark_threshold=c) for c in cuts], for_benchmark=True
+        thresholds = _nearest_first(_THRESHOLDS, best.threshold(for_benchmark=True))
+        best = _first_within_one_se(
+            real, [replace(best, benchmark_threshold=c) for c in thresholds], for_benchmark=True
         )
     else:
         best = replace(best, benchmark_threshold=None, benchmark_yes_no_bias=0.0)
-    cuts = _nearest_first(_THRESHOLDS, best.null_threshold)
-    best = _least_change(
-        cases, [replace(best, null_threshold=c) for c in cuts], for_benchmark=False
+    thresholds = _nearest_first(_THRESHOLDS, best.null_threshold)
+    best = _first_within_one_se(
+        cases, [replace(best, null_threshold=c) for c in thresholds], for_benchmark=False
     )
     return _fit_temperatures(cases, best)
 
 
 def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration:
-    """One for both, and then each in turn.
+    """Fits one shared temperature, then refines the two by coordinate descent.
 
-    A reader is too sure of whether there is an answer, more than of which it is. One temperature
-    that cools the first enough leaves the answers' scores too modest.
+    A reader is more overconfident about whether there is an answer than about which span it is. A
+    single temperature that corrects the first leaves the spans underconfident.
     """
 
-    def squared_error(calibration: Calibration) -> float:
-        """Not likelihood, under which a few wrong labels make every score too modest."""
+    def brier_score(calibration: Calibration) -> float:
+        """Not log loss, under which a few wrong labels make every score underconfident."""
         confidence, f1 = _outcomes(cases, calibration)
         return np.square(confidence - (f1 >= overlap.RIGHT_F1)).mean()
 
     shared = (replace(before, temperature=t, null_temperature=t) for t in _TEMPERATURES)
-    best = min(shared, key=squared_error)
+    best = min(shared, key=brier_score)
     for _ in range(2):
         nulls = (replace(best, null_temperature=t) for t in _TEMPERATURES)
-        best = min(best, *nulls, key=squared_error)
+        best = min(best, *nulls, key=brier_score)
         answers = (replace(best, temperature=t) for t in _TEMPERATURES)
-        best = min(best, *answers, key=squared_error)
+        best = min(best, *answers, key=brier_score)
     return best
 
 
-def _nearest_first(values: list[float], now: float | None) -> list[float]:
-    return sorted(values, key=lambda value: abs(value - (now or 0)))
+def _nearest_first(values: list[float], current: float | None) -> list[float]:
+    return sorted(values, key=lambda value: abs(value - (current or 0)))
 
 
-def _least_change(
+def _first_within_one_se(
     cases: Sequence[Case], choices: Sequence[Calibration], for_benchmark: bool
 ) -> Calibration:
-    """The first choice whose F1 is within a standard error of the best.
+    """The one-standard-error rule: the first choice whose F1 is that close to the best.
 
-    F1 is nearly flat around its best, so the very best is mostly luck.
+    F1 is nearly flat around its best, so the very best is mostly noise.
     """
     f1 = np.array([_outcomes(cases, one, for_benchmark)[1] for one in choices])  # [choices, cases]
-    lost = f1[f1.mean(axis=1).argmax()] - f1
-    is_level = lost.mean(axis=1) <= lost.std(axis=1) / np.sqrt(len(cases))
-    return choices[is_level.argmax()]
+    regret = f1[f1.mean(axis=1).argmax()] - f1
+    is_close = regret.mean(axis=1) <= regret.std(axis=1) / np.sqrt(len(cases))
+    return choices[is_close.argmax()]
 
 
 def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
-    """A logistic fit with yes and no equally common, since a user's questions lean neither way."""
-    voted = [(c.candidates.yes_or_no, c.yes_no) for c in cases if c.yes_no]
-    yeses, noes = (
-        np.array([v.lead for v, said in voted if v and said == word]) for word in ("yes", "no")
+    """Platt scaling with balanced classes, since users' questions favour neither yes nor no."""
+    labelled = [(c.candidates.yes_or_no, c.yes_no) for c in cases if c.yes_no]
+    yes_margins, no_margins = (
+        np.array([logits.lead for logits, label in labelled if logits and label == word])
+        for word in ("yes", "no")
     )
-    if min(len(yeses), len(noes)) < _ENOUGH_OF_EACH:
+    if min(len(yes_margins), len(no_margins)) < _MIN_CASES_PER_CLASS:
         return before
 
-    def loss(line: tuple[float, float]) -> float:
-        scale, shift = line
+    def loss(parameters: tuple[float, float]) -> float:
+        scale, shift = parameters
         return (
-            np.logaddexp(0, -scale * yeses - shift).mean()
-            + np.logaddexp(0, scale * noes + shift).mean()
+            np.logaddexp(0, -scale * yes_margins - shift).mean()
+            + np.logaddexp(0, scale * no_margins + shift).mean()
         )
 
     scale, shift = min(itertools.product(_TEMPERATURES, _SHIFTS), key=loss)
@@ -148,23 +149,23 @@ def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
 def synthetic_unanswerable(dialogues: Sequence[Dialogue], featurizer: Featurizer) -> list[Query]:
     """Follow-ups that the passage does not answer, enough to make those a quarter of the cases.
 
-    People ask what a text does not say far more often than CoQA's crowd did. Each is a turn whose
-    answer's sentence has been taken out.
+    People ask what a text does not say far more often than CoQA's crowdworkers did. Each is a turn
+    whose answer's sentence has been taken out.
     """
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     unanswerable = sum(turn.label is NoSpan.UNANSWERABLE for turn in turns)
     wanted = round((_UNANSWERABLE_SHARE * len(turns) - unanswerable) / (1 - _UNANSWERABLE_SHARE))
-    made = []
+    synthetic = []
     for dialogue in dialogues:
         history: list[Exchange] = []
         for turn in dialogue.turns:
             target = featurizer.target(dialogue.passage, turn)
             if isinstance(turn.label, Span) and isinstance(target.span, Span):
                 query = Query(dialogue.passage, turn.question, tuple(history))
-                made.append(without_answer(query, turn.label, target.span))
+                synthetic.append(without_answer(query, turn.label, target.span))
             history.append(target.exchange)
     return sorted(
-        filter(None, made), key=lambda query: stable_hash(query.passage + query.question)
+        filter(None, synthetic), key=lambda query: stable_hash(query.passage + query.question)
     )[: max(wanted, 0)]
 
 
@@ -182,12 +183,12 @@ def calibration_error(
 def held_out_cases(
     predictor: Predictor, dialogues: Sequence[Dialogue], written: Sequence[Dialogue] = ()
 ) -> list[Case]:
-    """`written` are dialogues that stand for a person's questions, and not for the task's."""
+    """`written` are synthetic dialogues that imitate users' questions, and not the task's."""
     cases = cases_of(dialogues, predict(predictor, dialogues))
     cases += [c._replace(is_synthetic=True) for c in cases_of(written, predict(predictor, written))]
     if predictor.spec.features.excerpts:
-        made = synthetic_unanswerable([*dialogues, *written], predictor.featurizer)
-        found = read_all(predictor, [predictor.featurizer.windows(query) for query in made])
+        synthetic = synthetic_unanswerable([*dialogues, *written], predictor.featurizer)
+        found = read_all(predictor, [predictor.featurizer.windows(query) for query in synthetic])
         cases += [Case(candidates, 0.0, 1.0, is_synthetic=True) for candidates in found]
     return cases
 

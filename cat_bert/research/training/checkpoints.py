@@ -27,7 +27,7 @@ def save_checkpoint(
         )
     path = folder.checkpoint(step)
     checkpoint = tf.train.Checkpoint(model=nested(model), optimizer=nested(optimizer))
-    with writing.scratch_beside(path, tf.errors.OpError) as partial:
+    with writing.temporary_sibling(path, tf.errors.OpError) as partial:
         checkpoint.write(str(partial / path.name))
         # The index goes last, since a checkpoint without one is ignored.
         for part in sorted(partial.iterdir(), key=lambda part: part.suffix == ".index"):

@@ -18,7 +18,7 @@ _PEER_ERRORS = (
 
 
 class Cluster:
-    """Create it before any other use of TensorFlow. With TF_CONFIG set it waits for all workers."""
+    """The distribution strategy. Create it before using TensorFlow; it waits for all workers."""
 
     def __init__(self, distribution_strategy: str) -> None:
         self.worker_index, self.has_peers = 0, False
@@ -32,18 +32,18 @@ class Cluster:
         self.is_chief = self.worker_index == 0
         self._count = tf.function(self._count_replicas, autograph=False)
 
-    def anyone(self, flag: bool) -> bool:
+    def any_worker(self, flag: bool) -> bool:
         """Whether `flag` is true on any worker. Every worker waits here for the others."""
         return bool(self._count(tf.constant(float(flag)))) if self.has_peers else flag
 
     def wait_for_all(self) -> None:
-        self.anyone(False)
+        self.any_worker(False)
 
     def _count_replicas(self, value: tf.Tensor) -> tf.Tensor:
         return self.strategy.reduce("SUM", self.strategy.run(tf.identity, (value,)), axis=None)
 
     @contextlib.contextmanager
-    def watching_peers(self) -> Iterator[None]:
+    def reporting_lost_workers(self) -> Iterator[None]:
         try:
             yield
         except _PEER_ERRORS as error:

@@ -1,4 +1,4 @@
-"""A task's two files, checked before anything is trained or written."""
+"""A task's training and dev files, checked before anything is trained or written."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from cat_bert.core.dialogue import Dialogue, NoSpan
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import InputError
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.held_out import holding_out_hash, is_held_out
+from cat_bert.research.held_out import is_held_out, split_hash
 from cat_bert.research.tasks import DatasetTask
 
 _DEV_SHARE = 0.2
@@ -27,7 +27,7 @@ class DataFiles:
     train: Path
     dev: Path
     holds_out_dev: bool = False  # Then `dev` is the training file, and a fifth of it is scored.
-    holds_out_articles: bool = False  # To calibrate on, in place of single passages.
+    holds_out_articles: bool = False  # Holds out whole articles for calibration, not passages.
 
     @classmethod
     def in_folder(cls, task: DatasetTask, data_dir: Path) -> Self:
@@ -42,7 +42,7 @@ class DataFiles:
         return replace(self, holds_out_articles=by_article and not self.holds_out_dev)
 
     def hashes(self) -> dict[str, str]:
-        """Of the files that are there: a run can resume from its records without the source."""
+        """The SHA-256 of each file that exists. A run can resume from its records without them."""
         paths = {"train": self.train, "dev": self.dev}
         found = {split: files.sha256(path) for split, path in paths.items() if path.is_file()}
         if self.holds_out_dev and found:
@@ -52,16 +52,16 @@ class DataFiles:
     def held_out_share(self, calibration_share: float) -> float:
         """What `is_held_out` must be given to keep both dev and calibration out of training.
 
-        Passages stand in the order of their hashes: dev, then calibration, then training.
+        Passages are ordered by hash: dev, then calibration, then training.
         """
         if self.holds_out_articles and calibration_share:
-            # Articles are few, so the share is counted out and not left to their hashes' luck.
-            hashes = sorted({holding_out_hash(d, True) for d in self.task.read(self.train)})
+            # Articles are few, so take an exact count, which a fixed hash cut-off would not give.
+            hashes = sorted({split_hash(d, True) for d in self.task.read(self.train)})
             count = round(len(hashes) * calibration_share)
             return hashes[count] / 2**32 if count else 0.0
         if not self.holds_out_dev:
             return calibration_share
-        hashes = sorted({holding_out_hash(d) for d in self.task.read(self.train)})
+        hashes = sorted({split_hash(d) for d in self.task.read(self.train)})
         if len(hashes) < 2:
             raise InputError(
                 f"{self.train}: has one passage, so none can be held out to score; add a dev file"
@@ -71,7 +71,7 @@ class DataFiles:
         return hashes[count] / 2**32 if count < len(hashes) else 1.0
 
     def read_train(self, calibration_share: float) -> list[Dialogue]:
-        """With those to calibrate on, but without any that are held out as dev."""
+        """The training dialogues, with the calibration split but without a held-out dev split."""
         dev_share = self.held_out_share(0)
         dialogues = [d for d in self.task.read(self.train) if not is_held_out(d, dev_share)]
         labelled = [
@@ -98,7 +98,7 @@ class DataFiles:
         return [dialogue for dialogue in dialogues if is_held_out(dialogue, share)]
 
     def describe(self, trained: list[Dialogue]) -> None:
-        """Logs what was understood, so that a misread file is noticed before any training."""
+        """Logs the files' statistics, so that a misread file is noticed before any training."""
         whole = self.task.read(self.dev)
         if self.holds_out_dev:
             _describe(self.train, whole)
@@ -124,17 +124,17 @@ class DataFiles:
 
 def _describe(path: Path, dialogues: list[Dialogue]) -> None:
     labels = [turn.label for dialogue in dialogues for turn in dialogue.turns]
-    said = labels.count(NoSpan.YES) + labels.count(NoSpan.NO)
+    yes_no_count = labels.count(NoSpan.YES) + labels.count(NoSpan.NO)
     logger.info(
         "%s: %d dialogues, %d questions, %.0f%% without an answer%s",
         *(path, len(dialogues), len(labels)),
         100 * labels.count(NoSpan.UNANSWERABLE) / len(labels),
-        f", {said} with a yes or no" if said else "",
+        f", {yes_no_count} with a yes or no" if yes_no_count else "",
     )
     warn_of_misaligned(path, dialogues)
 
 
-def calibrating_if_possible(
+def skip_calibration_if_small(
     config: RunConfig, data: Sequence[DataFiles], folder: RunFolder
 ) -> RunConfig:
     """Holds nothing out if a task would have under `min_calibration_questions` to calibrate on."""
@@ -151,7 +151,7 @@ def calibrating_if_possible(
     return config
 
 
-def count_epochs(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:
+def epochs_to_steps(config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> RunConfig:
     """Turns epochs into steps as Google's BERT does, by counting questions."""
     if config.epochs is None:
         return config

@@ -1,4 +1,4 @@
-"""Says what a run trains on, and what to do about a GPU that is unusable or full."""
+"""Reports the training devices, and explains an unusable GPU or an out-of-memory error."""
 
 import collections
 import contextlib
@@ -15,7 +15,7 @@ from cat_bert.errors import InputError, RunError
 
 # Every recipe at the papers' size trains on over 250,000 windows, and those for a CPU on under
 # 50,000.
-_TOO_MANY_WINDOWS_FOR_A_CPU = 100_000
+_MAX_CPU_WINDOWS = 100_000
 # XLA and copies to the device report a full GPU under other error types, in these words.
 _OUT_OF_MEMORY = ("RESOURCE_EXHAUSTED", "OUT_OF_MEMORY", "Dst tensor is not initialized")
 
@@ -33,7 +33,7 @@ def check_gpu(config: RunConfig) -> None:
         "this machine has an NVIDIA card that TensorFlow cannot use. Check that nvidia-smi lists "
         'it, and install CUDA\'s libraries with pip install ".[gpu]" (".[v100]" for a V100)'
     )
-    if config.total_steps * config.train_batch_size >= _TOO_MANY_WINDOWS_FOR_A_CPU:
+    if config.total_steps * config.train_batch_size >= _MAX_CPU_WINDOWS:
         raise InputError(
             f"{problem}. To train on the CPU regardless, which may take weeks, set "
             "CUDA_VISIBLE_DEVICES=-1"
@@ -51,7 +51,7 @@ def _warn_of_new_cudnn(gpu: tf.config.PhysicalDevice) -> None:
 
 
 def describe_devices(replicas: int) -> str:
-    """Those of this machine that a run with so many replicas uses."""
+    """Names the local devices that a run with this many replicas uses."""
     gpus = tf.config.get_visible_devices("GPU")[:replicas]
     if not gpus:
         return f"the CPU ({machine.core_count()} cores)"
@@ -61,19 +61,19 @@ def describe_devices(replicas: int) -> str:
 
 
 @contextlib.contextmanager
-def out_of_memory_as(message: str) -> Iterator[None]:
-    """Not for code that writes files: TensorFlow reports a full disk as the same error."""
+def out_of_memory_guard(message: str) -> Iterator[None]:
+    """Turns an OOM into a `RunError`. Do not write files under it: a full disk raises the same."""
     try:
         yield
     except tf.errors.OpError as error:
-        is_full = isinstance(error, tf.errors.ResourceExhaustedError)
-        if is_full or any(words in error.message for words in _OUT_OF_MEMORY):
+        is_oom = isinstance(error, tf.errors.ResourceExhaustedError)
+        if is_oom or any(words in error.message for words in _OUT_OF_MEMORY):
             raise RunError(message) from error
         raise
 
 
-def holding_the_model() -> contextlib.AbstractContextManager[None]:
-    return out_of_memory_as(
+def model_out_of_memory_guard() -> contextlib.AbstractContextManager[None]:
+    return out_of_memory_guard(
         "out of memory for the model and its optimiser, before any batch, so "
         "`gradient_accumulation_steps` cannot help; stop other programs on the GPU, or train "
         "fewer weights with `adapter_rank`"

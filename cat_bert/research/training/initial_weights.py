@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cat_bert.config import ModelSpec, OwnTask
-from cat_bert.core.modeling.adapter import fresh_adapter
+from cat_bert.core.modeling.adapter import init_adapter
 from cat_bert.core.modeling.architectures import added_weights
 from cat_bert.core.modeling.encoder import encoder_roles
 from cat_bert.core.storage.bundle import Bundle, Weights, member_prefixes
@@ -17,9 +17,10 @@ def initial_weights(
 ) -> Weights:
     """The source's encoder under a head for each task of `spec`.
 
-    A head starts from the source's for the same task, else from its donor's, else afresh. Layer
-    attention starts afresh, unless it is kept and covers as many layers as before. The source's
-    adapter is continued if it has the rank that `spec` asks for, and is merged if not.
+    A head is copied from the source's head for the same task, else from its `source_task`'s, else
+    newly initialised. Layer attention is newly initialised, unless it is kept and covers as many
+    layers as before. The source's adapter is continued if it has the rank that `spec` asks for, and
+    is merged if not.
     """
     if source.spec.encoder.adapter_rank != spec.encoder.adapter_rank:
         source = merged(source)
@@ -32,13 +33,13 @@ def initial_weights(
         fits = inherited.shape == fresh.shape and (keep_attention or weight.part != "attention")
         weights[name] = inherited if fits else fresh
     for member in member_prefixes(spec):
-        for name, value in fresh_adapter(spec.encoder, random).items():
+        for name, value in init_adapter(spec.encoder, random).items():
             weights.setdefault(member + name, value)
     return weights
 
 
-def donor_of(task: str, own_tasks: Mapping[str, OwnTask], source: ModelSpec) -> str:
-    """The task in `source` whose head this one's starts from."""
+def source_task(task: str, own_tasks: Mapping[str, OwnTask], source: ModelSpec) -> str:
+    """The task in `source` whose head initialises `task`'s."""
     chosen = own_tasks[task].donor if task in own_tasks else None
     return source.donor_for(chosen or task)
 
@@ -61,5 +62,5 @@ def _encoder_weights(source: Bundle, spec: ModelSpec) -> Weights:
 def _name_in(source: ModelSpec, spec: ModelSpec, name: str, task: str | None) -> str:
     if task is None or not source.tasks:
         return name
-    donor = source.head_of(donor_of(task, spec.own_tasks, source))
-    return name.replace(f"heads/{task}/", f"heads/{donor}/", 1)
+    source_head = source.head_of(source_task(task, spec.own_tasks, source))
+    return name.replace(f"heads/{task}/", f"heads/{source_head}/", 1)

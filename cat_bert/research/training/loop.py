@@ -21,10 +21,10 @@ from cat_bert.core.storage.bundle import Weights
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import Stopped
 from cat_bert.research.records.reading import RecordReader
-from cat_bert.research.training.batches import Batch, read_ahead
+from cat_bert.research.training.batches import Batch, prefetch
 from cat_bert.research.training.checkpoints import save_checkpoint
 from cat_bert.research.training.cluster import Cluster
-from cat_bert.research.training.devices import holding_the_model
+from cat_bert.research.training.devices import model_out_of_memory_guard
 from cat_bert.research.training.options import Options
 from cat_bert.research.training.sampling import Sampler
 from cat_bert.research.training.stage_trainer import StageTrainer
@@ -32,7 +32,7 @@ from cat_bert.research.training.stopping import DeferredStop
 from cat_bert.research.training.summaries import Summaries
 
 _LOG_EVERY_STEPS = 10
-_STEPS_TO_FORECAST = 20
+_STEPS_FOR_ETA = 20
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Loop:
     # Gives each task's dev F1 at a step. It calls its second argument now and then, which raises
     # if the user has asked to stop.
     evaluate: Callable[[int, Callable[[], None]], dict[str, float]]
-    step: int  # Steps done, counted on across stages.
+    step: int  # The global step, which continues across stages.
 
     def __post_init__(self) -> None:
         config, sizes = self.config, {task: len(r) for task, r in self.records.items()}
@@ -58,13 +58,12 @@ class Loop:
         tensorboard = self.folder.tensorboard if self.cluster.is_chief else None
         self.summaries = Summaries(tensorboard, lambda: self.step)
         self._stop = DeferredStop()
-        self._first_seconds: list[float] = []
+        self._step_times: list[float] = []
 
     def run(self, optimizer_state: Weights) -> None:
         """Trains to the end. `optimizer_state` is from the checkpoint at `step`, and is emptied."""
-        if (
-            self.step == 0 and 0 in self._stage_ends
-        ):  # A stage of no steps still ends in a checkpoint.
+        # A stage of no steps still ends in a checkpoint.
+        if self.step == 0 and 0 in self._stage_ends:
             self._save({})
         for number, (stage, first, last) in enumerate(self.config.stage_bounds(), start=1):
             if self.step >= last:
@@ -73,7 +72,7 @@ class Loop:
                 "Stage %d, steps %d to %d: training the %s weights",
                 *(number, first + 1, last, _describe(stage)),
             )
-            with holding_the_model():
+            with model_out_of_memory_guard():
                 trainer = StageTrainer(
                     self.model, self.config, stage, first, self.options, self.cluster.strategy
                 )
@@ -83,7 +82,7 @@ class Loop:
             bar = progress_bar(
                 logger, f"Stage {number}", last - first, "step", initial=self.step - first
             )
-            batches = read_ahead(self._sampler, self.records, range(self.step, last))
+            batches = prefetch(self._sampler, self.records, range(self.step, last))
             with self._stop, bar, contextlib.closing(batches):
                 self._run_stage(trainer, batches, last, bar)
 
@@ -105,10 +104,10 @@ class Loop:
             step_began = time.perf_counter()
             losses[task].append(trainer.step(self.step, task, examples))
             self.step += 1
-            self._forecast(time.perf_counter() - step_began)
+            self._log_eta(time.perf_counter() - step_began)
             bar.set_postfix_str(f"{task} loss {losses[task][-1]:.2f}", refresh=False)
             bar.update()
-            if self.cluster.anyone(self._stop.signal_number is not None):
+            if self.cluster.any_worker(self._stop.signal_number is not None):
                 self._save(trainer.state())
                 self.cluster.wait_for_all()
                 raise Stopped(
@@ -120,20 +119,22 @@ class Loop:
             "steps_per_second": (self.step - first) / (time.perf_counter() - began),
         }
 
-    def _forecast(self, seconds: float) -> None:
+    def _log_eta(self, seconds: float) -> None:
         """Logs the time left, once. The median leaves out the steps that compile a new shape."""
-        if len(self._first_seconds) == _STEPS_TO_FORECAST:
+        if len(self._step_times) == _STEPS_FOR_ETA:
             return
-        self._first_seconds.append(seconds)
-        if len(self._first_seconds) == _STEPS_TO_FORECAST:
-            pace, left = statistics.median(self._first_seconds), self.config.total_steps - self.step
+        self._step_times.append(seconds)
+        if len(self._step_times) == _STEPS_FOR_ETA:
+            step_seconds = statistics.median(self._step_times)
+            left = self.config.total_steps - self.step
+            eta = datetime.timedelta(seconds=round(step_seconds * left))
             logger.info(
                 "At %.2f s a step, the %s steps left will take about %s, without scoring",
-                *(pace, f"{left:,}", datetime.timedelta(seconds=round(pace * left))),
+                *(step_seconds, f"{left:,}", eta),
             )
 
     def _save_and_evaluate(self, trainer: StageTrainer) -> None:
-        """Does whichever is due. The last step is left for the finished run to evaluate."""
+        """Saves and evaluates when due. The last step is evaluated later, by `Evaluator.finish`."""
         every = self.options.eval_every_steps
         evaluating = every and self.step % every == 0 and self.step < self.config.total_steps
         if evaluating or self.step % self._save_every == 0 or self.step in self._stage_ends:

@@ -19,10 +19,10 @@ def learning_rate(peak: float, step: int, steps: int) -> float:
 
 
 class AdamW:
-    """Gives Model Garden's update, and keeps its moments by name so that they can be saved."""
+    """Matches Model Garden's AdamW, and keeps its moments by name so that they can be saved."""
 
     def __init__(self, weights: NamedWeights, history: float = 1.0, output: float = 1.0) -> None:
-        """`history` and `output` multiply the rate of that embedding and of the output layers."""
+        """`history` and `output` scale the history embedding's and the output layers' rates."""
         self._weights = weights
         self._multipliers = {
             name: history if weight.role == "history" else output if weight.part == "output" else 1
@@ -45,11 +45,11 @@ class AdamW:
         clip = _CLIP_NORM / tf.maximum(norm, _CLIP_NORM)
         for name, gradient in gradients.items():
             handle, role = self._weights[name].variable.handle, self._weights[name].role
-            own_rate = rate * self._multipliers[name]
+            scaled_rate = rate * self._multipliers[name]
             if role not in ("bias", "norm"):
                 value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
                 tf.raw_ops.AssignVariableOp(
-                    resource=handle, value=value * (1 - own_rate * _WEIGHT_DECAY)
+                    resource=handle, value=value * (1 - scaled_rate * _WEIGHT_DECAY)
                 )
             tf.raw_ops.ResourceApplyAdam(
                 var=handle,
@@ -57,7 +57,7 @@ class AdamW:
                 v=self.moments[f"second/{name}"].handle,
                 beta1_power=_BETA_1 ** (step + 1),
                 beta2_power=_BETA_2 ** (step + 1),
-                lr=own_rate,
+                lr=scaled_rate,
                 beta1=_BETA_1,
                 beta2=_BETA_2,
                 epsilon=_EPSILON,
@@ -66,7 +66,7 @@ class AdamW:
 
 
 class LossScale:
-    """Keeps fp16's small gradients from rounding to zero, at the largest scale that is safe."""
+    """Dynamic loss scaling, which keeps small fp16 gradients from underflowing."""
 
     _GROWTH_STEPS = 2000
 

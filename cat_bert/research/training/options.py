@@ -1,4 +1,4 @@
-"""How a run is carried out. None of this defines the experiment, so it may differ on resuming."""
+"""Runtime options. They do not define the experiment, so they may change on resuming."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ class Options:
     xla: bool | None = None  # By default only on a GPU.
     distribution_strategy: str = "auto"
     first_stage_from: Path | None = None  # A run that has trained the very same first stage.
-    recipe: str | None = None  # Its name and size, which a new run records.
+    recipe: str | None = None  # The recipe's name and size, which a new run records.
 
     def __post_init__(self) -> None:
         if self.save_checkpoints_steps is not None:

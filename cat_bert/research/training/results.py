@@ -24,13 +24,13 @@ from cat_bert.research.training.data_files import DataFiles
 logger = logging.getLogger(__name__)
 
 
-class Results:
+class Evaluator:
     def __init__(self, config: RunConfig, data: Sequence[DataFiles], folder: RunFolder) -> None:
         self._config, self._folder = config, folder
         self._dev: list[tuple[DataFiles, list[Dialogue]]] = [(d, d.read_dev()) for d in data]
 
-    def score_start(self, bundle: Bundle) -> None:
-        """Keeps the target's answers before any training, to set the finished model against."""
+    def score_initial_model(self, bundle: Bundle) -> None:
+        """Saves the target task's predictions before training, as the finished model's baseline."""
         source, dev = self._dev[0]
         path = self._folder.predictions_file(source.task.predictions_before)
         if not path.exists():
@@ -39,14 +39,16 @@ class Results:
             found = predict(predictor, dev)
             write_predictions(path, source.task, dev, found, predictor.calibration)
 
-    def dev_f1(self, bundle: Bundle, step: int, may_stop: Callable[[], None]) -> dict[str, float]:
+    def dev_f1(
+        self, bundle: Bundle, step: int, check_cancelled: Callable[[], None]
+    ) -> dict[str, float]:
         scores = {}
         for source, dev in self._dev:
             task = source.task
             predictor = self._predictor(bundle, task.name)
             with tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, "predictions")
-                found = predict(predictor, dev, may_stop=may_stop)
+                found = predict(predictor, dev, check_cancelled=check_cancelled)
                 write_predictions(path, task, dev, found, predictor.calibration)
                 scores[task.name] = headline_f1(task.score(dev, path))
             logger.info("Step %d: %s dev F1 %.1f", step, task.name, scores[task.name])
@@ -70,12 +72,12 @@ class Results:
             write_predictions(path, task, dev, found, fitted.get(task.name, predictor.calibration))
             metrics[task.name] = task.score(dev, path)
             if task.name == self._config.tasks[0] == "squad2":
-                # The report's measure of reading, which abstaining cannot raise or hide.
+                # For the report's answerable F1, which the no-answer threshold cannot affect.
                 path = self._folder.predictions_file(task.predictions_never_abstaining)
                 write_predictions(path, task, dev, found, Calibration(null_threshold=None))
         if reports:
             writing.write_json(self._folder.calibration, reports)
-        # One that stands is whole, and from these same weights: a kill came just after it.
+        # An existing export is complete and has these weights: the run was killed just after it.
         if not self._folder.export.exists():
             spec = replace(bundle.spec, calibration=bundle.spec.calibration | fitted)
             write_export(replace(bundle, spec=spec), self._folder.export)
@@ -84,8 +86,8 @@ class Results:
     def _predictor(self, bundle: Bundle, task: str) -> Predictor:
         precision = self._config.precision
         if has_gpu():
-            # Each predictor puts a copy of the model on the card, and traced functions hold it in
-            # reference cycles. Python collects those when it sees fit, not when the card is full.
+            # Each predictor puts a copy of the model on the GPU, and traced functions hold it in
+            # reference cycles. Python collects those when it sees fit, not when the GPU is full.
             gc.collect()
         elif precision == "fp16":
             precision = "fp32"  # Without XLA, a CPU multiplies fp16 a few hundred times slower.

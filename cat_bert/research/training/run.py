@@ -1,4 +1,4 @@
-"""A whole run: check, prepare, train, score, export. Called again, it goes on where it stopped."""
+"""A whole run: check, prepare, train, score, export. Called again, it resumes."""
 
 import contextlib
 import logging
@@ -28,14 +28,18 @@ from cat_bert.research.tasks import headline_f1
 from cat_bert.research.training import devices
 from cat_bert.research.training.checkpoints import remove_orphans
 from cat_bert.research.training.cluster import Cluster
-from cat_bert.research.training.data_files import DataFiles, calibrating_if_possible, count_epochs
+from cat_bert.research.training.data_files import (
+    DataFiles,
+    epochs_to_steps,
+    skip_calibration_if_small,
+)
 from cat_bert.research.training.loop import Loop
 from cat_bert.research.training.options import Options
-from cat_bert.research.training.results import Results
+from cat_bert.research.training.results import Evaluator
 from cat_bert.research.training.stage_trainer import uses_xla
 from cat_bert.research.training.start import (
-    borrow_first_stage,
     load_source,
+    reuse_first_stage,
     starting_spec,
     starting_weights,
 )
@@ -49,9 +53,9 @@ def train(
     """Returns the official scores by task; None on a worker that is not the chief."""
     folder = RunFolder(output_dir)
     folder.check_usable()
-    config = calibrating_if_possible(config, [d.split_for(config) for d in data], folder)
+    config = skip_calibration_if_small(config, [d.split_for(config) for d in data], folder)
     data = [source.split_for(config) for source in data]
-    config = count_epochs(config, data, folder)
+    config = epochs_to_steps(config, data, folder)
     hashes = {source.task.name: source.hashes() for source in data}
     if folder.holds_a_run():
         folder.check_same(config, hashes)
@@ -59,12 +63,12 @@ def train(
             logger.info("%s has already finished; nothing to do", output_dir)
             return files.read_json_object(folder.metrics)
     devices.check_gpu(config)
-    results = Results(config, data, folder)
+    evaluator = Evaluator(config, data, folder)
     cluster = Cluster(options.distribution_strategy)
     _check_batch(config, options, cluster)
 
     with (
-        cluster.watching_peers(),
+        cluster.reporting_lost_workers(),
         folder.locked() if cluster.is_chief else contextlib.nullcontext(),
     ):
         if not cluster.is_chief:
@@ -73,26 +77,26 @@ def train(
         replicas = cluster.strategy.num_replicas_in_sync
         logger.info("Running on %s", devices.describe_devices(replicas))
         if not start.step and options.first_stage_from:
-            start = borrow_first_stage(start, RunFolder(options.first_stage_from), folder)
-        records = _prepare(data, folder, options.records_dir or folder.records)
+            start = reuse_first_stage(start, RunFolder(options.first_stage_from), folder)
+        records = _prepare_records(data, folder, options.records_dir or folder.records)
         if cluster.is_chief:
-            # Adapting a model may do no good, which only its score beforehand can show.
-            adapts = config.scores_before_training or (
+            # Fine-tuning may not help, which only a score from before it can show.
+            needs_baseline = config.scores_before_training or (
                 config.init_from and not data[0].task.is_public
             )
-            if adapts and config.total_steps and not start.step:
-                results.score_start(bundle_at(folder, 0, start.weights))
+            if needs_baseline and config.total_steps and not start.step:
+                evaluator.score_initial_model(bundle_at(folder, 0, start.weights))
             cluster.wait_for_all()
         model = _build_model(folder.read_record(), start, options, cluster)
 
-        def evaluate(step: int, may_stop: Any) -> dict[str, float]:
-            return results.dev_f1(bundle_at(folder, step, model.dump()), step, may_stop)
+        def evaluate(step: int, check_cancelled: Any) -> dict[str, float]:
+            return evaluator.dev_f1(bundle_at(folder, step, model.dump()), step, check_cancelled)
 
         loop = Loop(model, config, options, cluster, folder, records, evaluate, start.step)
         loop.run(start.optimizer)
         metrics = None
         if cluster.is_chief:
-            metrics = results.finish(bundle_at(folder, loop.step, model.dump()))
+            metrics = evaluator.finish(bundle_at(folder, loop.step, model.dump()))
             loop.summaries.write_summaries(
                 {f"dev_f1/{t}": headline_f1(m) for t, m in metrics.items()}
             )
@@ -132,10 +136,8 @@ def _resume_or_begin(
     elif is_chief:
         dialogues = {d.task.name: d.read_train(config.calibration_share) for d in data}
         source = load_source(config)
-        spec, vocabulary = (
-            starting_spec(config, source, dialogues),
-            vocabulary_hash(source.vocabulary),
-        )
+        spec = starting_spec(config, source, dialogues)
+        vocabulary = vocabulary_hash(source.vocabulary)
         record = RunRecord(config, hashes, spec, recipe, vocabulary, formats.RECORDS_REVISION)
         for task_files in data:
             task_files.describe(dialogues[task_files.task.name])
@@ -147,7 +149,7 @@ def _resume_or_begin(
     return Checkpoint(0, starting_weights(config, source, record.model), {})
 
 
-def _prepare(
+def _prepare_records(
     data: Sequence[DataFiles], folder: RunFolder, records_dir: Path
 ) -> dict[str, RecordReader]:
     record = folder.read_record()
@@ -181,7 +183,7 @@ def _build_model(
     tf_keras.utils.set_random_seed(
         (config.seed + start.step + cluster.worker_index * 1_000_003) % 2**32
     )
-    with devices.holding_the_model(), cluster.strategy.scope():
+    with devices.model_out_of_memory_guard(), cluster.strategy.scope():
         dropout = Dropout(config.hidden_dropout, config.attention_dropout)
         model = build_network(record.model, start.weights, precision, dropout)
     start.weights.clear()  # Frees a whole copy of the model.

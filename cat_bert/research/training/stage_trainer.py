@@ -16,7 +16,7 @@ from cat_bert.core.modeling.weights import Weight
 from cat_bert.core.storage.bundle import Weights
 from cat_bert.errors import RunError
 from cat_bert.research.records.examples import Example
-from cat_bert.research.training.devices import out_of_memory_as
+from cat_bert.research.training.devices import out_of_memory_guard
 from cat_bert.research.training.gradients.cpu import CpuGradients
 from cat_bert.research.training.gradients.recurrent import RecurrentGradients
 from cat_bert.research.training.gradients.reference import ReferenceGradients
@@ -34,7 +34,7 @@ def _suits_cpu_path(precision: str, options: Options, strategy: tf.distribute.St
 
 
 def _is_frozen(weight: Weight, config: RunConfig, has_adapter: bool) -> bool:
-    """Whether it stays as it is even in a stage that trains its part."""
+    """Whether `weight` is frozen even in a stage that trains its part of the model."""
     if has_adapter and weight.part == "encoder":
         return weight.role not in ("adapter", "history")
     return weight.role == "words" and not config.train_word_embeddings
@@ -76,18 +76,20 @@ class StageTrainer:
             self._gradients = RecurrentGradients(model, trained, config.seed)
         elif on_cpu and isinstance(model, CatBert):
             dropout = Dropout(config.hidden_dropout, config.attention_dropout)
-            self._gradients = CpuGradients(model, trained, stage.attends, dropout, config.seed)
+            self._gradients = CpuGradients(
+                model, trained, stage.trains_attention, dropout, config.seed
+            )
         else:
             self._gradients = ReferenceGradients(
                 model,
                 trained,
-                stage.attends,
+                stage.trains_attention,
                 strategy,
                 self._accumulation,
                 uses_xla(options),
                 self._update,
             )
-        self._update_alone = tf.function(self._update, autograph=False)
+        self._traced_update = tf.function(self._update, autograph=False)
 
     def rate(self, step: int) -> float:
         stage = self._stage
@@ -95,18 +97,19 @@ class StageTrainer:
 
     def step(self, step: int, task: str, examples: Sequence[Example]) -> float:
         """Returns the batch's loss. `step` is the number of steps done before this one."""
-        with out_of_memory_as(f"out of memory at step {step + 1}; {self._to_fit(len(examples))}"):
+        advice = self._oom_advice(len(examples))
+        with out_of_memory_guard(f"out of memory at step {step + 1}; {advice}"):
             return self._step(step, task, examples)
 
-    def _to_fit(self, batch_size: int) -> str:
-        most = batch_size // self._strategy.num_replicas_in_sync
-        if self._accumulation >= most:
+    def _oom_advice(self, batch_size: int) -> str:
+        limit = batch_size // self._strategy.num_replicas_in_sync
+        if self._accumulation >= limit:
             return (
                 "`gradient_accumulation_steps` can go no higher, so stop other programs on the "
                 "GPU, or begin again with a lower `max_seq_length`"
             )
         return (
-            f"run it again with `gradient_accumulation_steps`={min(2 * self._accumulation, most)}, "
+            f"run it again with `gradient_accumulation_steps`={min(2 * self._accumulation, limit)}, "
             "which needs less and gives the same update"
         )
 
@@ -118,7 +121,7 @@ class StageTrainer:
         else:
             loss, gradients = self._gradients(task, examples, step)
             numbers = (tf.constant(x, tf.float32) for x in (loss, rate, done))
-            norm = float(self._update_alone(gradients, *numbers)[1])
+            norm = float(self._traced_update(gradients, *numbers)[1])
         is_finite = math.isfinite(norm)
         # In fp16 an overflowing gradient is ordinary: skip the step and lower the scale.
         may_skip = scale is not None and scale.update(is_finite)
@@ -132,7 +135,7 @@ class StageTrainer:
     def _update(
         self, gradients: Tensors, loss: tf.Tensor, rate: tf.Tensor, done: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Moves nothing unless the loss and the gradient's norm, which it returns, are finite."""
+        """Applies the update if the loss and the gradient norm are finite, and returns both."""
         norm = tf.linalg.global_norm(list(gradients.values()))
         is_finite = tf.math.is_finite(loss) & tf.math.is_finite(norm)
         tf.cond(is_finite, lambda: self._optimizer.apply(gradients, norm, rate, done), lambda: None)

@@ -20,12 +20,12 @@ from cat_bert.core.storage.tensors import read_tensors
 from cat_bert.core.tasks import get_task, task_in
 from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.errors import InputError
-from cat_bert.research.training.initial_weights import donor_of, initial_weights
+from cat_bert.research.training.initial_weights import initial_weights, source_task
 from cat_bert.research.training.summaries import copy_summaries
 
 # In words. CoQA's and SQuAD's answers usually have 2 or 3, and QuAC's about 15.
-_LONG_ANSWER = 8
-_FEW_STEPS = 300
+_MIN_LONG_ANSWER_WORDS = 8
+_MAX_LIGHT_STEPS = 300
 
 logger = logging.getLogger(__name__)
 
@@ -63,18 +63,18 @@ def starting_spec(
     features = config.features
     if any(task.says_yes_or_no for task in own.values()) and config.is_cat_bert:
         features = replace(features, full_labels=True)
-    donors = {
-        task: donor_of(task, own, source.spec)
+    source_tasks = {
+        task: source_task(task, own, source.spec)
         for task in config.tasks
-        if _continues(config, source)
+        if _is_warm_start(config, source)
     }
     calibration = {}
-    for task, donor in donors.items():
-        fitted = source.spec.calibration.get(donor, Calibration())
-        calibration[task] = fitted if donor == task else fitted.for_another_task()
-    tasks, stays_close = config.tasks, _stays_close_to(source.spec, config)
-    # That head is not trained further, so it suits only an encoder that has changed little.
-    if stays_close and LONG_ANSWERS in source.spec.own_tasks.keys() - config.tasks:
+    for task, source_name in source_tasks.items():
+        fitted = source.spec.calibration.get(source_name, Calibration())
+        calibration[task] = fitted if source_name == task else fitted.for_another_task()
+    tasks, is_light = config.tasks, _is_light_fine_tuning(source.spec, config)
+    # The long-answer head is not trained further, so it needs a nearly unchanged encoder.
+    if is_light and LONG_ANSWERS in source.spec.own_tasks.keys() - config.tasks:
         tasks, own[LONG_ANSWERS] = (*tasks, LONG_ANSWERS), source.spec.own_tasks[LONG_ANSWERS]
     return replace(
         source.spec,
@@ -88,34 +88,34 @@ def starting_spec(
         expected_f1=config.expected_f1,
         own_tasks=own,
         margin_decoding=config.margin_decoding,
-        english_only=source.spec.english_only and stays_close,  # A long run may teach a language.
+        english_only=source.spec.english_only and is_light,  # A long run may teach a language.
     )
 
 
 def starting_weights(config: RunConfig, source: Bundle, spec: ModelSpec) -> Weights:
-    return initial_weights(source, spec, config.seed, keep_attention=config.stages[0].attends)
+    return initial_weights(source, spec, config.seed, config.stages[0].trains_attention)
 
 
-def _continues(config: RunConfig, source: Bundle) -> bool:
+def _is_warm_start(config: RunConfig, source: Bundle) -> bool:
     return bool(config.init_from) and source.spec.tasks != (HEAD,)
 
 
-def _stays_close_to(source: ModelSpec, config: RunConfig) -> bool:
+def _is_light_fine_tuning(source: ModelSpec, config: RunConfig) -> bool:
     return (
-        config.total_steps <= _FEW_STEPS
+        config.total_steps <= _MAX_LIGHT_STEPS
         and config.adapter_rank == source.encoder.adapter_rank
         and (config.architecture, config.shared_head) == (source.architecture, source.shared_head)
     )
 
 
 def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialogue]) -> OwnTask:
-    """The settings of the head that it starts from, widened to fit its training answers."""
-    spec, like, longest = source.spec, get_task(name), source.spec.max_answer_length
-    donor = _choose_donor(name, spec, data) if _continues(config, source) else None
-    if donor:
-        like, longest = task_in(spec, donor), spec.longest_answer(donor)
+    """The source head's settings, extended to cover the task's training answers."""
+    spec, template, max_length = source.spec, get_task(name), source.spec.max_answer_length
+    source_name = _choose_source_task(name, spec, data) if _is_warm_start(config, source) else None
+    if source_name:
+        template, max_length = task_in(spec, source_name), spec.max_answer_tokens(source_name)
     says_yes_or_no = (
-        like.says_yes_or_no and spec.features.full_labels and config.features.full_labels
+        template.says_yes_or_no and spec.features.full_labels and config.features.full_labels
     )
     tokenizer = tokenizer_for(replace(spec, architecture=config.architecture), source.vocabulary)
     for dialogue in data:
@@ -123,39 +123,39 @@ def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialo
         for turn in dialogue.turns:
             says_yes_or_no |= turn.label in (NoSpan.YES, NoSpan.NO)
             if isinstance(turn.label, Span):
-                longest = max(longest, len(pieces_of(passage, turn.label)))
-    return OwnTask(like.no_answer_word, says_yes_or_no, longest, donor)
+                max_length = max(max_length, len(pieces_of(passage, turn.label)))
+    return OwnTask(template.no_answer_word, says_yes_or_no, max_length, source_name)
 
 
-def _choose_donor(name: str, source: ModelSpec, data: Sequence[Dialogue]) -> str:
-    """A few steps cannot teach a head of short answers to give long ones, so QuAC's takes over.
+def _choose_source_task(name: str, source: ModelSpec, data: Sequence[Dialogue]) -> str:
+    """Picks QuAC's head for long answers, which a short-answer head cannot learn in a few steps.
 
     Not where the answers include yes and no, which QuAC's head has never given.
     """
-    usual = source.donor_for(name)
+    default = source.donor_for(name)
     labels = [(dialogue.passage, turn.label) for dialogue in data for turn in dialogue.turns]
     lengths = [
         len(text[slice(*label)].split()) for text, label in labels if isinstance(label, Span)
     ]
-    is_long = statistics.median(lengths or [0]) >= _LONG_ANSWER
+    is_long = statistics.median(lengths or [0]) >= _MIN_LONG_ANSWER_WORDS
     has_yes_or_no = any(label in (NoSpan.YES, NoSpan.NO) for _, label in labels)
-    if usual in ("coqa", "squad2") and "quac" in source.tasks and is_long and not has_yes_or_no:
+    if default in ("coqa", "squad2") and "quac" in source.tasks and is_long and not has_yes_or_no:
         logger.info("%s has long answers, so its head starts from the quac head", name)
         return "quac"
-    return usual
+    return default
 
 
-def borrow_first_stage(start: Checkpoint, lender: RunFolder, folder: RunFolder) -> Checkpoint:
-    """Skips to where `lender` stood after the first stage, which leaves layer attention alone."""
+def reuse_first_stage(start: Checkpoint, source_run: RunFolder, folder: RunFolder) -> Checkpoint:
+    """Starts from `source_run`'s weights after stage 1, which does not train layer attention."""
     step = folder.read_record().config.stages[0].num_train_steps
     try:
-        lent = read_tensors(lender.checkpoint(step), "model")
+        saved = read_tensors(source_run.checkpoint(step), "model")
     except InputError as error:
         logger.warning("%s; training the first stage again", error)
         return start
-    logger.info("Taking stage 1 from %s", lender.path)
-    copy_summaries(lender.tensorboard, folder.tensorboard, step)
+    logger.info("Taking stage 1 from %s", source_run.path)
+    copy_summaries(source_run.tensorboard, folder.tensorboard, step)
     added = added_weights(folder.read_record().model)
     attention = {name for name, weight in added.items() if weight.part == "attention"}
-    trained = {n: lent[n] for n in start.weights if n in lent and n not in attention}
+    trained = {n: saved[n] for n in start.weights if n in saved and n not in attention}
     return Checkpoint(step, start.weights | trained, {})

@@ -1,4 +1,4 @@
-"""Holds back Ctrl-C and SIGTERM until a step is over, so that it can be saved."""
+"""Defers Ctrl-C and SIGTERM until the current step is over, so that it can be checkpointed."""
 
 import signal
 import threading
@@ -18,7 +18,7 @@ class DeferredStop:
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                self._previous[number] = signal.signal(number, self._note)
+                self._previous[number] = signal.signal(number, self._handle_signal)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -27,7 +27,7 @@ class DeferredStop:
         if kind is None:
             self.raise_if_requested()
 
-    def _note(self, number: int, frame: FrameType | None) -> None:
+    def _handle_signal(self, number: int, frame: FrameType | None) -> None:
         if number == self.signal_number == signal.SIGINT:
             raise Stopped(number)
         self.signal_number = number

@@ -11,7 +11,7 @@ from cat_bert.core.storage import writing
 
 
 class Summaries:
-    """With no folder it writes nothing."""
+    """Writes TensorBoard scalars, or nothing if `folder` is None."""
 
     def __init__(self, folder: Path | None, current_step: Callable[[], int]) -> None:
         self._folder, self._current_step = folder, current_step
@@ -29,7 +29,7 @@ class Summaries:
 
 
 def copy_summaries(source: Path, target: Path, last_step: int) -> None:
-    """Gives a run that borrows its first steps from another the curves of those steps."""
+    """Copies the events up to `last_step`, for a run that reuses another's first stage."""
     with (
         writing.staged(target / "events.out.tfevents.0.borrowed", tf.errors.OpError) as partial,
         tf.io.TFRecordWriter(str(partial)) as writer,

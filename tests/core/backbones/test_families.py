@@ -124,13 +124,13 @@ def test_a_roberta_may_keep_its_byte_pairs_in_two_files(tmp_path):
 
 @pytest.mark.parametrize("lower_case", [False, True])
 def test_a_bert_may_keep_its_wordpieces_in_tokenizer_json_alone(tmp_path, lower_case):
-    pieces = list(dict.fromkeys(miniature.vocabulary()))
-    model = {"type": "WordPiece", "vocab": {piece: id for id, piece in enumerate(pieces)}}
+    tokens = list(dict.fromkeys(miniature.vocabulary()))
+    model = {"type": "WordPiece", "vocab": {token: id for id, token in enumerate(tokens)}}
     tokenizer = {"model": model, "normalizer": {"lowercase": lower_case}}
     (miniature.write_checkpoint(tmp_path) / "vocab.txt").unlink()
     (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
     bundle = load_backbone(str(tmp_path))
-    assert (bundle.vocabulary, bundle.spec.lower_case) == (pieces, lower_case)
+    assert (bundle.vocabulary, bundle.spec.lower_case) == (tokens, lower_case)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from cat_bert import InputError
-from cat_bert.core.backbones.hub_cache import saved_model_of
+from cat_bert.core.backbones.hub_cache import resolve_saved_model
 from cat_bert.research.recipes.paper import BERT_BASE, LARGE_BACKBONES
 from tests.miniature import snapshot, train_flags
 
@@ -49,17 +49,17 @@ def dead_site():
 
 @pytest.mark.parametrize("lost", FILES)
 def test_a_half_emptied_cache_is_fetched_again_and_a_whole_one_is_not(handle, tmp_path, lost):
-    folder = Path(saved_model_of(handle))
+    folder = Path(resolve_saved_model(handle))
     whole = snapshot(folder)
     (folder / lost).unlink()
-    assert snapshot(Path(saved_model_of(handle))) == whole
+    assert snapshot(Path(resolve_saved_model(handle))) == whole
     (tmp_path / "bert.tar").unlink()
-    assert snapshot(Path(saved_model_of(handle))) == whole
+    assert snapshot(Path(resolve_saved_model(handle))) == whole
 
 
 def test_a_users_own_folder_is_never_emptied(tmp_path):
     (tmp_path / "saved_model.pb").write_text("mine")
-    assert Path(saved_model_of(str(tmp_path)), "saved_model.pb").read_text() == "mine"
+    assert Path(resolve_saved_model(str(tmp_path)), "saved_model.pb").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -81,4 +81,4 @@ def test_an_unreachable_handle_gives_the_flag_for_the_same_weights(
 
 def test_another_model_of_the_same_size_is_not_called_the_same_weights(dead_site):
     with pytest.raises(InputError, match="a backbone can also be"):
-        saved_model_of(f"{dead_site}/tensorflow/small_bert/bert_en_uncased_L-12_H-768_A-12/2")
+        resolve_saved_model(f"{dead_site}/tensorflow/small_bert/bert_en_uncased_L-12_H-768_A-12/2")

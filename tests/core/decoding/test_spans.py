@@ -15,7 +15,7 @@ STARTS = 5 * np.arange(200)
 
 
 def decode(spec, *windows):
-    """A window is its first piece, and the start and end logits that are not low, by position.
+    """A window is its first token, and the start and end logits that are not low, by position.
 
     Position 0 is the question and 101 the no-answer word.
     """
@@ -29,7 +29,7 @@ def decode(spec, *windows):
 
 
 def test_the_best_valid_span_wins_across_windows(bundle):
-    # Higher pairs lie in the question, run backwards, or pass 50 pieces.
+    # Higher pairs lie in the question, run backwards, or pass 50 tokens.
     first = (0, {0: 9, 3: 2, 90: 8}, {0: 9, 4: 2, 54: 8})
     answers = decode(bundle.spec, first, (100, {11: 3}, {13: 2})).rank(Calibration())
     assert [answer.text for answer in answers[:2]] == ["w110 w111 w112", "w002 w003"]
@@ -57,8 +57,8 @@ def test_there_is_a_span_even_when_no_top_start_pairs_with_a_top_end(bundle):
     assert [span for span, _ in found.answers] == [Span(40, 44)]
 
 
-def test_by_expected_f1_spans_that_overlap_outvote_a_likelier_one_and_no_answer(bundle):
-    # Three spans from piece 10 have logit 4, a lone span 4.4, and no answer 4.6.
+def test_by_expected_f1_spans_that_overlap_outrank_a_likelier_one_and_no_answer(bundle):
+    # Three spans from token 10 have logit 4, a lone span 4.4, and no answer 4.6.
     window = (0, {11: 2, 91: 2.2, 101: 2.3}, {19: 2, 20: 2, 21: 2, 91: 2.2, 101: 2.3})
     plain = decode(bundle.spec, window).rank(Calibration())
     assert [answer.text for answer in plain[:2]] == ["", "w090"]

@@ -10,25 +10,25 @@ EVIDENCE = Evidence("It shuts on Sundays.", 18, 38)
 FITTED = Calibration(yes_no_scale=1.0)
 
 
-def candidates(lead):
-    return NBest(PASSAGE, [(Span(30, 37), 0.0)], -1.0, yes_or_no=YesOrNoLogits(5.0, lead))
+def candidates(margin):
+    return NBest(PASSAGE, [(Span(30, 37), 0.0)], -1.0, yes_or_no=YesOrNoLogits(5.0, margin))
 
 
-@pytest.mark.parametrize(("lead", "word"), [(2.3, "yes"), (-2.3, "no")])
-def test_a_sure_one_is_said_with_its_evidence(lead, word):
-    best = candidates(lead).for_conversation(FITTED)[0]
+@pytest.mark.parametrize(("margin", "word"), [(2.3, "yes"), (-2.3, "no")])
+def test_a_sure_one_is_said_with_its_evidence(margin, word):
+    best = candidates(margin).for_conversation(FITTED)[0]
     assert (best.kind, best.text, best.start, best.evidence) == (word, word, None, EVIDENCE)
 
 
-@pytest.mark.parametrize(("lead", "word"), [(2.1, "yes"), (-2.1, "no")])
-def test_an_unsure_one_quotes_its_evidence_while_a_prediction_is_the_best_guess(lead, word):
-    answers = candidates(lead).for_conversation(FITTED)
+@pytest.mark.parametrize(("margin", "word"), [(2.1, "yes"), (-2.1, "no")])
+def test_an_unsure_one_quotes_its_evidence_while_a_prediction_is_the_best_guess(margin, word):
+    answers = candidates(margin).for_conversation(FITTED)
     assert [(a.kind, a.text) for a in answers] == [
         ("span", EVIDENCE.text),
         ("span", "Sundays"),
         ("none", ""),
     ]
-    assert candidates(lead).prediction(FITTED).text == word
+    assert candidates(margin).prediction(FITTED).text == word
 
 
 def test_yes_and_no_together_beat_no_answer_though_each_would_lose():

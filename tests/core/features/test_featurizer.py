@@ -36,20 +36,20 @@ def windows_of(tokenizer, config, passage, question="who", history=(), training=
 
 
 def prefix_of(windows):
-    return pieces(windows[0].inputs["input_word_ids"][: windows[0].offset])
+    return decode(windows[0].inputs["input_word_ids"][: windows[0].offset])
 
 
-def pieces(ids):
+def decode(ids):
     return " ".join(VOCABULARY[i] for i in ids)
 
 
 def test_the_input_is_equation_2_with_history_ids_by_turn_distance(tokenizer):
     history = [Exchange("a", 0, 5), Exchange("b"), Exchange("c d", 4, 7)]
     [window] = windows_of(tokenizer, FeatureConfig(), "w x y z .", "e", history)
-    ids, types, marks = window.inputs.values()
-    assert pieces(ids) == "[CLS] e [SEP] c d [SEP] b [SEP] w x y z . cannot ##answer [SEP]"
+    ids, types, history_ids = window.inputs.values()
+    assert decode(ids) == "[CLS] e [SEP] c d [SEP] b [SEP] w x y z . cannot ##answer [SEP]"
     assert types.tolist() == [0] * 8 + [1] * 8
-    assert marks.tolist() == [0] * 8 + [3, 3, 1, 1, 0, 2, 2, 0]
+    assert history_ids.tolist() == [0] * 8 + [3, 3, 1, 1, 0, 2, 2, 0]
     assert window.no_answer == (13, 14)
 
 
@@ -71,12 +71,12 @@ def test_only_the_last_eleven_answers_are_marked(tokenizer):
         ([Span(14, 15), Span(4, 7), ()], [25, 24, 2, 2, 12, 13, 13, 3, 14]),
     ],
 )
-def test_words_in_no_answer_get_the_band_of_their_distance(tokenizer, history, expected):
+def test_words_in_no_answer_get_the_bucket_of_their_distance(tokenizer, history, expected):
     config = FeatureConfig(history_distances=True)
     [window] = windows_of(tokenizer, config, "x " * 9, history=[Exchange("a", *x) for x in history])
-    marks = window.inputs["history_answer_ids"]
-    assert marks[window.offset :][:9].tolist() == expected
-    assert not marks[: window.offset].any()
+    history_ids = window.inputs["history_answer_ids"]
+    assert history_ids[window.offset :][:9].tolist() == expected
+    assert not history_ids[: window.offset].any()
 
 
 def test_distances_reach_into_windows_without_the_answer(tokenizer):
@@ -90,7 +90,7 @@ def test_distances_reach_into_windows_without_the_answer(tokenizer):
 def test_questions_are_cut_oldest_first(tokenizer):
     history = [Exchange("a a a"), Exchange("b b b")]
     [window] = windows_of(tokenizer, FeatureConfig(max_query_length=5), "x", "c c c", history)
-    assert pieces(window.inputs["input_word_ids"][: window.offset]) == "[CLS] c c c [SEP] b b [SEP]"
+    assert decode(window.inputs["input_word_ids"][: window.offset]) == "[CLS] c c c [SEP] b b [SEP]"
 
 
 @pytest.mark.parametrize("answers_as_text", [False, True])
@@ -98,7 +98,7 @@ def test_a_long_question_is_kept_whole_in_place_of_the_history(tokenizer, answer
     config = FeatureConfig(64, max_query_length=8, answers_as_text=answers_as_text)
     windows = windows_of(tokenizer, config, "x", "a " * 31 + "z", [Exchange("b")]).check()
     assert prefix_of(windows) == f"[CLS] {'a ' * 31}z [SEP]"
-    with pytest.raises(InputError, match="the question is 33 pieces long.* at most 32"):
+    with pytest.raises(InputError, match="the question is 33 tokens long.* at most 32"):
         windows_of(tokenizer, config, "x", "a " * 33).check()
 
 
@@ -128,13 +128,15 @@ def test_a_whole_sentence_is_remembered_as_itself_and_not_as_a_yes(tokenizer):
     assert prefix_of(windows) == "[CLS] is it ? w x . [SEP] d [SEP]"
 
 
-@pytest.mark.parametrize(("answers_as_text", "marks"), [(True, [0, 1, 0]), (False, [0, 0, 0])])
+@pytest.mark.parametrize(
+    ("answers_as_text", "history_ids"), [(True, [0, 1, 0]), (False, [0, 0, 0])]
+)
 def test_the_evidence_of_a_no_is_marked_only_for_a_model_that_has_learnt_to_see_it(
-    tokenizer, answers_as_text, marks
+    tokenizer, answers_as_text, history_ids
 ):
     config = FeatureConfig(answers_as_text=answers_as_text)
     [window] = windows_of(tokenizer, config, "w x y", history=[Exchange("a", 2, 3, "no")])
-    assert window.inputs["history_answer_ids"][window.offset :][:3].tolist() == marks
+    assert window.inputs["history_answer_ids"][window.offset :][:3].tolist() == history_ids
 
 
 def test_the_stride_is_the_step_and_the_paper_puts_no_answer_only_at_the_end(tokenizer):
@@ -148,7 +150,7 @@ def test_special_tokens_in_a_passage_are_only_text(tokenizer):
 
 
 @given(st.text(max_size=40))
-def test_every_piece_is_a_non_empty_slice_in_order(tokenizer, text):
+def test_every_token_is_a_non_empty_slice_in_order(tokenizer, text):
     _, starts, ends = tokenizer.tokenize([text])[text]
     assert np.all((starts >= 0) & (starts < ends) & (ends <= len(text)))
     assert np.all(np.diff(starts) >= 0) and np.all(np.diff(ends) >= 0)
@@ -157,7 +159,7 @@ def test_every_piece_is_a_non_empty_slice_in_order(tokenizer, text):
 @given(words, words, configs)
 def test_windows_fit_and_cover_the_passage(tokenizer, passage, question, config):
     windows = windows_of(tokenizer, config, " ".join(passage), " ".join(question))
-    assert {piece for w in windows for piece in w.pieces} == set(range(len(windows.passage.ids)))
+    assert {index for w in windows for index in w.pieces} == set(range(len(windows.passage.ids)))
     assert windows[len(windows) - 1].no_answer is not None
     for window in windows:
         ids = window.inputs["input_word_ids"]
@@ -217,7 +219,7 @@ def test_what_is_left_out_of_training_is_counted(tokenizer):
     [[first, last]] = builder.examples([dialogue])
     start, end = last["answer_positions"]
     assert first["answer_positions"].tolist() == [3, 3]
-    assert pieces(last["input_word_ids"][start : end + 1]) == "cannot ##answer"
+    assert decode(last["input_word_ids"][start : end + 1]) == "cannot ##answer"
     assert builder.dropped_windows == {"answer not in the window": 4}
     assert builder.dropped_questions == {
         "answer fits in no window": 1,

@@ -95,8 +95,8 @@ def test_words_keep_their_offsets_and_unknown_ones_their_spelling(start):
     _, bundle = start
     text = "The cafe\u0301, 東京 Zyx!"
     ids, starts, ends = tokenizer_for(bundle.spec, bundle.vocabulary).tokenize([text])[text]
-    pieces = [text[a:b] for a, b in zip(starts, ends, strict=True)]
-    assert pieces == ["The", "cafe\u0301", ",", "東京", "Zyx", "!"]
+    tokens = [text[a:b] for a, b in zip(starts, ends, strict=True)]
+    assert tokens == ["The", "cafe\u0301", ",", "東京", "Zyx", "!"]
     assert [bundle.vocabulary[id] for id in ids[:, 0]] == ["the", "café", *["[UNK]"] * 4]
     assert bytes(ids[4, 1:].tolist()).rstrip(b"\0") == b"Zyx"
 

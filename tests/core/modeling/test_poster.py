@@ -71,14 +71,14 @@ def test_extension_2_has_the_posters_weighted_loss():
 
 @pytest.mark.parametrize("architecture", ["classifier", "ensemble"])
 @pytest.mark.parametrize("reader_abstains", [False, True])
-@pytest.mark.parametrize("vote", [-0.01, 0.0, 0.01])
-def test_either_vote_gives_no_answer(pretrained, architecture, reader_abstains, vote):
+@pytest.mark.parametrize("class_logit", [-0.01, 0.0, 0.01])
+def test_either_head_can_abstain(pretrained, architecture, reader_abstains, class_logit):
     collector = SpanCollector(replace(pretrained.spec, architecture=architecture))
     at_cls = 9 if reader_abstains else -9
     ends = np.array([at_cls, 3])
-    collector.add(Logits(ends, ends, np.array([vote])), range(1), 1, (0, 0))
+    collector.add(Logits(ends, ends, np.array([class_logit])), range(1), 1, (0, 0))
     [best, _] = collector.candidates("a", np.array([0]), np.array([1])).rank(Calibration())
-    assert (best.kind == "none") == (vote > 0 or reader_abstains)
+    assert (best.kind == "none") == (class_logit > 0 or reader_abstains)
 
 
 def test_each_stage_of_the_ensemble_trains_one_whole_member(pretrained):

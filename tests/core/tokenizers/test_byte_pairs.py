@@ -19,12 +19,12 @@ def tokens(text):
     return TOKENIZER.tokenize([text])[text]
 
 
-def pieces(text):
+def split(text):
     return [BYTE_PAIRS[id] for id in tokens(text).ids]
 
 
 def test_merges_apply_in_their_order_and_a_space_joins_the_next_word():
-    assert pieces("the the th's 's") == ["t", "he", "Ġthe", "Ġt", "h", "'s", "Ġ", "'", "s"]
+    assert split("the the th's 's") == ["t", "he", "Ġthe", "Ġt", "h", "'s", "Ġ", "'", "s"]
 
 
 def test_offsets_are_in_characters_and_leave_the_space_out():
@@ -43,12 +43,12 @@ def test_offsets_are_in_characters_and_leave_the_space_out():
         unicodedata.normalize("NFD", "thé the"),
     ],
 )
-def test_how_a_text_was_saved_does_not_change_its_pieces(text):
-    assert pieces(text) == pieces("thé the")
+def test_how_a_text_was_saved_does_not_change_its_tokens(text):
+    assert split(text) == split("thé the")
 
 
 @given(st.text() | st.text("the é\u0301\n's\ud800東_1"))
-def test_every_visible_character_is_in_a_piece_and_the_pieces_are_in_order(text):
+def test_every_visible_character_is_in_a_token_and_the_tokens_are_in_order(text):
     _, starts, ends = tokens(text)
     assert (list(starts), list(ends)) == (sorted(starts), sorted(ends))
     assert (starts < ends).all()
@@ -56,12 +56,12 @@ def test_every_visible_character_is_in_a_piece_and_the_pieces_are_in_order(text)
     assert covered >= {at for at, c in enumerate(text) if c.isprintable() and c != " "}
 
 
-def test_a_mark_typed_in_the_text_stays_text():
-    assert pieces("</s>") == list("</s>")
+def test_a_special_token_typed_in_the_text_stays_text():
+    assert split("</s>") == list("</s>")
 
 
 def test_a_word_of_any_length_is_cut_before_merging():
-    assert pieces("a" * 99 + "he")[-2:] == ["h", "e"]
+    assert split("a" * 99 + "he")[-2:] == ["h", "e"]
 
 
 def test_the_passage_opens_with_two_separators():
@@ -71,8 +71,8 @@ def test_the_passage_opens_with_two_separators():
     assert (text, window.offset) == ("<s>q</s></s>p</s>", 4)
 
 
-def test_pieces_read_as_text():
-    assert [readable(piece) for piece in ("Ġthe", "Ã©", "Ã", "<s>")] == [
+def test_tokens_read_as_text():
+    assert [readable(token) for token in ("Ġthe", "Ã©", "Ã", "<s>")] == [
         " the",
         "é",
         "\ufffd",

@@ -63,7 +63,7 @@ def test_they_find_each_others_records(both):
     assert both[0].description == both[1].description
 
 
-def test_a_piece_listed_twice_has_its_last_id():
+def test_a_token_listed_twice_has_its_last_id():
     for kind in (WordPieces, TfWordPieces):
         [tokens] = kind([*VOCABULARY, "the"], True).tokenize(["the then"]).values()
         assert tokens.ids.tolist() == [len(VOCABULARY), VOCABULARY.index("then")]

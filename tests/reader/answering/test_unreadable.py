@@ -15,7 +15,7 @@ HALF = POSITIONS // 2
 @pytest.mark.parametrize(
     ("passage", "question", "cause"),
     [
-        (PASSAGE, "a " * (HALF + 1), f"the question is {HALF + 1} pieces long"),
+        (PASSAGE, "a " * (HALF + 1), f"the question is {HALF + 1} tokens long"),
         (THAI, "Who?", "cannot spell 100% of the letters in the passage"),
         (PASSAGE, THAI, "cannot spell 100% of the letters in the question"),
     ],

@@ -8,7 +8,7 @@ import pytest
 from cat_bert import InputError
 from cat_bert.core.dialogue import NoSpan, Prediction, Span
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.reporting.rules import grade_answers
+from cat_bert.research.reporting.rules import score_answers
 from cat_bert.research.reporting.statistics import table_1
 from cat_bert.research.scoring.predictions import by_key
 from cat_bert.research.tasks import dataset_task
@@ -147,7 +147,7 @@ def test_a_users_task_reads_every_public_layout(name):
     public, own = dataset_task(name).read(path), MINE.read_gold(path)
     assert [d.texts() for d in own] == [d.texts() for d in public]
     answers = [[Prediction([*turn.references, ""][0]) for turn in d.turns] for d in own]
-    assert set(by_key(grade_answers(MINE, own, answers))["f1"]) == {1}
+    assert set(by_key(score_answers(MINE, own, answers))["f1"]) == {1}
     for turn in (turn for dialogue in own for turn in dialogue.turns):
         assert (turn.label is NoSpan.UNANSWERABLE) == (not turn.references)
 

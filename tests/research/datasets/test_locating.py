@@ -1,7 +1,7 @@
 import pytest
 
 from cat_bert.core.dialogue import NoSpan, Span
-from cat_bert.research.datasets.locating import Found, locate
+from cat_bert.research.datasets.locating import Alignment, locate
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_part_of_a_word_or_number_is_not_found(passage, text, start):
 )
 def test_whole_words_are_found_and_so_is_text_in_a_script_without_spaces(before, text, after):
     span = Span(len(before), len(before + text))
-    assert locate(before + text + after, text, None) == Found(span)
+    assert locate(before + text + after, text, None) == Alignment(span)
 
 
 def test_invisible_characters_in_the_passage_hide_no_answer():
@@ -47,7 +47,7 @@ def test_invisible_characters_in_the_passage_hide_no_answer():
 
 
 def test_an_offset_that_fits_is_trusted_inside_a_word():
-    assert locate("the 1990s", "1990", 4) == Found(Span(4, 8))
+    assert locate("the 1990s", "1990", 4) == Alignment(Span(4, 8))
 
 
 @pytest.mark.parametrize(
@@ -57,12 +57,12 @@ def test_an_offset_counted_another_way_beats_a_nearer_repeat(as_labelled, as_sav
     passage = as_saved * 9 + " six or six or six"
     start = len(as_labelled * 9 + " six or ")
     meant = len(as_saved * 9 + " six or ")
-    assert locate(passage, "six", start) == Found(Span(meant, meant + 3), moved=True)
+    assert locate(passage, "six", start) == Alignment(Span(meant, meant + 3), moved=True)
 
 
 def test_line_ends_inside_an_answer_may_differ_from_the_passage():
-    assert locate("Go at\r\nnoon.", "at\nnoon", 3) == Found(Span(3, 11))
-    assert locate("Go at\nnoon.", "at\r\nnoon", 4) == Found(Span(3, 10), moved=True)
+    assert locate("Go at\r\nnoon.", "at\nnoon", 3) == Alignment(Span(3, 11))
+    assert locate("Go at\nnoon.", "at\r\nnoon", 4) == Alignment(Span(3, 10), moved=True)
 
 
 def test_a_yes_or_no_is_never_moved_to_the_word():

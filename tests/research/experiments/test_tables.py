@@ -42,7 +42,9 @@ def test_a_row_of_table_3_trains_as_its_label_says(row):
     assert (config.tasks[0], set(config.tasks)) == ("quac", set(tasks))
     assert config.shared_head == (policy in ("seq", "mix"))
     assert config.attention_layers == (6 if policy in ("co", "co-l") else 0)
-    found = [(s.policy.task_weights, s.num_train_steps) for s in config.stages if not s.attends]
+    found = [
+        (s.policy.task_weights, s.num_train_steps) for s in config.stages if not s.trains_attention
+    ]
     steps = 48_000 if policy == "co-w" else (24_000, 48_000, 96_000)[len(tasks) - 1]
     assert found == ([({t: 1}, 24_000) for t in tasks] if policy == "seq" else [(None, steps)])
 
@@ -159,13 +161,15 @@ def test_a_table_trains_a_shared_stage_once_skips_what_is_done_and_resumes(cli, 
     assert (again.out, "Resuming from step 6" in again.err) == (first.out, True)
 
 
-def test_a_borrowed_first_stage_ends_as_if_it_had_been_trained(finished_run, tmp_path):
+def test_a_reused_first_stage_ends_as_if_it_had_been_trained(finished_run, tmp_path):
     config = RunFolder(finished_run).read_record().config
-    lender = shutil.copytree(finished_run, tmp_path / "lender")
+    source_run = shutil.copytree(finished_run, tmp_path / "source")
     data = [files_in(SAMPLE, task) for task in config.tasks]
-    train(config, data, tmp_path / "run", Options(lender / "records", first_stage_from=lender))
+    train(
+        config, data, tmp_path / "run", Options(source_run / "records", first_stage_from=source_run)
+    )
     assert RunFolder(tmp_path / "run").checkpoint_steps() == [11]
-    np.testing.assert_equal(load_bundle(tmp_path / "run").weights, load_bundle(lender).weights)
+    np.testing.assert_equal(load_bundle(tmp_path / "run").weights, load_bundle(source_run).weights)
 
 
 def test_the_rate_control_lacks_only_extension_1s_layers():

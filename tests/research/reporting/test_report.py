@@ -25,10 +25,10 @@ from cat_bert.research.reporting.bootstrap import Resampler, with_interval
 from cat_bert.research.reporting.charts import f1_by_turn
 from cat_bert.research.reporting.comparison import sections
 from cat_bert.research.reporting.heat_map import HeatMapper
-from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS, grade_answers, graded_rules
+from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS, score_answers, score_baselines
 from cat_bert.research.reporting.runs import read_runs
-from cat_bert.research.reporting.verdicts import Difference, Evidence
-from cat_bert.research.reporting.verdicts import verdicts as judge
+from cat_bert.research.reporting.verdicts import Difference, ProtocolResults
+from cat_bert.research.reporting.verdicts import verdicts as verdict_table
 from cat_bert.research.scoring.predictions import Grade
 from cat_bert.research.tasks import dataset_task
 from tests.miniature import PASSAGE, ROOT, SAMPLE, cells
@@ -107,7 +107,9 @@ def test_scores_stand_beside_the_published_ones_with_differences_and_verdicts(fa
     assert (f1[:4], gain[:5], seeds, published) == ("75.0", "+25.0", "2", "65.8 / 61.8 / 7.2")
     assert {NEXT_WORDS, ABSTAIN} <= set(cells(history))
     assert re.findall(r"F1 ([-+][\d.]+) ", claims) == ["-25.0", "+1.7", "+25.0"]
-    assert verdicts(outcome)["History helps"][0] == "holds in part"  # The first is under the rule.
+    assert (
+        verdicts(outcome)["History helps"][0] == "holds in part"
+    )  # The first is below a baseline.
     assert cells(outcome.out)["Mix: all three"][0] == "not run"
     assert "runs/e has not finished" in outcome.err
     assert cells(outcome.out)["CAT-BERT"] == ["71.4", "68.1", "10.0", "149.5"]
@@ -148,12 +150,12 @@ def test_kept_scores_give_the_reports_intervals_once_the_runs_are_gone(
         ((10, 50, 55), "no verdict", "no pair"),
     ],
 )
-def test_a_claim_gets_one_verdict_from_rows_that_beat_the_rule(
+def test_a_claim_gets_one_verdict_from_rows_that_beat_the_baselines(
     fake_run, quac_dir, rights, verdict, counted
 ):
     recipes = ("no_history", "earlier_questions", "bert_hae")
     folders = [fake_run(r, r, right) for r, right in zip(recipes, rights, strict=True)]
-    # The rule scores 28.6. These two are of a protocol further from the paper's, and lose.
+    # A baseline scores 28.6. These two are of a protocol further from the paper's, and lose.
     folders += [
         fake_run(f"other {recipe}", recipe, right, train_batch_size=24)
         for recipe, right in (("no_history", 55 if rights[0] > 10 else 5), ("bert_hae", 30))
@@ -287,7 +289,7 @@ def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
     ]
     turns = tuple(replace(turn, id=str(n)) for n, (turn, _) in enumerate(cases))
     dialogues = [Dialogue("d", passage, turns)]
-    grades = grade_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
+    grades = score_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
     wrong = list(wrong_answers.wrong_answers(dialogues, grades))
     assert tuple(answer.kind for answer in wrong) == wrong_answers.KINDS
     assert wrong[2].history == [("?", "one two three four five six"), ("?", "")]
@@ -299,10 +301,10 @@ def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
 
 def test_intervals_resample_whole_passages_and_differences_are_paired():
     def estimate(*seeds):
-        graded = [
+        scored = [
             [[Grade("", {"f1": float(n // 10 < k)}, False)] for n in range(4000)] for k in seeds
         ]
-        return resampler.estimate(graded, "f1")
+        return resampler.estimate(scored, "f1")
 
     resampler = Resampler([Dialogue(str(n), f"passage {n // 10}", ()) for n in range(4000)])
     # Half of 400 passages: 1.96 standard errors are 4.9 points.
@@ -323,14 +325,17 @@ def test_a_gain_on_too_few_passages_bears_out_no_claim(passages, shown, verdict)
         resampler.estimate([[[Grade("", {"f1": s}, False)]] * 90], "f1") for s in (1, 0)
     )
     gain, claim = right.minus(wrong), CLAIMS[0]
-    evidence = Evidence(Protocol("small"), [Difference(claim, "right", "wrong", gain, True)])
-    assert (with_interval(gain), judge([claim], [evidence]).rows[0][1]) == (shown, verdict)
+    evidence = ProtocolResults(Protocol("small"), [Difference(claim, "right", "wrong", gain, True)])
+    assert (with_interval(gain), verdict_table([claim], [evidence]).rows[0][1]) == (shown, verdict)
 
 
-def test_the_rules_and_table_1_give_the_known_figures(cli, reference_data, tmp_path):
+def test_the_baselines_and_table_1_give_the_known_figures(cli, reference_data, tmp_path):
     dialogues = QUAC.read(reference_data / "data/quac/dev.json")
-    rules, resampler = graded_rules(QUAC, dialogues), Resampler(dialogues)
-    assert [round(resampler.estimate([g], "f1").value, 1) for g in rules.values()] == [42.5, 18.0]
+    baselines, resampler = score_baselines(QUAC, dialogues), Resampler(dialogues)
+    assert [round(resampler.estimate([g], "f1").value, 1) for g in baselines.values()] == [
+        42.5,
+        18.0,
+    ]
     (tmp_path / "squad2").mkdir()
     shutil.copy(reference_data / "scoring/squad2_dev.json", tmp_path / "squad2/dev.json")
     table = cli("table", "--table=1", f"--data_dir={tmp_path}").out

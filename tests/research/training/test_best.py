@@ -77,8 +77,8 @@ def test_trained_on_for_no_steps_it_answers_as_it_did(cli, run, data_dir, recipe
     flags = [f"--recipe={recipe}", f"--tasks={','.join(heads)}", f"--data_dir={data_dir}"]
     flags += [f"--init_from={run}", "--num_train_steps=0", f"--output_dir={data_dir}/run"]
     assert cli("train", *flags).json()
-    for task, donor in heads.items():
-        assert conversation_with(data_dir / "run", task) == conversation_with(run, donor)
+    for task, source_task in heads.items():
+        assert conversation_with(data_dir / "run", task) == conversation_with(run, source_task)
 
 
 def test_a_plain_model_trained_on_for_no_steps_gains_nothing_from_it(cli, export, tmp_path):

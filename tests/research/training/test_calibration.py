@@ -37,10 +37,10 @@ def test_a_known_overconfidence_and_bias_are_recovered():
 def test_whether_and_which_get_a_temperature_each():
     """The model's odds between two spans are right, and those of no answer four times too sure."""
     random, cases = np.random.default_rng(0), []
-    for lead, margin in zip(random.exponential(2, 1500), random.normal(0, 2, 1500), strict=True):
-        weights = np.exp([0, -lead, margin])
+    for gap, margin in zip(random.exponential(2, 1500), random.normal(0, 2, 1500), strict=True):
+        weights = np.exp([0, -gap, margin])
         truth = random.choice(3, p=weights / weights.sum())
-        candidates = NBest("x y", [(Span(0, 1), 5.0), (Span(2, 3), 5 - lead)], 5 + 4 * margin)
+        candidates = NBest("x y", [(Span(0, 1), 5.0), (Span(2, 3), 5 - gap)], 5 + 4 * margin)
         cases.append(Case(candidates, float(truth == 0), float(truth == 2)))
     fitted = fit(cases)
     assert (fitted.temperature, fitted.null_temperature) == pytest.approx((1, 4), rel=0.35)
@@ -65,7 +65,7 @@ def test_the_threshold_moves_only_for_a_gain_that_is_not_luck(copies, expected):
     assert fit(cases * copies, Calibration(null_threshold=0.5)).null_threshold == expected
 
 
-def test_made_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files():
+def test_synthetic_questions_make_it_careful_with_a_person_but_not_on_the_tasks_files():
     unsure = NBest("x", [(Span(0, 1), 1.0)], no_answer=0.0)
     own = [Case(unsure, 1.0, 0.0)] * 20
     fitted = fit(own + [Case(unsure, 0.0, 1.0, is_synthetic=True)] * 40)
@@ -88,7 +88,7 @@ def test_a_file_gets_a_doubtful_yes_where_that_scores_and_a_person_the_quotation
     assert fitted.benchmark_yes_no_bias == (1.5 if wanted else 0)
 
 
-def test_a_yes_or_no_is_graded_as_it_is_given_once_its_lean_is_taken_out():
+def test_a_yes_or_no_is_scored_as_it_is_given_once_its_bias_is_removed():
     leaning = NBest("x", [(Span(0, 1), -30.0)], None, (), YesOrNoLogits(0.0, 1.0))
     turn = Turn("t", "Is it?", NoSpan.NO, ("no",))
     cases = cases_of([Dialogue("d", "x", (turn,))], [[leaning]])
@@ -101,24 +101,24 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     assert calibration_error(cases, Calibration()) == pytest.approx(0.25)
 
 
-def votes(yeses, noes):
-    """From a model that leans to yes: the true log odds are half its lead, less 1."""
+def yes_no_cases(yeses, noes):
+    """From a model that leans to yes: the true log odds are half its margin, less 1."""
     random, cases = np.random.default_rng(0), []
     for word, mean, count in (("yes", 1, yeses), ("no", -1, noes)):
         for log_odds in random.normal(2 * mean, 2, count):
-            vote = YesOrNoLogits(5.0, 2 * (log_odds + 1))
-            cases.append(Case(NBest("x", [(Span(0, 1), 0)], None, (), vote), 1.0, 0.0, word))
+            logits = YesOrNoLogits(5.0, 2 * (log_odds + 1))
+            cases.append(Case(NBest("x", [(Span(0, 1), 0)], None, (), logits), 1.0, 0.0, word))
     return cases
 
 
-def test_a_lean_to_yes_is_taken_out_however_common_yeses_are():
-    fitted = fit(votes(450, 150))
+def test_a_bias_to_yes_is_removed_however_common_yeses_are():
+    fitted = fit(yes_no_cases(450, 150))
     assert fitted.yes_no_scale == pytest.approx(0.5, abs=0.1)
     assert fitted.yes_no_shift == pytest.approx(-1, abs=0.35)
 
 
 def test_too_few_noes_leave_the_earlier_fit():
-    fitted = fit(votes(30, 3), Calibration(yes_no_scale=3.0, yes_no_shift=0.5))
+    fitted = fit(yes_no_cases(30, 3), Calibration(yes_no_scale=3.0, yes_no_shift=0.5))
     assert (fitted.yes_no_scale, fitted.yes_no_shift) == (3.0, 0.5)
 
 

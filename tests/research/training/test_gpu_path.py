@@ -21,7 +21,7 @@ from cat_bert.errors import RunError
 from cat_bert.research.recipes import PUBLISHED, RECIPES
 from cat_bert.research.recipes.sizes import at_size
 from cat_bert.research.training import devices, loop, results
-from cat_bert.research.training.batches import read_ahead
+from cat_bert.research.training.batches import prefetch
 from cat_bert.research.training.cluster import Cluster
 from cat_bert.research.training.gradients import reference
 from cat_bert.research.training.options import Options
@@ -132,7 +132,7 @@ def test_the_next_batch_is_read_during_this_step_and_none_past_the_last():
             return index
 
     sampler = Sampler({"quac": 50}, 2, [STAGE], seed=0)
-    batches = read_ahead(sampler, {"quac": Records()}, range(1, 4))
+    batches = prefetch(sampler, {"quac": Records()}, range(1, 4))
     first = next(batches)
     assert second_is_read.wait(60)
     assert [first, *batches] == [("quac", sampler.indices(step)) for step in (1, 2, 3)]
@@ -174,7 +174,7 @@ def test_running_out_of_memory_is_one_line_with_what_to_do(
 
 
 def test_another_failure_is_not_called_a_lack_of_memory():
-    with pytest.raises(tf.errors.InternalError), devices.holding_the_model():
+    with pytest.raises(tf.errors.InternalError), devices.model_out_of_memory_guard():
         raise tf.errors.InternalError(None, None, "libdevice not found")
 
 

@@ -53,10 +53,11 @@ def test_one_passage_cannot_be_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("answer", "steps", "donor"), [(LONG, 5, "quac"), ("the city", 5, "coqa"), (LONG, 0, "coqa")]
+    ("answer", "steps", "source_task"),
+    [(LONG, 5, "quac"), ("the city", 5, "coqa"), (LONG, 0, "coqa")],
 )
 def test_long_answers_start_from_the_quac_head_if_the_run_trains(
-    bundle, tmp_path, answer, steps, donor
+    bundle, tmp_path, answer, steps, source_task
 ):
     fitted = dict.fromkeys(("coqa", "quac"), Calibration(2.0, benchmark_threshold=9.0))
     source = replace(bundle, spec=replace(bundle.spec, tasks=("coqa", "quac"), calibration=fitted))
@@ -67,7 +68,7 @@ def test_long_answers_start_from_the_quac_head_if_the_run_trains(
     assert spec.calibration == {"mine": Calibration(2.0)}
     weights = starting_weights(config, source, spec)
     for name in ("output/kernel", "attention/kernel"):
-        expected = bundle.weights[f"heads/{donor}/{name}"]
+        expected = bundle.weights[f"heads/{source_task}/{name}"]
         np.testing.assert_array_equal(weights[f"heads/mine/{name}"], expected)
 
 

@@ -1,7 +1,7 @@
-"""The encoder again, arranged for a CPU: one window at a time, on one core.
+"""A fused implementation of the encoder for CPUs: one window at a time, on one core.
 
-It is a faster way to run `ContextEncoder`, not another model: it reads that layer's variables,
-and tests hold its outputs and gradients to that layer's.
+It is a faster way to run `ContextEncoder`, not another model: it reads that layer's variables, and
+tests check that the outputs and gradients match.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
 
 
 def packable(weights: NamedWeights) -> Variables:
-    """The variables that `pack` stands in for: those of the encoder's dense layers."""
+    """The variables that `pack` replaces: those of the encoder's dense layers."""
     return {
         name: weight.variable
         for name, weight in weights.items()
@@ -43,18 +43,19 @@ def packable(weights: NamedWeights) -> Variables:
 def pack(
     variables: Tensors, config: EncoderConfig, dropout: Dropout = NO_DROPOUT
 ) -> dict[str, tf.Tensor]:
-    """The blocks' dense layers as matrices, with query, key and value side by side.
+    """Reshapes the blocks' dense layers to matrices, and fuses query, key and value into one.
 
-    The scaling of the scores, and of what dropout keeps, is done here, once for all windows.
-    `variables` may hold the kernels and biases, or the adapter, or both; what it holds is packed.
+    The attention scale and dropout's rescaling are folded into the weights, once for all windows.
+    `variables` may contain the kernels and biases, the adapter, or both.
     """
-    sizes, kept = merging.dense_sizes(config), 1 / (1 - dropout.hidden)
+    sizes, keep_scale = merging.dense_sizes(config), 1 / (1 - dropout.hidden)
     query, value = (config.hidden_size // config.num_heads) ** -0.5, 1 / (1 - dropout.attention)
+    # The packed names must differ from the variables', since callers keep both in one dictionary.
     groups = {
         "qkv": {"query": query, "key": 1.0, "value": value},
-        "merge": {"attention_output": kept},
-        "widen": {"intermediate": 1.0},
-        "narrow": {"output": kept},
+        "attention_proj": {"attention_output": keep_scale},
+        "ffn_in": {"intermediate": 1.0},
+        "ffn_out": {"output": keep_scale},
     }
     packed = {}
     for i, kind, group in itertools.product(range(config.num_layers), _KINDS, groups):
@@ -62,13 +63,13 @@ def pack(
         if any(f"{layer}/{kind}" not in variables for layer in scales):
             continue
         parts = []
-        for place, (layer, scale) in enumerate(scales.items()):
+        for index, (layer, scale) in enumerate(scales.items()):
             part, rank = variables[f"{layer}/{kind}"], config.adapter_rank
             if kind in ("kernel", "bias"):
                 part = tf.reshape(part, sizes[layer] if kind == "kernel" else [-1])
             elif kind == "up":
                 # Block diagonal, so that each `up` reads only the columns of its own `down`.
-                before, after = place * rank, (len(scales) - 1 - place) * rank
+                before, after = index * rank, (len(scales) - 1 - index) * rank
                 part = tf.pad(part * merging.SCALE, [[before, after], [0, 0]])
             parts.append(part if kind == "down" or scale == 1 else part * scale)
         packed[f"layer_{i}/{group}/{kind}"] = tf.concat(parts, axis=-1)
@@ -111,11 +112,11 @@ class FusedEncoder:
         hidden, heads = self._config.hidden_size, self._config.num_heads
         qkv = tf.reshape(self._dense(x, f"{layer}/qkv"), [-1, 3 * heads, hidden // heads])
         q, k, v = tf.split(tf.transpose(qkv, [1, 0, 2]), 3)  # [heads, length, head size]
-        mixed = tf.reshape(tf.transpose(self._attend(q, k, v, key_bias), [1, 0, 2]), [-1, hidden])
-        x += self._dropout(self._dense(mixed, f"{layer}/merge"))
+        context = tf.reshape(tf.transpose(self._attend(q, k, v, key_bias), [1, 0, 2]), [-1, hidden])
+        x += self._dropout(self._dense(context, f"{layer}/attention_proj"))
         x = self._norm(x, f"{layer}/attention_norm")
-        inner = self._gelu(self._dense(x, f"{layer}/widen"))
-        x += self._dropout(self._dense(inner, f"{layer}/narrow"))
+        inner = self._gelu(self._dense(x, f"{layer}/ffn_in"))
+        x += self._dropout(self._dense(inner, f"{layer}/ffn_out"))
         return self._norm(x, f"{layer}/output_norm")
 
     def _dense(self, x: tf.Tensor, name: str) -> tf.Tensor:
@@ -141,7 +142,7 @@ class FusedEncoder:
 
 
 class TrainingFusedEncoder(FusedEncoder):
-    """The same with BERT's dropout, drawn from `seed`, and with fast gradients."""
+    """`FusedEncoder` with stateless dropout, seeded by `seed`, and custom gradients."""
 
     def __init__(
         self, config: EncoderConfig, weights: Tensors, dropout: Dropout, seed: tf.Tensor
@@ -149,15 +150,15 @@ class TrainingFusedEncoder(FusedEncoder):
         super().__init__(config, weights)
         self._rates = dropout
         self._seed = seed
-        self._sites = itertools.count()
+        self._sites = itertools.count()  # Numbers the dropout layers.
 
     def _mask(self, shape: tf.Tensor, rate: float) -> tf.Tensor | None:
         if not rate:
             return None
         config, dtype = self._config, self._weights["layer_0/qkv/kernel"].dtype
-        longest = config.max_positions + ALIGNMENT
-        largest = longest * max(longest * config.num_heads, config.hidden_size)
-        return kernels.keep_mask(self._seed, next(self._sites), shape, rate, dtype, largest)
+        max_length = config.max_positions + ALIGNMENT
+        max_size = max_length * max(max_length * config.num_heads, config.hidden_size)
+        return kernels.keep_mask(self._seed, next(self._sites), shape, rate, dtype, max_size)
 
     def _attend(
         self, q: tf.Tensor, k: tf.Tensor, v: tf.Tensor, key_bias: tf.Tensor | None

@@ -1,7 +1,7 @@
-"""The steps of a transformer block for one window, with hand-written gradients.
+"""The steps of a transformer block for one window, with custom gradients.
 
-On a CPU the matrix products are fast and every other pass over a tensor is not, in bfloat16
-least of all. These forms make as few such passes as they can.
+On a CPU the matrix products are fast and every other pass over a tensor is not, in bfloat16 least
+of all. These forms make as few such passes as they can.
 """
 
 import functools
@@ -15,7 +15,7 @@ import tensorflow as tf
 WithGradient = tuple[tf.Tensor, Callable[..., Any]]
 
 _BITS = {tf.bfloat16: tf.int16, tf.float32: tf.int32}
-_MASK_PLACES = 2**17
+_MASK_OFFSETS = 2**17
 _MASK_STEP = 32  # TensorFlow would copy a slice that does not start on a 64-byte boundary.
 
 
@@ -29,8 +29,8 @@ def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) 
 
     @tf.custom_gradient
     def norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> WithGradient:
-        wide = tf.cast(x, tf.float32)
-        centred = wide - tf.reduce_mean(wide, -1, keepdims=True)
+        x_float32 = tf.cast(x, tf.float32)
+        centred = x_float32 - tf.reduce_mean(x_float32, -1, keepdims=True)
         scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + epsilon)
         normed = centred * scale
 
@@ -53,14 +53,14 @@ def layer_norm(x: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, epsilon: float) 
 def trainable_gelu(x: tf.Tensor, approximate: bool) -> tf.Tensor:
     @tf.custom_gradient
     def gelu(x: tf.Tensor) -> WithGradient:
-        results = _gelu_and_slope(tf.cast(x, tf.float32), approximate)
-        value, slope = (tf.cast(result, x.dtype) for result in results)
-        return value, lambda upstream: upstream * slope
+        results = _gelu_and_derivative(tf.cast(x, tf.float32), approximate)
+        value, derivative = (tf.cast(result, x.dtype) for result in results)
+        return value, lambda upstream: upstream * derivative
 
     return gelu(x)
 
 
-def _gelu_and_slope(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tensor]:
+def _gelu_and_derivative(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tensor]:
     square = tf.square(x)
     if approximate:
         c = math.sqrt(2 / math.pi)
@@ -74,22 +74,23 @@ def _gelu_and_slope(x: tf.Tensor, approximate: bool) -> tuple[tf.Tensor, tf.Tens
 
 
 def keep_mask(
-    seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float, dtype: tf.DType, largest: int
+    seed: tf.Tensor, site: int, shape: tf.Tensor, rate: float, dtype: tf.DType, max_size: int
 ) -> tf.Tensor:
-    """All bits are set where a value of `dtype` is kept. It depends on the seed and the site alone.
+    """A dropout bitmask, all ones where a value is kept. A function of `seed` and `site` alone.
 
-    Drawing a mask costs more than using it, so it is a stretch of one long draw, from a random
-    place, and is not even copied. No mask may have more than `largest` values.
+    `site` numbers the model's dropout layers. Sampling a mask costs more than applying it, so each
+    is a zero-copy slice, at a random offset, of one cached random buffer. A mask may have at most
+    `max_size` values.
     """
     with tf.init_scope():
-        draw = _long_draw(rate, _BITS[dtype], largest + _MASK_STEP * _MASK_PLACES)
+        buffer = _random_buffer(rate, _BITS[dtype], max_size + _MASK_STEP * _MASK_OFFSETS)
     key = tf.bitcast(tf.reshape(tf.concat([seed, [site]], 0), [2, 2]), tf.int64)
-    place = tf.random.stateless_uniform([1], key, 0, _MASK_PLACES, tf.int32)
-    return tf.reshape(tf.slice(draw, place * _MASK_STEP, [tf.reduce_prod(shape)]), shape)
+    offset = tf.random.stateless_uniform([1], key, 0, _MASK_OFFSETS, tf.int32)
+    return tf.reshape(tf.slice(buffer, offset * _MASK_STEP, [tf.reduce_prod(shape)]), shape)
 
 
 @functools.cache
-def _long_draw(rate: float, bits: tf.DType, size: int) -> tf.Tensor:
+def _random_buffer(rate: float, bits: tf.DType, size: int) -> tf.Tensor:
     kept = np.random.default_rng(0).random(size, np.float32) >= rate
     return -tf.cast(kept, bits)
 
@@ -146,5 +147,5 @@ def trainable_attend(
 
 
 def _left_transposed(square: tf.Tensor, thin: tf.Tensor) -> tf.Tensor:
-    """square' @ thin, by transposing only the small tensors."""
+    """Computes transpose(square) @ thin, transposing only the small tensors."""
     return tf.transpose(tf.matmul(tf.transpose(thin, [0, 2, 1]), square), [0, 2, 1])

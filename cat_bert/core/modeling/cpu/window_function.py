@@ -19,8 +19,8 @@ def window_function(
         forwards = [window_function(member, tasks, precision, aligned) for member in members]
 
         def joined(window: Tensors) -> dict[str, LogitTensors]:
-            found = [forward(window) for forward in forwards]
-            return {task: model.join([logits[task] for logits in found]) for task in tasks}
+            outputs = [forward(window) for forward in forwards]
+            return {task: model.join([logits[task] for logits in outputs]) for task in tasks}
 
         return joined
     if isinstance(model, CatBert):

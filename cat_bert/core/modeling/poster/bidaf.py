@@ -1,8 +1,9 @@
 """The poster's baseline: Bidirectional Attention Flow (Seo et al. 2017), able to abstain.
 
-It reads the same windows as BERT, in words. Segment ids part the question from the passage.
-It departs from Seo et al. in projecting the word vectors to the hidden size, and in the no-answer
-score: the [SEP] that closes the passage competes with its words, and is reported at [CLS].
+It takes the same windows as BERT, tokenized into words. Segment ids separate the question from the
+passage. It departs from Seo et al. in projecting the word vectors to the hidden size, and in the
+no-answer score: the [SEP] that closes the passage competes with its words, and is reported at
+[CLS].
 """
 
 import itertools
@@ -14,13 +15,13 @@ from cat_bert.config import WORD_BYTES, ModelSpec
 from cat_bert.core.modeling.encoder import WORD_EMBEDDING
 from cat_bert.core.modeling.heads import span_loss
 from cat_bert.core.modeling.layers import Block, Linear, glorot, head_weights, normal
-from cat_bert.core.modeling.network import NEVER, LogitTensors, Network, Tensors
+from cat_bert.core.modeling.network import MASKED_LOGIT, LogitTensors, Network, Tensors
 from cat_bert.core.modeling.poster.layers import BiLstm, Highway
-from cat_bert.core.modeling.weights import NamedWeights, Weight, under
+from cat_bert.core.modeling.weights import NamedWeights, Weight, with_prefix
 
-_CHARACTER_SIZE, _CHARACTER_WIDTH = 8, 5
+_CHARACTER_DIM, _FILTER_WIDTH = 8, 5
 _STEM_BYTES = 5
-_MATCH_SCALE = 4.0  # Beside hundreds of other inputs, a few as small as those go unnoticed.
+_MATCH_SCALE = 4.0  # Scales up the four match features, which hundreds of others would drown.
 
 Drop = Callable[[tf.Tensor], tf.Tensor]
 
@@ -28,39 +29,41 @@ Drop = Callable[[tf.Tensor], tf.Tensor]
 class CharacterCnn(Block):
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.table = self.weight("embedding", (256, _CHARACTER_SIZE), "embedding", normal(1))
-        self.filters = self.child("filters", Linear(_CHARACTER_WIDTH * _CHARACTER_SIZE, size))
+        self.table = self.weight("embedding", (256, _CHARACTER_DIM), "embedding", normal(1))
+        self.filters = self.child("filters", Linear(_FILTER_WIDTH * _CHARACTER_DIM, size))
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         """From [batch, length, bytes] to [batch, length, size]."""
-        places = range(WORD_BYTES - _CHARACTER_WIDTH + 1)
-        grams = [first + i for first in places for i in range(_CHARACTER_WIDTH)]
+        positions = range(WORD_BYTES - _FILTER_WIDTH + 1)
+        grams = [first + i for first in positions for i in range(_FILTER_WIDTH)]
         ids_by_gram = tf.gather(tf.reshape(ids, [-1, WORD_BYTES]), grams, axis=1)
         x = tf.reshape(tf.gather(self.table, ids_by_gram), [-1, self.filters.kernel.shape[0]])
         size = self.filters.kernel.shape[1]
-        x = tf.reshape(self.filters(x), [tf.shape(ids)[0], -1, len(places), size])
+        x = tf.reshape(self.filters(x), [tf.shape(ids)[0], -1, len(positions), size])
         return tf.nn.relu(tf.reduce_max(x, axis=2))
 
 
-def word_matches(spelling: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
-    """For each word: whether the other text has it, the same for its stem, and each by its rarity.
+def word_matches(characters: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+    """Exact-match features: whether each word, and its stem, is in the other segment.
 
-    A few thousand questions are too few to learn from vectors that two words are the same.
-    `spelling` is [batch, length, bytes], and the result [batch, length, 4].
+    Each also comes divided by the word's frequency. A few thousand questions are too few to learn
+    word identity from embeddings. `characters` is [batch, length, bytes], and the result [batch,
+    length, 4].
     """
-    lower = tf.where((spelling >= ord("A")) & (spelling <= ord("Z")), spelling + 32, spelling)
+    is_upper = (characters >= ord("A")) & (characters <= ord("Z"))
+    lower = tf.where(is_upper, characters + 32, characters)
     is_real = segments[:, None] > 0
-    is_own = segments[:, :, None] == segments[:, None]
+    same_segment = segments[:, :, None] == segments[:, None]
     columns = []
     for size in (WORD_BYTES, _STEM_BYTES):
         x = tf.cast(lower[..., :size], tf.float32)
         # Squared distances by one product. They are whole numbers below 2**24, and so exact.
         squares = tf.reduce_sum(x * x, axis=-1)
-        apart = squares[:, :, None] + squares[:, None] - 2 * tf.matmul(x, x, transpose_b=True)
-        is_same = (apart < 0.5) & is_real
-        is_shared = tf.cast(tf.reduce_any(is_same & ~is_own, axis=-1), tf.float32)
-        uses = tf.reduce_sum(tf.cast(is_same, tf.float32), axis=-1)
-        columns += [is_shared, is_shared / tf.maximum(uses - 1, 1)]
+        distances = squares[:, :, None] + squares[:, None] - 2 * tf.matmul(x, x, transpose_b=True)
+        is_same = (distances < 0.5) & is_real
+        is_shared = tf.cast(tf.reduce_any(is_same & ~same_segment, axis=-1), tf.float32)
+        counts = tf.reduce_sum(tf.cast(is_same, tf.float32), axis=-1)
+        columns += [is_shared, is_shared / tf.maximum(counts - 1, 1)]
     return tf.stack(columns, axis=-1)
 
 
@@ -72,20 +75,20 @@ class AttentionFlow(Block):
         self.kernel = self.weight("kernel", (3, size), "kernel", glorot)
 
     def call(self, h: tf.Tensor, in_question: tf.Tensor, in_passage: tf.Tensor) -> tf.Tensor:
-        of_passage, of_question, of_both = tf.unstack(self.kernel)
+        w_passage, w_question, w_product = tf.unstack(self.kernel)
         similarity = (
-            tf.reduce_sum(h * of_passage, axis=-1)[:, :, None]
-            + tf.where(in_question, tf.reduce_sum(h * of_question, axis=-1), NEVER)[:, None]
-            + tf.matmul(h * of_both, h, transpose_b=True)
+            tf.reduce_sum(h * w_passage, axis=-1)[:, :, None]
+            + tf.where(in_question, tf.reduce_sum(h * w_question, axis=-1), MASKED_LOGIT)[:, None]
+            + tf.matmul(h * w_product, h, transpose_b=True)
         )  # [batch, passage word, question word]
         to_question = tf.nn.softmax(similarity) @ h
-        relevance = tf.where(in_passage, tf.reduce_max(similarity, axis=-1), NEVER)
+        relevance = tf.where(in_passage, tf.reduce_max(similarity, axis=-1), MASKED_LOGIT)
         to_passage = tf.nn.softmax(relevance)[:, None] @ h  # [batch, 1, size]
         return tf.concat([h, to_question, h * to_question, h * to_passage], axis=-1)
 
 
 class BidafLayers(Block):
-    """All that BiDAF learns: everything but the word vectors."""
+    """BiDAF's trainable layers: everything but the word vectors and the heads."""
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
@@ -104,12 +107,12 @@ class BidafLayers(Block):
         self.ending = self.child("ending", BiLstm(2 * d, d))
 
     def call(self, vectors: tf.Tensor, inputs: Tensors, drop: Drop) -> tuple[tf.Tensor, tf.Tensor]:
-        """What the start layer reads, and what the end layer reads."""
+        """Returns the inputs of the start layer and of the end layer."""
         segments = inputs["input_mask"] * (1 + inputs["input_type_ids"])
-        spelling = inputs["input_character_ids"]
-        x = tf.concat([self.words(drop(vectors)), self.characters(spelling)], axis=-1)
+        characters = inputs["input_character_ids"]
+        x = tf.concat([self.words(drop(vectors)), self.characters(characters)], axis=-1)
         if self.matches:
-            x += self.matches(_MATCH_SCALE * word_matches(spelling, segments))
+            x += self.matches(_MATCH_SCALE * word_matches(characters, segments))
         h = self.context(drop(self.highway(x)), segments)
         g = m = drop(self.flow(h, segments == 1, segments == 2))
         for lstm in self.modelling:
@@ -117,7 +120,7 @@ class BidafLayers(Block):
         return tf.concat([g, m], axis=-1), tf.concat([g, drop(self.ending(m, segments))], axis=-1)
 
     def named_weights(self) -> NamedWeights:
-        return under("bidaf", super().named_weights(), part="encoder")
+        return with_prefix("bidaf", super().named_weights(), part="encoder")
 
 
 class BidafHead(Block):
@@ -131,16 +134,16 @@ class BidafHead(Block):
 
 
 def _words_or_no_answer(logits: tf.Tensor, inputs: Tensors) -> tf.Tensor:
-    """Moves the closing [SEP]'s logit to [CLS], and rules out all else but the passage's words."""
-    place = tf.range(tf.shape(logits)[1])[None]
+    """Moves the closing [SEP]'s logit to [CLS], and masks everything but the passage's words."""
+    position = tf.range(tf.shape(logits)[1])[None]
     closing = tf.reduce_sum(inputs["input_mask"], axis=1, keepdims=True) - 1
-    no_answer = tf.reduce_sum(tf.where(place == closing, logits, 0), axis=1, keepdims=True)
-    is_word = (inputs["input_type_ids"] > 0) & (place < closing)
-    return tf.where(place == 0, no_answer, tf.where(is_word, logits, NEVER))
+    no_answer = tf.reduce_sum(tf.where(position == closing, logits, 0), axis=1, keepdims=True)
+    is_word = (inputs["input_type_ids"] > 0) & (position < closing)
+    return tf.where(position == 0, no_answer, tf.where(is_word, logits, MASKED_LOGIT))
 
 
 class Bidaf(Network):
-    """Always computes in float32."""
+    """The BiDAF network. Always computes in float32."""
 
     def __init__(self, spec: ModelSpec, dropout: float = 0.0) -> None:
         super().__init__(spec, "fp32")
@@ -158,7 +161,7 @@ class Bidaf(Network):
         training: bool = False,
         seed: tf.Tensor | None = None,
     ) -> LogitTensors:
-        """With a `seed` of two integers, the dropout is a function of it."""
+        """With a `seed` of two integers, dropout is stateless."""
         sites = itertools.count()
 
         def drop(x: tf.Tensor) -> tf.Tensor:

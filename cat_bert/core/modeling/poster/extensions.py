@@ -9,7 +9,7 @@ from cat_bert.core.modeling.layers import Linear, zeros
 from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.modeling.network import LogitTensors, Network, Tensors
 from cat_bert.core.modeling.poster.layers import BiLstm, Highway
-from cat_bert.core.modeling.weights import NamedWeights, under
+from cat_bert.core.modeling.weights import NamedWeights, with_prefix
 from cat_bert.core.storage.bundle import CLASSIFIER
 
 # The poster does not give its loss weights.
@@ -26,13 +26,13 @@ class HighwayLstmHead(SpanHead):
 
     def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
         if mask is None:
-            whole = tf.ones(tf.shape(states)[:1], tf.int32)
-            return self.logits(states[None], whole[None]).of_first_window()
+            all_ones = tf.ones(tf.shape(states)[:1], tf.int32)
+            return self.logits(states[None], all_ones[None]).of_first_window()
         return super().logits(self.lstm(self.highway(states), mask), mask)
 
 
 class ClassifierHead(SpanAndClassHead):
-    """Extension 2: one class logit, whose sigmoid is the chance of no answer."""
+    """Extension 2: one class logit, whose sigmoid is the probability of no answer."""
 
     class_count = 1
 
@@ -41,16 +41,16 @@ class ClassifierHead(SpanAndClassHead):
         return (_ALPHA * start_and_end + _BETA * _class_loss(logits, labels)) / (2 * _ALPHA + _BETA)
 
 
-class VoteHead(Head):
-    """That class logit alone, for the ensemble's second member. It scores every span as 0."""
+class NoAnswerHead(Head):
+    """The no-answer classifier alone, for the ensemble's second member. Span logits are all 0."""
 
     def __init__(self, attention_layers: int, hidden_size: int) -> None:
         super().__init__(attention_layers, hidden_size)
         self.classes = self.child("classes", Linear(hidden_size, 1, zeros))
 
     def logits(self, states: tf.Tensor, mask: tf.Tensor | None) -> LogitTensors:
-        no_preference = tf.zeros_like(states[..., 0])
-        return LogitTensors(no_preference, no_preference, self.classes(states)[..., 0, :])
+        zero_logits = tf.zeros_like(states[..., 0])
+        return LogitTensors(zero_logits, zero_logits, self.classes(states)[..., 0, :])
 
     def loss(self, logits: LogitTensors, labels: Tensors) -> tf.Tensor:
         return _class_loss(logits, labels)
@@ -77,11 +77,12 @@ class Ensemble(Network):
         return self.reader, self.classifier
 
     def join(self, logits: Sequence[LogitTensors]) -> LogitTensors:
-        span, vote = logits
-        return span._replace(classes=vote.classes)
+        span, classifier = logits
+        return span._replace(classes=classifier.classes)
 
     def member(self, name: str) -> Network:
         return self.classifier if name == "classifier" else self.reader
 
     def named_weights(self) -> NamedWeights:
-        return self.reader.named_weights() | under(CLASSIFIER, self.classifier.named_weights())
+        classifier = with_prefix(CLASSIFIER, self.classifier.named_weights())
+        return self.reader.named_weights() | classifier

@@ -17,13 +17,13 @@ class Highway(Block):
     def call(self, x: tf.Tensor) -> tf.Tensor:
         for layer in self.stack:
             transformed, gate = tf.split(layer(x), 2, axis=-1)
-            gate = tf.sigmoid(gate - 1)  # Mostly shut at first, so that the input gets through.
+            gate = tf.sigmoid(gate - 1)  # Mostly closed at first, to carry the input.
             x = gate * tf.nn.relu(transformed) + (1 - gate) * x
         return x
 
 
 class BiLstm(Block):
-    """Reads each run of equal `segments` on its own, so that padding changes nothing.
+    """A bi-LSTM that resets its state where `segments` changes, so padding has no effect.
 
     Keras's LSTM cannot restart within a row, and on a GPU picks a kernel that XLA cannot compile.
     """
@@ -37,27 +37,31 @@ class BiLstm(Block):
 
     def call(self, x: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
         """From [batch, length, inputs] to [batch, length, 2 * size]."""
-        gates = _both_ways(*tf.split(self.gates(x), 2, axis=-1))  # [length, 2, batch, 4 * size]
-        segments = _both_ways(segments[..., None], segments[..., None])
+        by_direction = tf.split(self.gates(x), 2, axis=-1)
+        gates = _stack_directions(*by_direction)  # [length, 2, batch, 4 * size]
+        segments = _stack_directions(segments[..., None], segments[..., None])
         before = tf.concat([segments[:1], segments[:-1]], axis=0)
-        goes_on = tf.cast(segments == before, tf.float32)
+        same_segment = tf.cast(segments == before, tf.float32)
         zeros = tf.zeros_like(gates[0, ..., : self.size])
-        outputs, _ = tf.scan(_lstm_step(self.recurrent.value()), (gates, goes_on), (zeros, zeros))
+        step = _lstm_step(self.recurrent.value())
+        outputs, _ = tf.scan(step, (gates, same_segment), (zeros, zeros))
         forward, backward = tf.unstack(tf.transpose(outputs, [1, 2, 0, 3]), 2)
         return tf.concat([forward, tf.reverse(backward, [1])], axis=-1)
 
 
-def _both_ways(forward: tf.Tensor, backward: tf.Tensor) -> tf.Tensor:
-    """Time first, with the two directions side by side, so that one loop runs both."""
+def _stack_directions(forward: tf.Tensor, backward: tf.Tensor) -> tf.Tensor:
+    """Stacks the two directions, time-major, so that one loop runs both."""
     return tf.transpose(tf.stack([forward, tf.reverse(backward, [1])]), [2, 0, 1, 3])
 
 
 def _lstm_step(kernel: tf.Tensor) -> Callable:
-    def step(state: tuple[tf.Tensor, ...], now: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-        (output, cell), (gates, goes_on) = state, now
-        let_in, keep, new, let_out = tf.split(gates + (goes_on * output) @ kernel, 4, axis=-1)
+    def step(state: tuple[tf.Tensor, ...], inputs: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+        (output, cell), (gates, same_segment) = state, inputs
+        gates += (same_segment * output) @ kernel
+        input_gate, forget_gate, candidate, output_gate = tf.split(gates, 4, axis=-1)
         # The 1 is the forget gate's customary initial bias.
-        cell = goes_on * tf.sigmoid(keep + 1) * cell + tf.sigmoid(let_in) * tf.tanh(new)
-        return tf.sigmoid(let_out) * tf.tanh(cell), cell
+        kept = same_segment * tf.sigmoid(forget_gate + 1) * cell
+        cell = kept + tf.sigmoid(input_gate) * tf.tanh(candidate)
+        return tf.sigmoid(output_gate) * tf.tanh(cell), cell
 
     return step

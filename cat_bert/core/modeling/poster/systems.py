@@ -11,9 +11,9 @@ from cat_bert.core.modeling.poster.extensions import (
     ClassifierHead,
     Ensemble,
     HighwayLstmHead,
-    VoteHead,
+    NoAnswerHead,
 )
-from cat_bert.core.modeling.weights import NamedWeights, under
+from cat_bert.core.modeling.weights import NamedWeights, with_prefix
 from cat_bert.core.storage.bundle import CLASSIFIER
 
 HEADS: dict[str, type[Head]] = {
@@ -28,7 +28,8 @@ def build(spec: ModelSpec, precision: str, dropout: Dropout) -> Network:
         return Bidaf(spec, dropout.hidden)
     reader = CatBert(spec, heads_of_kind(spec, HEADS[spec.architecture]), precision, dropout)
     if spec.architecture == "ensemble":
-        return Ensemble(reader, CatBert(spec, heads_of_kind(spec, VoteHead), precision, dropout))
+        classifier = CatBert(spec, heads_of_kind(spec, NoAnswerHead), precision, dropout)
+        return Ensemble(reader, classifier)
     return reader
 
 
@@ -38,5 +39,5 @@ def added_weights(spec: ModelSpec) -> NamedWeights:
         return BidafLayers(spec).named_weights() | head_weights(heads)
     weights = head_weights(heads_of_kind(spec, HEADS[spec.architecture]))
     if spec.architecture == "ensemble":
-        weights |= under(CLASSIFIER, head_weights(heads_of_kind(spec, VoteHead)))
+        weights |= with_prefix(CLASSIFIER, head_weights(heads_of_kind(spec, NoAnswerHead)))
     return weights

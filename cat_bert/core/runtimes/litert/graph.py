@@ -10,7 +10,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-# A tensor of the graph by its number, or a constant.
+# A tensor of the graph by its index, or a constant.
 Operand = int | np.ndarray
 
 _TYPES = {"float32": "FLOAT32", "int32": "INT32", "int8": "INT8"}
@@ -18,7 +18,7 @@ _ALIGNMENT = 64
 
 
 class Graph:
-    """In a shape, -1 stands for the window's length."""
+    """A LiteRT graph under construction. In a shape, -1 stands for the sequence length."""
 
     def __init__(self) -> None:
         self._graph = schema.SubGraphT(tensors=[], inputs=[], operators=[])
@@ -26,28 +26,28 @@ class Graph:
         self._constants: list[np.ndarray] = []
 
     def input(self, name: str) -> int:
-        """An id for each place in the window."""
-        self._graph.inputs.append(number := self._tensor((-1,), "int32"))
-        self._graph.tensors[number].name = name
-        return number
+        """Adds an int32 input of shape [length]."""
+        self._graph.inputs.append(index := self._tensor((-1,), "int32"))
+        self._graph.tensors[index].name = name
+        return index
 
     def shape(self, tensor: int) -> tuple[int, ...]:
         return tuple(self._graph.tensors[tensor].shapeSignature)
 
     def constant(self, value: np.ndarray) -> int:
         self._constants.append(np.ascontiguousarray(value))
-        number = self._tensor(value.shape, value.dtype.name)
-        self._graph.tensors[number].buffer = len(self._constants)  # Buffer 0 is always empty.
-        return number
+        index = self._tensor(value.shape, value.dtype.name)
+        self._graph.tensors[index].buffer = len(self._constants)  # Buffer 0 is always empty.
+        return index
 
     def int8_constant(self, matrix: np.ndarray) -> int:
-        """Each row has a scale of its own."""
+        """Adds a matrix as a constant, with symmetric per-row int8 quantisation."""
         scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
-        number = self.constant(np.rint(matrix / scales[:, None]).astype(np.int8))
-        self._graph.tensors[number].quantization = schema.QuantizationParametersT(
+        index = self.constant(np.rint(matrix / scales[:, None]).astype(np.int8))
+        self._graph.tensors[index].quantization = schema.QuantizationParametersT(
             scale=scales, zeroPoint=np.zeros(len(scales), np.int64)
         )
-        return number
+        return index
 
     def apply(
         self,
@@ -57,7 +57,7 @@ class Graph:
         options: Any = None,
         dtype: str = "float32",
     ) -> int:
-        """`shape` and `dtype` are the result's."""
+        """Adds an operation, and returns its output tensor, of the given `shape` and `dtype`."""
         if operator not in self._operators:
             self._operators.append(operator)
         inputs = [x if isinstance(x, int) else self.constant(x) for x in operands]
@@ -74,11 +74,13 @@ class Graph:
         )
         return result
 
-    def file(self, outputs: Mapping[str, int]) -> bytes:
-        """The constants follow the graph, so that they are copied only once."""
+    def serialize(self, outputs: Mapping[str, int]) -> bytes:
+        """Serializes the graph. The constants follow the flatbuffer, so are copied only once."""
         self._graph.outputs = list(outputs.values())
-        inputs = {self._graph.tensors[number].name: number for number in self._graph.inputs}
-        ends = ([schema.TensorMapT(*pair) for pair in named.items()] for named in (inputs, outputs))
+        inputs = {self._graph.tensors[index].name: index for index in self._graph.inputs}
+        tensor_maps = (
+            [schema.TensorMapT(*pair) for pair in named.items()] for named in (inputs, outputs)
+        )
         codes = [getattr(schema.BuiltinOperator, name) for name in self._operators]
         buffers = [schema.BufferT(offset=1, size=value.nbytes) for value in self._constants]
         model = schema.ModelT(
@@ -88,16 +90,16 @@ class Graph:
             ],
             subgraphs=[self._graph],
             buffers=[schema.BufferT(), *buffers],
-            signatureDefs=[schema.SignatureDefT(*ends, signatureKey="serving_default")],
+            signatureDefs=[schema.SignatureDefT(*tensor_maps, signatureKey="serving_default")],
         )
         parts: list[Any] = []
-        place = len(_packed(model))  # The offsets' values do not change its length.
+        offset = len(_flatbuffer(model))  # The offsets' values do not change its length.
         for buffer, value in zip(buffers, self._constants, strict=True):
-            gap = -place % _ALIGNMENT
-            buffer.offset, place = place + gap, place + gap + buffer.size
-            parts += [bytes(gap), value.data]
+            padding = -offset % _ALIGNMENT
+            buffer.offset, offset = offset + padding, offset + padding + buffer.size
+            parts += [bytes(padding), value.data]
         # The kernels may read a little past a tensor's end.
-        return b"".join([_packed(model), *parts, bytes(_ALIGNMENT)])
+        return b"".join([_flatbuffer(model), *parts, bytes(_ALIGNMENT)])
 
     def _tensor(self, shape: tuple[int, ...], dtype: str) -> int:
         kind = getattr(schema.TensorType, _TYPES[dtype])
@@ -106,7 +108,7 @@ class Graph:
         return len(self._graph.tensors) - 1
 
 
-def _packed(model: schema.ModelT) -> bytearray:
+def _flatbuffer(model: schema.ModelT) -> bytearray:
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return builder.Output()

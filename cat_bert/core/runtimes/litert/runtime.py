@@ -12,15 +12,15 @@ from ai_edge_litert.interpreter import Interpreter, SignatureRunner
 from cat_bert.core import machine
 from cat_bert.core.runtimes.base import Inputs, Logits, Runtime
 
-_MUTING = threading.Lock()
-_MAX_CORES_A_WINDOW = 8  # A window's products are too small to share among many more.
+_STDERR_LOCK = threading.Lock()
+_MAX_CORES_PER_WINDOW = 8  # A window's matmuls are too small to split among many more.
 _MAX_INTERPRETERS = 16
 
 
 @contextlib.contextmanager
 def muted() -> Iterator[None]:
-    """LiteRT's C++ writes notices straight to stderr, whatever the log level."""
-    with _MUTING, Path(os.devnull).open("w") as null, os.fdopen(os.dup(2), "w") as stderr:
+    """Silences stderr, to which LiteRT's C++ writes notices whatever the log level."""
+    with _STDERR_LOCK, Path(os.devnull).open("w") as null, os.fdopen(os.dup(2), "w") as stderr:
         os.dup2(null.fileno(), 2)
         try:
             yield
@@ -32,7 +32,7 @@ class Interpreters:
     """Runs windows through a LiteRT file, from ids to named outputs, on all the cores.
 
     An interpreter is not thread-safe and packs its own copy of the weights, so there is one for
-    each group of cores, which share each window's products.
+    each group of cores, which split each window's matmuls.
     """
 
     def __init__(self, content: bytes, max_cores_each: int) -> None:
@@ -57,10 +57,10 @@ class Interpreters:
 
 
 class LiteRtRuntime(Runtime):
-    """Splits each window's products among the cores, so that even one question uses them all."""
+    """Splits each window's matmuls among the cores, so that even one question uses them all."""
 
     def __init__(self, content: bytes, *tasks: str) -> None:
-        self._interpreters, self._tasks = Interpreters(content, _MAX_CORES_A_WINDOW), tasks
+        self._interpreters, self._tasks = Interpreters(content, _MAX_CORES_PER_WINDOW), tasks
 
     def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].

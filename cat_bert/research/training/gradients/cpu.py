@@ -1,4 +1,4 @@
-"""A batch's gradient on a CPU: a window to each core, summed in a fixed order."""
+"""A batch's gradient on a CPU: one window per core, summed in a fixed order."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -10,13 +10,14 @@ from cat_bert.core.modeling.cpu import fused
 from cat_bert.core.modeling.encoder import NO_DROPOUT, Dropout
 from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.modeling.network import Tensors
+from cat_bert.core.runtimes.base import longest_first
 from cat_bert.research.records.examples import Example
 
 Gradients = dict[str, tf.Tensor]
 
 
 class CpuGradients:
-    """The result depends on the seed, step and batch, and not on the number of cores."""
+    """Deterministic given the seed, step and batch, whatever the number of cores."""
 
     def __init__(
         self,
@@ -26,7 +27,7 @@ class CpuGradients:
         dropout: Dropout,
         seed: int,
     ) -> None:
-        """`trained` names the variables that a step on each task moves."""
+        """`trained` names the variables that a step on each task updates."""
         self._model, self._trained, self._attend = model, trained, attend
         self._seed = seed
         weights, self._variables = model.named_weights(), model.named_variables()
@@ -57,7 +58,7 @@ class CpuGradients:
                 return differentiate(examples[index], tf.constant([self._seed, step, index]))
 
         # Longest first, so that the cores finish together.
-        order = sorted(range(len(examples)), key=lambda i: -len(examples[i]["input_word_ids"]))
+        order = longest_first(examples)
         total = 0.0
         for loss, gradients in machine.core_pool().map(work, order):
             total += float(loss)
@@ -111,12 +112,12 @@ class CpuGradients:
             for name in names:
                 self._sums[name].assign(tf.zeros(self._sums[name].shape))
             if self._packed:
-                plain = {n: v.value() for n, v in self._trained_dense.items()}
-                packed = fused.pack(plain, config, self._dropout)
+                originals = {n: v.value() for n, v in self._trained_dense.items()}
+                packed = fused.pack(originals, config, self._dropout)
                 unpacked = tf.gradients(
-                    list(packed.values()), list(plain.values()), [means[n] for n in packed]
+                    list(packed.values()), list(originals.values()), [means[n] for n in packed]
                 )
-                means |= dict(zip(plain, unpacked, strict=True))
+                means |= dict(zip(originals, unpacked, strict=True))
             return {name: means[name] for name in trained}
 
         signature = self._model.window_signature() | self._label_signature()

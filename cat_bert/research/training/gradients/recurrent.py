@@ -14,11 +14,11 @@ from cat_bert.core.modeling.network import Network, Tensors, pad_batch
 from cat_bert.research.records.examples import Example
 from cat_bert.research.training.gradients.cpu import Gradients
 
-_WINDOWS_TOGETHER = 10
+_MICRO_BATCH_SIZE = 10
 
 
 class RecurrentGradients:
-    """The result depends on the seed, step and batch, and not on the number of cores."""
+    """Deterministic given the seed, step and batch, whatever the number of cores."""
 
     def __init__(self, model: Network, trained: Mapping[str, Sequence[str]], seed: int) -> None:
         self._model, self._trained, self._seed = model, trained, seed
@@ -31,18 +31,18 @@ class RecurrentGradients:
         ordered = sorted(examples, key=lambda example: -len(example["input_word_ids"]))
 
         def work(first: int) -> tuple[tf.Tensor, Gradients]:
-            batch = pad_batch(ordered[first : first + _WINDOWS_TOGETHER], fused.ALIGNMENT)
+            batch = pad_batch(ordered[first : first + _MICRO_BATCH_SIZE], fused.ALIGNMENT)
             seed = tf.constant([self._seed, step * len(ordered) + first], tf.int64)
             with fused.on_this_thread():
                 return differentiate(batch, seed)
 
-        parts = machine.core_pool().map(work, range(0, len(ordered), _WINDOWS_TOGETHER))
+        parts = machine.core_pool().map(work, range(0, len(ordered), _MICRO_BATCH_SIZE))
         loss, mean = tf.nest.map_structure(lambda *each: tf.add_n(each) / len(ordered), *parts)
         return float(loss), mean
 
     def _trace(self, task: str) -> Callable:
-        model, everything = self._model, self._model.named_variables()
-        variables = {name: everything[name] for name in self._trained[task]}
+        model, all_variables = self._model, self._model.named_variables()
+        variables = {name: all_variables[name] for name in self._trained[task]}
 
         @tf.function(autograph=False)
         def differentiate(batch: Tensors, seed: tf.Tensor) -> tuple[tf.Tensor, Gradients]:

@@ -11,7 +11,7 @@ from cat_bert.core.modeling.network import Network, Tensors, pad_batch
 from cat_bert.research.records.examples import Example
 
 # XLA compiles once for each shape, so lengths are rounded up to a few.
-_XLA_LENGTH_STEP = 128
+_XLA_LENGTH_MULTIPLE = 128
 
 # From the mean gradient and loss, the rate and the steps done, to the loss and gradient's norm.
 Update = Callable[[Tensors, tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
@@ -44,20 +44,20 @@ class ReferenceGradients:
         self, task: str, examples: Sequence[Example], loss_scale: float, rate: float, done: float
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns what `update` does."""
-        whole, start, accumulate, finish = self._functions(task)
+        full_step, start, accumulate, finish = self._functions(task)
         replicas = self._strategy.num_replicas_in_sync
-        shares = np.array_split(np.arange(len(examples)), self._accumulation_steps * replicas)
-        parts = [self._pad([examples[i] for i in share]) for share in shares]
+        shards = np.array_split(np.arange(len(examples)), self._accumulation_steps * replicas)
+        parts = [self._pad([examples[i] for i in shard]) for shard in shards]
         numbers = [tf.constant(x, tf.float32) for x in (loss_scale, len(examples), rate, done)]
         if self._accumulation_steps == 1:
-            return whole(parts, *numbers)
+            return full_step(parts, *numbers)
         totals = start()
         for first in range(0, len(parts), replicas):
             totals = accumulate(totals, parts[first : first + replicas], *numbers[:2])
         return finish(totals, *numbers)
 
     def _pad(self, part: list[Example]) -> dict[str, tf.Tensor]:
-        multiple = _XLA_LENGTH_STEP if self._xla else 1
+        multiple = _XLA_LENGTH_MULTIPLE if self._xla else 1
         batch = pad_batch(part, multiple, self._model.spec.features.max_seq_length)
         return {name: tf.constant(value) for name, value in batch.items()}
 
@@ -81,11 +81,11 @@ class ReferenceGradients:
                 tf.convert_to_tensor, tape.gradient(weighted, variables)
             )
 
-        def of_parts(parts: list[Tensors], scale: tf.Tensor, count: tf.Tensor) -> Any:
-            own = strategy.experimental_distribute_values_from_function(
+        def replica_gradients(parts: list[Tensors], scale: tf.Tensor, count: tf.Tensor) -> Any:
+            per_replica = strategy.experimental_distribute_values_from_function(
                 lambda replica: parts[replica.replica_id_in_sync_group]
             )
-            return strategy.run(lambda batch: differentiate(batch, scale / count), (own,))
+            return strategy.run(lambda batch: differentiate(batch, scale / count), (per_replica,))
 
         def start() -> Any:
             return strategy.run(
@@ -94,7 +94,8 @@ class ReferenceGradients:
 
         def accumulate(totals: Any, *batch: Any) -> Any:
             return strategy.run(
-                lambda *both: tf.nest.map_structure(tf.add, *both), (totals, of_parts(*batch))
+                lambda *both: tf.nest.map_structure(tf.add, *both),
+                (totals, replica_gradients(*batch)),
             )
 
         def finish(totals: Any, scale: tf.Tensor, count: tf.Tensor, *schedule: tf.Tensor) -> Any:
@@ -107,13 +108,13 @@ class ReferenceGradients:
 
             return strategy.experimental_local_results(strategy.run(on_replica, (totals,)))[0]
 
-        def whole(parts: list[Tensors], *numbers: tf.Tensor) -> Any:
-            return finish(of_parts(parts, *numbers[:2]), *numbers)
+        def full_step(parts: list[Tensors], *numbers: tf.Tensor) -> Any:
+            return finish(replica_gradients(parts, *numbers[:2]), *numbers)
 
         unnamed = {name: tf.TensorSpec(spec.shape, spec.dtype) for name, spec in signature.items()}
         arguments = [[unnamed] * strategy.num_replicas_in_sync, *[number] * 4]
         return (
-            tf.function(whole, arguments, autograph=False),
+            tf.function(full_step, arguments, autograph=False),
             *(
                 tf.function(function, autograph=False, reduce_retracing=True)
                 for function in (start, accumulate, finish)
