@@ -12,7 +12,8 @@ from cat_bert.core.spreadsheets.sheets import SUFFIXES
 from cat_bert.core.tasks import PUBLIC_TASKS, Task, get_task
 from cat_bert.errors import InputError
 from cat_bert.research.datasets import reading
-from cat_bert.research.scoring import coqa, own, quac, squad
+from cat_bert.research.scoring import coqa, quac, squad
+from cat_bert.research.scoring import user_task as own
 from cat_bert.research.scoring.predictions import Predictions, QuestionScores
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
-from cat_bert.core.backbones.hub_cache import resolve_saved_model
+from cat_bert.core.backbones.tf_hub_cache import resolve_saved_model
 from cat_bert.core.modeling.encoder import HISTORY_EMBEDDING, by_our_names
 from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.storage.bundle import Bundle, Weights, read_vocabulary

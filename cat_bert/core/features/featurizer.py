@@ -8,7 +8,7 @@ import numpy as np
 from cat_bert.answers import Answer
 from cat_bert.config import DISTANCE_BUCKETS, MAX_HISTORY_TURNS, FeatureConfig
 from cat_bert.core.dialogue import Exchange, Label, NoSpan, Query, Span, Turn, label_of
-from cat_bert.core.features import spelling
+from cat_bert.core.features import unknown_tokens as spelling
 from cat_bert.core.features.targets import Target, target_of
 from cat_bert.core.tasks import Task
 from cat_bert.core.tokenizers.base import Tokenizer, Tokens

@@ -6,7 +6,7 @@ import logging
 from cat_bert.config import ANSWERING_PRECISIONS, ModelSpec
 from cat_bert.core import machine
 from cat_bert.core.runtimes.base import Runtime
-from cat_bert.core.runtimes.forking import ForkSafeRuntime
+from cat_bert.core.runtimes.fork_safe import ForkSafeRuntime
 from cat_bert.core.runtimes.litert.runtime import LiteRtRuntime
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.core.storage.exports import Int8Export

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cat_bert.config import ModelSpec
 from cat_bert.core.tokenizers.base import Tokenizer
 from cat_bert.core.tokenizers.byte_pairs import BytePairs
+from cat_bert.core.tokenizers.whole_words import WholeWords
 from cat_bert.core.tokenizers.word_pieces import WordPieces
-from cat_bert.core.tokenizers.words import WholeWords
 
 
 def tokenizer_for(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
-from cat_bert.research.datasets.locating import YES_OR_NO, occurrences
+from cat_bert.research.datasets.answer_alignment import YES_OR_NO, occurrences
 from cat_bert.research.datasets.quac import NO_ANSWER
 
 

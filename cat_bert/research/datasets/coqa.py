@@ -5,8 +5,8 @@ from typing import Any
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.errors import InputError, inside
+from cat_bert.research.datasets.answer_alignment import Alignment, locate
 from cat_bert.research.datasets.fields import identifier, optional, required, rows_of
-from cat_bert.research.datasets.locating import Alignment, locate
 
 
 def parse(record: Any, number: int) -> Iterator[Dialogue]:

@@ -11,7 +11,8 @@ from cat_bert.core.dialogue import Dialogue, NoSpan
 from cat_bert.core.spreadsheets.sheets import is_spreadsheet
 from cat_bert.core.validation import check_passage, check_question
 from cat_bert.errors import InputError, inside
-from cat_bert.research.datasets import as_user_task, coqa, own, quac, spreadsheet, squad
+from cat_bert.research.datasets import as_user_task, coqa, quac, spreadsheet, squad
+from cat_bert.research.datasets import user_dialogues as own
 from cat_bert.research.datasets.fields import required
 from cat_bert.research.datasets.official import OFFICIAL_FILES
 

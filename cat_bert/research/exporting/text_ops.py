@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from cat_bert.core.features import spelling
+from cat_bert.core.features import unknown_tokens as spelling
 from cat_bert.core.text.words import kind_of
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
 

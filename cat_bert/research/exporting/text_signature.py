@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration, ModelSpec
-from cat_bert.core.features import spelling
+from cat_bert.core.features import unknown_tokens as spelling
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.modeling.network import Network
 from cat_bert.core.tasks import task_in

@@ -7,8 +7,8 @@ import numpy as np
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Query, Span, Turn
 from cat_bert.core.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
-from cat_bert.core.features.spelling import count_unknown_letters
 from cat_bert.core.features.targets import Target
+from cat_bert.core.features.unknown_tokens import count_unknown_letters
 from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.errors import InputError
 from cat_bert.research.held_out import stable_hash

@@ -15,7 +15,7 @@ import tensorflow as tf
 from cat_bert.config import FeatureConfig
 from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue
-from cat_bert.core.features import spelling
+from cat_bert.core.features import unknown_tokens as spelling
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import formats, writing

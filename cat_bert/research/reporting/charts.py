@@ -12,8 +12,8 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from cat_bert.research.reporting.baselines import ABSTAIN, NEXT_WORDS
 from cat_bert.research.reporting.comparison import Section
-from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS
 from cat_bert.research.reporting.runs import Run
 from cat_bert.research.scoring.predictions import QuestionScores
 from cat_bert.research.training.summaries import read_events

@@ -8,7 +8,7 @@ from dataclasses import replace
 from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.research.predicting import predict
-from cat_bert.research.reporting.rules import rendered, score_answers
+from cat_bert.research.reporting.baselines import rendered, score_answers
 from cat_bert.research.reporting.scorecard import System
 from cat_bert.research.tasks import DatasetTask
 from cat_bert.research.training import calibration

@@ -10,8 +10,8 @@ from cat_bert.core.storage.run_folder import RunFolder, RunRecord
 from cat_bert.core.text.overlap import mean
 from cat_bert.errors import InputError
 from cat_bert.research.experiments.protocols import Protocol, identify
+from cat_bert.research.reporting.baselines import score_baselines
 from cat_bert.research.reporting.bootstrap import Resampler
-from cat_bert.research.reporting.rules import score_baselines
 from cat_bert.research.scoring.predictions import QuestionScores, by_key
 from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cat_bert.core.dialogue import Dialogue, Turn
 from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text import overlap
+from cat_bert.research.reporting.baselines import score_baselines
 from cat_bert.research.reporting.bootstrap import (
     MIN_PASSAGES,
     RESAMPLES,
@@ -13,7 +14,6 @@ from cat_bert.research.reporting.bootstrap import (
     Resampler,
     with_interval,
 )
-from cat_bert.research.reporting.rules import score_baselines
 from cat_bert.research.scoring.predictions import Grade, QuestionScores, by_key
 from cat_bert.research.tasks import DatasetTask
 

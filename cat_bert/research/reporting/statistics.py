@@ -9,7 +9,7 @@ from cat_bert.core.dialogue import Dialogue, NoSpan, Span
 from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import mean
 from cat_bert.errors import InputError
-from cat_bert.research.experiments.quoted import TABLE_1, TABLE_2
+from cat_bert.research.experiments.published_figures import TABLE_1, TABLE_2
 from cat_bert.research.tasks import PUBLIC_DATASETS, DatasetTask, dataset_task
 
 _COLUMNS = {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import RIGHT_F1
-from cat_bert.research.datasets import locating
+from cat_bert.research.datasets import answer_alignment as locating
 from cat_bert.research.scoring import quac
 from cat_bert.research.scoring.predictions import Grade, QuestionScores
 

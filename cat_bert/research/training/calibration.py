@@ -17,7 +17,7 @@ from cat_bert.core.text import overlap
 from cat_bert.research.held_out import stable_hash
 from cat_bert.research.predicting import predict
 from cat_bert.research.records.excerpts import without_answer
-from cat_bert.research.scoring import own
+from cat_bert.research.scoring import user_task as own
 
 _BINS = 10
 _MIN_CASES_PER_CLASS = 10

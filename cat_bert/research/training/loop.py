@@ -21,14 +21,14 @@ from cat_bert.core.storage.bundle import Weights
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import Stopped
 from cat_bert.research.records.reading import RecordReader
-from cat_bert.research.training.batches import Batch, prefetch
 from cat_bert.research.training.checkpoints import save_checkpoint
 from cat_bert.research.training.cluster import Cluster
 from cat_bert.research.training.devices import model_out_of_memory_guard
+from cat_bert.research.training.interrupts import DeferredStop
 from cat_bert.research.training.options import Options
+from cat_bert.research.training.prefetch import Batch, prefetch
 from cat_bert.research.training.sampling import Sampler
 from cat_bert.research.training.stage_trainer import StageTrainer
-from cat_bert.research.training.stopping import DeferredStop
 from cat_bert.research.training.summaries import Summaries
 
 _LOG_EVERY_STEPS = 10

@@ -33,9 +33,9 @@ from cat_bert.research.training.data_files import (
     epochs_to_steps,
     skip_calibration_if_small,
 )
+from cat_bert.research.training.evaluator import Evaluator
 from cat_bert.research.training.loop import Loop
 from cat_bert.research.training.options import Options
-from cat_bert.research.training.results import Evaluator
 from cat_bert.research.training.stage_trainer import uses_xla
 from cat_bert.research.training.start import (
     load_source,

@@ -8,8 +8,8 @@ import pytest
 
 from cat_bert.core.tokenizers.byte_pairs import BytePairs
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
+from cat_bert.core.tokenizers.whole_words import WholeWords
 from cat_bert.core.tokenizers.word_pieces import WordPieces
-from cat_bert.core.tokenizers.words import WholeWords
 from tests.miniature import BYTE_PAIRS, MERGES
 
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "the", "president", *".'"]

@@ -8,7 +8,7 @@ import pytest
 from cat_bert import InputError
 from cat_bert.core.dialogue import NoSpan, Prediction, Span
 from cat_bert.research.datasets.reading import warn_of_misaligned
-from cat_bert.research.reporting.rules import score_answers
+from cat_bert.research.reporting.baselines import score_answers
 from cat_bert.research.reporting.statistics import table_1
 from cat_bert.research.scoring.predictions import by_key
 from cat_bert.research.tasks import dataset_task

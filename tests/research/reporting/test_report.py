@@ -21,11 +21,16 @@ from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.recipes import RECIPES
 from cat_bert.research.recipes.sizes import at_size
 from cat_bert.research.reporting import wrong_answers
+from cat_bert.research.reporting.baselines import (
+    ABSTAIN,
+    NEXT_WORDS,
+    score_answers,
+    score_baselines,
+)
 from cat_bert.research.reporting.bootstrap import Resampler, with_interval
 from cat_bert.research.reporting.charts import f1_by_turn
 from cat_bert.research.reporting.comparison import sections
 from cat_bert.research.reporting.heat_map import HeatMapper
-from cat_bert.research.reporting.rules import ABSTAIN, NEXT_WORDS, score_answers, score_baselines
 from cat_bert.research.reporting.runs import read_runs
 from cat_bert.research.reporting.verdicts import Difference, ProtocolResults
 from cat_bert.research.reporting.verdicts import verdicts as verdict_table

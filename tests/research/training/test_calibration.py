@@ -12,7 +12,7 @@ from cat_bert.core.storage import writing
 from cat_bert.core.tokenizers.word_pieces import WordPieces
 from cat_bert.research.held_out import is_held_out, stable_hash
 from cat_bert.research.tasks import dataset_task
-from cat_bert.research.training import results
+from cat_bert.research.training import evaluator as results
 from cat_bert.research.training.calibration import (
     Case,
     calibration_error,

@@ -16,7 +16,7 @@ from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.recipes import RECIPES
-from cat_bert.research.training import results
+from cat_bert.research.training import evaluator as results
 from cat_bert.research.training.stage_trainer import StageTrainer
 from tests.miniature import ROOT, SAMPLE, snapshot, train_flags
 

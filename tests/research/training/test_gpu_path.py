@@ -20,11 +20,12 @@ from cat_bert.core.runtimes.reference import ReferenceRuntime
 from cat_bert.errors import RunError
 from cat_bert.research.recipes import PUBLISHED, RECIPES
 from cat_bert.research.recipes.sizes import at_size
-from cat_bert.research.training import devices, loop, results
-from cat_bert.research.training.batches import prefetch
+from cat_bert.research.training import devices, loop
+from cat_bert.research.training import evaluator as results
 from cat_bert.research.training.cluster import Cluster
 from cat_bert.research.training.gradients import reference
 from cat_bert.research.training.options import Options
+from cat_bert.research.training.prefetch import prefetch
 from cat_bert.research.training.sampling import Sampler
 from cat_bert.research.training.stage_trainer import StageTrainer
 from tests import miniature

@@ -6,8 +6,8 @@ from typing import Any
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.errors import InputError, inside
+from cat_bert.research.datasets.answer_alignment import YES_OR_NO, locate, occurrences
 from cat_bert.research.datasets.fields import identifier, optional, required
-from cat_bert.research.datasets.locating import YES_OR_NO, locate, occurrences
 
 FORMAT_VERSION = 1
 

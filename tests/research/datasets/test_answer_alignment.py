@@ -1,7 +1,7 @@
 import pytest
 
 from cat_bert.core.dialogue import NoSpan, Span
-from cat_bert.research.datasets.locating import Alignment, locate
+from cat_bert.research.datasets.answer_alignment import Alignment, locate
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from cat_bert import InputError
 from cat_bert.core.dialogue import NoSpan, Span
-from cat_bert.research.datasets import own
+from cat_bert.research.datasets import user_dialogues as own
 
 PASSAGE = (
     "Scatter the cat’s food.\nThe Cat eats\u00a0at 7, in the cafe\u0301. The cat sleeps (a lot)."

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from cat_bert import InputError
-from cat_bert.core.backbones.hub_cache import resolve_saved_model
+from cat_bert.core.backbones.tf_hub_cache import resolve_saved_model
 from cat_bert.research.recipes.paper import BERT_BASE, LARGE_BACKBONES
 from tests.miniature import snapshot, train_flags
 
