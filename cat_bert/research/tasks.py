@@ -12,8 +12,7 @@ from cat_bert.core.spreadsheets.sheets import SUFFIXES
 from cat_bert.core.tasks import PUBLIC_TASKS, Task, get_task
 from cat_bert.errors import InputError
 from cat_bert.research.datasets import reading
-from cat_bert.research.scoring import coqa, quac, squad
-from cat_bert.research.scoring import user_task as own
+from cat_bert.research.scoring import coqa, quac, squad, user_task
 from cat_bert.research.scoring.predictions import Predictions, QuestionScores
 
 
@@ -92,7 +91,7 @@ _LAYOUTS_AND_SCORERS = {
 
 def dataset_task(name: str) -> DatasetTask:
     task = get_task(name)
-    layout, scorer = _LAYOUTS_AND_SCORERS.get(task.name, (reading.USER_DIALOGUES, own))
+    layout, scorer = _LAYOUTS_AND_SCORERS.get(task.name, (reading.USER_DIALOGUES, user_task))
     return DatasetTask(
         **vars(task),
         layout=layout,

@@ -8,7 +8,7 @@ import numpy as np
 from cat_bert.answers import Answer
 from cat_bert.config import DISTANCE_BUCKETS, MAX_HISTORY_TURNS, FeatureConfig
 from cat_bert.core.dialogue import Exchange, Label, NoSpan, Query, Span, Turn, label_of
-from cat_bert.core.features import unknown_tokens as spelling
+from cat_bert.core.features import unknown_tokens
 from cat_bert.core.features.targets import Target, target_of
 from cat_bert.core.tasks import Task
 from cat_bert.core.tokenizers.base import Tokenizer, Tokens
@@ -138,11 +138,11 @@ class TurnWindows:
 
     def check_unknown_share(self) -> None:
         for name, text, tokens, limit in (
-            ("the passage", self.query.passage, self.passage, spelling.MAX_PASSAGE_SHARE),
-            ("the question", self.query.question, self.question, spelling.MAX_QUESTION_SHARE),
+            ("the passage", self.query.passage, self.passage, unknown_tokens.MAX_PASSAGE_SHARE),
+            ("the question", self.query.question, self.question, unknown_tokens.MAX_QUESTION_SHARE),
         ):
-            letters = spelling.count_unknown_letters(text, tokens, self._tokenizer.unknown)
-            spelling.check_unknown_share(name, letters, limit)
+            letters = unknown_tokens.count_unknown_letters(text, tokens, self._tokenizer.unknown)
+            unknown_tokens.check_unknown_share(name, letters, limit)
 
     def __len__(self) -> int:
         return len(self.slices)

@@ -11,8 +11,7 @@ from cat_bert.core.dialogue import Dialogue, NoSpan
 from cat_bert.core.spreadsheets.sheets import is_spreadsheet
 from cat_bert.core.validation import check_passage, check_question
 from cat_bert.errors import InputError, inside
-from cat_bert.research.datasets import as_user_task, coqa, quac, spreadsheet, squad
-from cat_bert.research.datasets import user_dialogues as own
+from cat_bert.research.datasets import as_user_task, coqa, quac, spreadsheet, squad, user_dialogues
 from cat_bert.research.datasets.fields import required
 from cat_bert.research.datasets.official import OFFICIAL_FILES
 
@@ -30,7 +29,7 @@ class Layout(NamedTuple):
 QUAC = Layout("QuAC", quac.parse, as_user_task.from_quac)
 COQA = Layout("CoQA", coqa.parse, as_user_task.from_coqa)
 SQUAD = Layout("SQuAD", squad.parse)
-USER_DIALOGUES = Layout("cat-bert dialogue", own.parse)
+USER_DIALOGUES = Layout("cat-bert dialogue", user_dialogues.parse)
 
 
 def read_dialogues(path: Path, layout: Layout) -> list[Dialogue]:

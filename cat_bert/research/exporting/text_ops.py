@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from cat_bert.core.features import unknown_tokens as spelling
+from cat_bert.core.features import unknown_tokens
 from cat_bert.core.text.words import kind_of
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
 
@@ -68,7 +68,7 @@ class TextOps:
             for x in (tf.gather(is_letter & (characters > 127), at), is_letter)
         )
         require(
-            (unknown_count < tf.minimum(total, spelling.MIN_UNKNOWN_LETTERS))
+            (unknown_count < tf.minimum(total, unknown_tokens.MIN_UNKNOWN_LETTERS))
             | (unknown_count <= max_unknown_share * total),
             f"the model's vocabulary cannot spell the {name}",
         )

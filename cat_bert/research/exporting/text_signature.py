@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, Calibration, ModelSpec
-from cat_bert.core.features import unknown_tokens as spelling
+from cat_bert.core.features import unknown_tokens
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.modeling.network import Network
 from cat_bert.core.tasks import task_in
@@ -91,8 +91,10 @@ class _Graph:
         self, passage: tf.Tensor, question: tf.Tensor, *history: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         text, asked = self._text.tokenize(passage), self._text.tokenize(question)
-        self._text.check("passage", text, MAX_PASSAGE_CHARACTERS, spelling.MAX_PASSAGE_SHARE)
-        self._text.check("question", asked, MAX_QUESTION_CHARACTERS, spelling.MAX_QUESTION_SHARE)
+        self._text.check("passage", text, MAX_PASSAGE_CHARACTERS, unknown_tokens.MAX_PASSAGE_SHARE)
+        self._text.check(
+            "question", asked, MAX_QUESTION_CHARACTERS, unknown_tokens.MAX_QUESTION_SHARE
+        )
         max_length = self._featurizer.max_question_length
         require(tf.size(asked.ids) <= max_length, f"the question is over {max_length} tokens long")
         newest_first = indices_of(history[0] != "")[::-1]

@@ -15,7 +15,7 @@ import tensorflow as tf
 from cat_bert.config import FeatureConfig
 from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue
-from cat_bert.core.features import unknown_tokens as spelling
+from cat_bert.core.features import unknown_tokens
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import formats, writing
@@ -124,8 +124,8 @@ def _write(
     title = f"Preparing {identity['task']}"
     with progress_bar(logger, title, len(dialogues), "dialogue", iterable=by_dialogue) as bar:
         shards = list(_write_shards(folder, itertools.chain.from_iterable(bar)))
-    spelling.check_unknown_share(
-        f"the passages of {source}", builder.letters, spelling.MAX_PASSAGE_SHARE
+    unknown_tokens.check_unknown_share(
+        f"the passages of {source}", builder.letters, unknown_tokens.MAX_PASSAGE_SHARE
     )
     if not shards:
         raise InputError(

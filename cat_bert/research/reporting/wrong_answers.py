@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.core.output.tables import ResultTable
 from cat_bert.core.text.overlap import RIGHT_F1
-from cat_bert.research.datasets import answer_alignment as locating
+from cat_bert.research.datasets import answer_alignment
 from cat_bert.research.scoring import quac
 from cat_bert.research.scoring.predictions import Grade, QuestionScores
 
@@ -78,7 +78,11 @@ def _kind(passage: str, turn: Turn, scored: Grade) -> str:
 
 def _occurrences(passage: str, text: str) -> list[Span]:
     """Where `text` occurs. A yes or a no has no span, even in a passage that has the word."""
-    return [] if locating.YES_OR_NO.fullmatch(text) else locating.occurrences(passage, text)
+    return (
+        []
+        if answer_alignment.YES_OR_NO.fullmatch(text)
+        else answer_alignment.occurrences(passage, text)
+    )
 
 
 def section(

@@ -17,7 +17,7 @@ from cat_bert.core.text import overlap
 from cat_bert.research.held_out import stable_hash
 from cat_bert.research.predicting import predict
 from cat_bert.research.records.excerpts import without_answer
-from cat_bert.research.scoring import user_task as own
+from cat_bert.research.scoring import user_task
 
 _BINS = 10
 _MIN_CASES_PER_CLASS = 10
@@ -58,7 +58,7 @@ def _case(turn: Turn, candidates: NBest) -> Case:
     best = replace(candidates, yes_or_no=None).prediction(Calibration(null_threshold=None)).text
     gold = " ".join(overlap.words(turn.references[0])) if turn.references else None
     if turn.label in (NoSpan.YES, NoSpan.NO) or (candidates.yes_or_no and gold in ("yes", "no")):
-        return Case(candidates, own.compare(turn, best)[1], 0.0, gold)
+        return Case(candidates, user_task.compare(turn, best)[1], 0.0, gold)
     references = turn.references
     if isinstance(turn.label, Span):
         references += (candidates.passage[turn.label.start : turn.label.end],)

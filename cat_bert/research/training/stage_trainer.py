@@ -108,8 +108,9 @@ class StageTrainer:
                 "`gradient_accumulation_steps` can go no higher, so stop other programs on the "
                 "GPU, or begin again with a lower `max_seq_length`"
             )
+        steps = min(2 * self._accumulation, limit)
         return (
-            f"run it again with `gradient_accumulation_steps`={min(2 * self._accumulation, limit)}, "
+            f"run it again with `gradient_accumulation_steps`={steps}, "
             "which needs less and gives the same update"
         )
 

@@ -2,7 +2,7 @@ import pytest
 
 from cat_bert import InputError
 from cat_bert.core.dialogue import NoSpan, Span
-from cat_bert.research.datasets import user_dialogues as own
+from cat_bert.research.datasets import user_dialogues
 
 PASSAGE = (
     "Scatter the cat’s food.\nThe Cat eats\u00a0at 7, in the cafe\u0301. The cat sleeps (a lot)."
@@ -10,7 +10,9 @@ PASSAGE = (
 
 
 def turn(passage=PASSAGE, **fields):
-    [dialogue] = own.parse({"passage": passage, "turns": [{"question": "Q?", **fields}]}, 1)
+    [dialogue] = user_dialogues.parse(
+        {"passage": passage, "turns": [{"question": "Q?", **fields}]}, 1
+    )
     return dialogue.turns[0]
 
 
@@ -82,4 +84,4 @@ def test_null_means_unanswerable_and_an_absent_answer_means_unlabelled():
 
 def test_a_newer_version_is_refused():
     with pytest.raises(InputError, match="version 2 is newer"):
-        list(own.parse({"format_version": 2}, 1))
+        list(user_dialogues.parse({"format_version": 2}, 1))

@@ -12,7 +12,7 @@ from cat_bert.core.storage import writing
 from cat_bert.core.tokenizers.word_pieces import WordPieces
 from cat_bert.research.held_out import is_held_out, stable_hash
 from cat_bert.research.tasks import dataset_task
-from cat_bert.research.training import evaluator as results
+from cat_bert.research.training import evaluator
 from cat_bert.research.training.calibration import (
     Case,
     calibration_error,
@@ -174,7 +174,7 @@ def test_the_posters_threshold_is_fitted_on_whole_articles_that_training_never_s
     ]
     for split in ("train", "dev"):
         writing.write_json(data_dir / f"squad2/{split}.json", {"data": articles})
-    monkeypatch.setattr(results, "write_export", lambda *_: None)
+    monkeypatch.setattr(evaluator, "write_export", lambda *_: None)
     backbone, run = write_checkpoint(tmp_path / "bert", num_hidden_layers=1), tmp_path / "run"
     flags = ["--recipe=poster_bert", "--size=small", f"--backbone={backbone}"]
     flags += ["--max_seq_length=128", f"--records_dir={tmp_path}/records"]

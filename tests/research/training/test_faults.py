@@ -16,7 +16,7 @@ from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.recipes import RECIPES
-from cat_bert.research.training import evaluator as results
+from cat_bert.research.training import evaluator
 from cat_bert.research.training.stage_trainer import StageTrainer
 from tests.miniature import ROOT, SAMPLE, snapshot, train_flags
 
@@ -140,7 +140,7 @@ def test_a_disk_that_fills_during_the_export_leaves_no_export_and_no_scores(
             partial.write_text("half")
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(results, "write_export", fill)
+    monkeypatch.setattr(evaluator, "write_export", fill)
     resume().assert_refused("export/1", "No space left on device", status=1)
     assert not [*run.glob("export/*"), *run.glob("metrics.json")]
 

@@ -20,8 +20,7 @@ from cat_bert.core.runtimes.reference import ReferenceRuntime
 from cat_bert.errors import RunError
 from cat_bert.research.recipes import PUBLISHED, RECIPES
 from cat_bert.research.recipes.sizes import at_size
-from cat_bert.research.training import devices, loop
-from cat_bert.research.training import evaluator as results
+from cat_bert.research.training import devices, evaluator, loop
 from cat_bert.research.training.cluster import Cluster
 from cat_bert.research.training.gradients import reference
 from cat_bert.research.training.options import Options
@@ -214,8 +213,8 @@ def test_xla_compiles_once_for_each_rounded_length_over_an_epoch_and_evaluations
         return step(self, done, task, examples)
 
     monkeypatch.setattr(StageTrainer, "step", noting)
-    monkeypatch.setattr(results, "has_gpu", lambda: True)  # So it scores as on a GPU.
-    monkeypatch.setattr(results, "write_export", lambda *_: None)
+    monkeypatch.setattr(evaluator, "has_gpu", lambda: True)  # So it scores as on a GPU.
+    monkeypatch.setattr(evaluator, "write_export", lambda *_: None)
     flags = ["--xla", "--precision=fp16", "--train_batch_size=1", "--eval_every_steps=20"]
     with tf.profiler.experimental.Profile(str(tmp_path / "profile")):
         assert train(*flags, "--num_train_steps=30", "--save_checkpoints_steps=99").json()
