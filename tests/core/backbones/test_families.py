@@ -3,7 +3,6 @@ import http.server
 import json
 import shutil
 import threading
-from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -20,7 +19,7 @@ from cat_bert.core.modeling.architectures import build_network
 from cat_bert.core.modeling.network import pad_batch
 from cat_bert.core.runtimes.cpu import CpuRuntime
 from cat_bert.core.runtimes.reference import ReferenceRuntime
-from cat_bert.core.storage.formats import parse
+from cat_bert.core.storage.formats import as_stored, parse
 from tests import miniature
 
 BATCH = pad_batch(miniature.examples([20, 13]))
@@ -98,7 +97,7 @@ def test_both_encoders_give_pytorchs_logits_with_the_checkpoints_own_epsilon(tmp
 
 
 def test_a_roberta_stored_with_no_epsilon_keeps_the_one_it_was_trained_with(pretrained):
-    stored = asdict(pretrained.spec) | {"tokenizer": "byte_pairs"}
+    stored = as_stored(pretrained.spec) | {"tokenizer": "byte_pairs"}
     del stored["encoder"]["norm_epsilon"]
     assert parse(stored, ModelSpec, "spec").encoder.norm_epsilon == 1e-12
 
