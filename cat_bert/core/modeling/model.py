@@ -44,9 +44,13 @@ class CatBert(Network):
         self, inputs: Tensors, tasks: Sequence[str], attend: bool = True, training: bool = False
     ) -> list[LogitTensors]:
         layers, mask = self.encoder(inputs, training=training), inputs["input_mask"]
+
+        def masked(logits: tf.Tensor) -> tf.Tensor:
+            return tf.where(mask > 0, logits, MASKED_LOGIT)
+
+        outputs = (self.head(task)(layers, attend, mask) for task in tasks)
         return [
-            LogitTensors(*(tf.where(mask > 0, x, MASKED_LOGIT) for x in (start, end)), classes)
-            for start, end, classes in (self.head(task)(layers, attend, mask) for task in tasks)
+            LogitTensors(masked(start), masked(end), classes) for start, end, classes in outputs
         ]
 
     def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:

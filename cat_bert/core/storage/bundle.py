@@ -1,6 +1,7 @@
 """A model as plain data. Backbones, checkpoints and exports all load into this one form."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def read_vocabulary(path: Path, tokenizer: TokenizerKind = "wordpieces") -> list
     return vocabulary
 
 
-def vocabulary_hash(vocabulary: list[str]) -> str:
+def vocabulary_hash(vocabulary: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(vocabulary).encode()).hexdigest()
 
 
