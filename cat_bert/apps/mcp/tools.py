@@ -16,10 +16,10 @@ from cat_bert.core.dialogue import Exchange, Span
 from cat_bert.core.text.sentences import sentences_around
 from cat_bert.core.validation import MAX_QUESTION_CHARACTERS
 from cat_bert.errors import InputError
-from cat_bert.reader import quotations
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.history import relocated
 from cat_bert.reader.library import Library
+from cat_bert.reader.quotations import checking
 
 if TYPE_CHECKING:
     from cat_bert.reader.answering.reader import Reader
@@ -163,13 +163,14 @@ class Tools:
     ) -> replies.QuotationReply:
         """Says whether and where words stand in the documents. Call it before you cite them.
 
-        `same_words` differ only in case, spacing or typography. If they are `not_found`, do not
-        cite them: `nearest` is real wording that looks alike, and may mean something else. Read
+        `same_words` differ only in case, spacing or typography. Part of a number or a compound,
+        or an omission that changes the meaning, is `not_found`. Then do not cite the words:
+        `nearest` is real wording that looks alike, and may mean something else. Read
         each `context`, since words can be there and still be denied by the rest of the sentence.
         """
 
         def work(documents: Documents) -> tuple[replies.QuotationReply, list[replies.Occurrence]]:
-            verdict, places = quotations.check(documents, quotation)
+            verdict, places = checking.check(documents, quotation)
             found, quoted = verdict != "not_found", list(map(_occurrence, places))
             reply = replies.QuotationReply(
                 found=found,
@@ -199,7 +200,7 @@ def _ranked(passages: Iterable[Passage]) -> list[replies.Ranked]:
     ]
 
 
-def _occurrence(place: quotations.Place) -> replies.Occurrence:
+def _occurrence(place: checking.Place) -> replies.Occurrence:
     text = place.document.text
     return replies.Occurrence.of(*place, context=text[slice(*sentences_around(text, place.span))])
 

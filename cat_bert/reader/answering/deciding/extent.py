@@ -9,24 +9,16 @@ from cat_bert.core.dialogue import Span
 from cat_bert.core.text.sentences import best_cut, sentences_around
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
+from cat_bert.reader.documents.positions import blocks_in
 
 MAX_ANSWER_LENGTH = 1_500  # Characters.
 _MAX_HEADER_LENGTH = 300
-_MAX_BLOCKS_IN_A_LIST = 5_000  # How far back to look for the list that a place is in.
 _STEP = re.compile(r"\s*(?:step )?\(?\d{1,2}[.):]", re.IGNORECASE)
 
 
 class Quotation(NamedTuple):
     span: Span
     continues: bool = False
-
-
-def blocks_in(document: Document, span: Span) -> list[Block]:
-    """Those that `span` touches, a list before the blocks inside it."""
-    blocks = document.blocks
-    first, stop = (bisect.bisect_left(blocks, at, key=lambda block: block.start) for at in span)
-    earliest = max(first - _MAX_BLOCKS_IN_A_LIST, 0)
-    return [block for block in blocks[earliest:stop] if block.end > span.start]
 
 
 def sentences(document: Document, span: Span) -> Span:

@@ -4,9 +4,9 @@ import re
 
 from cat_bert.core.dialogue import Span
 from cat_bert.core.text.sentences import sentences_around
-from cat_bert.reader.answering.deciding.extent import blocks_in
 from cat_bert.reader.answering.deciding.tables import cell_for
 from cat_bert.reader.documents.document import Document
+from cat_bert.reader.documents.positions import blocks_in
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "“": "”"}
 # A straight mark that opens stands before a word, unlike the one in 27" screen.

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from cat_bert.core.dialogue import Span
-from cat_bert.reader.answering.deciding.extent import blocks_in
 from cat_bert.reader.answering.deciding.term_coverage import content_terms
 from cat_bert.reader.documents.blocks import Block
 from cat_bert.reader.documents.document import Document
+from cat_bert.reader.documents.positions import blocks_in
 from cat_bert.reader.index.chunks import Chunk
 
 Row = tuple[Span, ...]

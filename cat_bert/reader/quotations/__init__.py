@@ -1,0 +1,1 @@
+"""Checks words that someone means to cite against the documents."""
