@@ -1,7 +1,7 @@
 """Stateless JSON routes over one `Reader`, a health route, and the page."""
 
 import asyncio
-from collections.abc import Collection, Coroutine
+from collections.abc import Coroutine
 from dataclasses import asdict, replace
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
@@ -13,8 +13,9 @@ from starlette.requests import ClientDisconnect
 
 from cat_bert.answers import Answer
 from cat_bert.apps.server import page_routes
+from cat_bert.apps.server.access import LOOPBACK, Access, AccessGuard
 from cat_bert.apps.server.document_service import DocumentService
-from cat_bert.apps.server.guards import LOCAL_HOSTS, LingeringClose, QueueGuard, SiteGuard
+from cat_bert.apps.server.guards import LingeringClose, QueueGuard
 from cat_bert.apps.server.scheduler import Scheduler
 from cat_bert.apps.server.schema import (
     AnswerReply,
@@ -56,11 +57,11 @@ _Result = TypeVar("_Result")
 def create_app(
     reader: Reader,
     max_queue: int,
-    hosts: Collection[str] | None = LOCAL_HOSTS,
+    access: Access = LOOPBACK,
     library: Library | None = None,
     search_settings: SearchSettings = HYBRID,
 ) -> FastAPI:
-    """`max_queue` counts requests being received, waiting or answered. No `hosts` means any.
+    """`max_queue` counts requests being received, waiting or answered.
 
     `search_settings` is for the documents that requests bring.
     """
@@ -71,7 +72,7 @@ def create_app(
         title="CAT-BERT", version="1", docs_url=None, redoc_url=None, lifespan=service.watching
     )
     app.add_middleware(QueueGuard, max_queue)
-    app.add_middleware(SiteGuard, hosts)
+    app.add_middleware(AccessGuard, access)
     app.add_middleware(LingeringClose)
 
     def reply(question: str, answers: list[Answer]) -> AnswerReply:
@@ -102,15 +103,21 @@ def create_app(
 
     @app.get("/v1/documents")
     def list_documents() -> DocumentList:
-        return served.listing()
+        return served.listing(access.shares_originals)
 
     @app.get("/v1/documents/text", responses=_UNKNOWN)
     def document_text(name: str) -> DocumentText:
         return served.text(name)
 
-    @app.get("/v1/documents/file", responses=_UNKNOWN, response_class=Response)
+    @app.get(
+        "/v1/documents/file",
+        responses=_UNKNOWN | {403: {"model": Problem}},
+        response_class=Response,
+    )
     def document_file(name: str) -> Response:
         """Always as a download, so that no HTML file runs as a part of this site."""
+        if not access.shares_originals:
+            raise HTTPException(403, "the service was started without --share_originals")
         saved_as = quote(served.short_name(name).rpartition("/")[2])
         headers = {"Content-Disposition": f"attachment; filename*=utf-8''{saved_as}"}
         return Response(served.file(name), headers=headers, media_type=_BYTES)

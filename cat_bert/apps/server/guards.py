@@ -1,11 +1,9 @@
-"""What a request passes before it reaches a route: its host, the queue and a body's limits."""
+"""What a request passes before it reaches a route: the queue, and a body's limits."""
 
 import asyncio
 import contextlib
-import re
-from collections.abc import Collection
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,38 +15,6 @@ MAX_DOCUMENTS_BYTES = 64 * 2**20
 MAX_UPLOAD_BYTES = 32 * 2**20
 MAX_BODY_SECONDS = 20  # Four times as long for a file or documents.
 _LINGER_SECONDS, _LINGER_IDLE_SECONDS = 80, 2
-LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:",
-    "X-Content-Type-Options": "nosniff",
-    # Or a browser may mix two releases' scripts, or show a file as it was before it changed.
-    "Cache-Control": "no-cache",
-}
-
-
-class SiteGuard:
-    """Answers only under the names in `hosts`, if given, and keeps the page to itself.
-
-    Any web site can point its own name at 127.0.0.1 (DNS rebinding), and its scripts can then
-    read our replies. Only the Host header tells those requests from the user's own.
-    """
-
-    def __init__(self, app: ASGIApp, hosts: Collection[str] | None) -> None:
-        self._app = app
-        self._names = None if hosts is None else {_name(host) for host in hosts}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_PAGE_HEADERS)
-            await send(message)
-
-        app = self._app
-        # A browser always sends the header, but a proxy's health check may not.
-        host = Headers(raw=scope.get("headers", [])).get("host")
-        if host is not None and self._names is not None and _name(host) not in self._names:
-            app = _problem(400, f"Host: {host[:100]} is neither a local name nor an allowed host")
-        await app(scope, receive, send_with_headers)
 
 
 class QueueGuard:
@@ -137,14 +103,9 @@ def _within_limits(scope: Scope, receive: Receive) -> Receive:
     return receive_within_limits
 
 
-def _name(host: str) -> str:
-    """Without a port or a final dot."""
-    return re.sub(r"\.?(:\d*)?$", "", host.lower())
-
-
-def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
     return JSONResponse({"detail": detail}, status, headers)
 
 
 def _busy(cause: str) -> JSONResponse:
-    return _problem(503, f"{cause}; try again", {"Retry-After": "1"})
+    return problem(503, f"{cause}; try again", {"Retry-After": "1"})

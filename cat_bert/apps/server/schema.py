@@ -174,6 +174,7 @@ class DocumentList(BaseModel):
     indexing: str = Field(description="How far the vectors are, or empty once all are made.")
     progress: Progress
     short_skipped: list[str] = Field(description="`skipped`, with short names.")
+    shares_originals: bool = Field(description="Whether /v1/documents/file gives their files.")
 
 
 class AnswerReply(BaseModel):

@@ -19,7 +19,7 @@ class ServedFiles:
         self._library = library
         self.short_name = ShortNames(library.files.paths if library else ())
 
-    def listing(self) -> DocumentList:
+    def listing(self, shares_originals: bool) -> DocumentList:
         documents = self._library.documents if self._library else Documents([])
         made, total = documents.embedding.progress
         return DocumentList(
@@ -29,6 +29,7 @@ class ServedFiles:
             indexing=documents.embedding.status,
             progress=Progress(made=made, total=total),
             short_skipped=list(map(self.short_name, documents.skipped)),
+            shares_originals=shares_originals,
         )
 
     def text(self, name: str) -> DocumentText:

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from cat_bert.apps.server import guards
+from cat_bert.apps.server.access import Access
 from cat_bert.apps.server.app import create_app
 from cat_bert.apps.server.schema import DocumentText
 from cat_bert.apps.server.short_names import ShortNames
@@ -25,7 +26,7 @@ def post_escaped(client, route, request):
 
 @pytest.fixture
 def client(pointing_reader, library):
-    with TestClient(create_app(pointing_reader, 4, None, library)) as client:
+    with TestClient(create_app(pointing_reader, 4, Access(hosts=None), library)) as client:
         yield client
 
 
@@ -74,7 +75,9 @@ def test_served_files_have_short_names_and_are_given_only_as_they_were_read(
 ):
     files = {"in/a/x.md": "# Pets\n\nNo.", "in/b.html": "<p>Hi", "in/bad.pdf": "?", "key": "Key."}
     folder = samples.write(tmp_path, files) / "in"
-    client = TestClient(create_app(pointing_reader, 4, None, Library.open(folder)))  # Not watching.
+    client = TestClient(
+        create_app(pointing_reader, 4, Access(hosts=None), Library.open(folder))
+    )  # Not watching.
     listed = client.get("/v1/documents").json()
     names = [(each["short_name"], each["title"]) for each in listed["documents"]]
     assert names == [("b.html", "b"), ("a/x.md", "Pets")]
@@ -156,7 +159,7 @@ def test_a_page_comes_back_from_the_browser_as_it_was_read(client):
 def test_a_file_read_in_part_says_so_served_or_uploaded(pointing_reader, tmp_path):
     data = samples.pdf([["Text."], samples.PICTURE])
     library = Library.open(samples.write(tmp_path, {"a.pdf": data}))
-    with TestClient(create_app(pointing_reader, 4, None, library)) as client:
+    with TestClient(create_app(pointing_reader, 4, Access(hosts=None), library)) as client:
         assert "a.pdf: page 2 not read" in client.get("/v1/documents").json()["warnings"][0]
         assert (
             "page 2 not read" in client.post("/v1/text?name=a", content=data).json()["warnings"][0]

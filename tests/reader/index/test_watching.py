@@ -5,6 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from cat_bert import Answer
+from cat_bert.apps.server.access import Access
 from cat_bert.apps.server.app import create_app
 from cat_bert.reader.answering.live_conversation import LiveConversation
 from cat_bert.reader.library import Library, is_stale
@@ -49,7 +50,9 @@ def test_an_answer_is_stale_if_only_its_closest_passages_have_changed(folder):
 
 
 def test_the_service_notices_added_changed_and_removed_files(folder, pointing_reader, pointer):
-    with TestClient(create_app(pointing_reader, 4, None, Library.open(folder))) as client:
+    with TestClient(
+        create_app(pointing_reader, 4, Access(hosts=None), Library.open(folder))
+    ) as client:
 
         def names():
             return [each["name"] for each in client.get("/v1/documents").json()["documents"]]
@@ -82,7 +85,9 @@ def test_chat_and_serve_answer_while_the_vectors_are_being_made(
     pointer.target = "900"
     outcome = cli("chat", "--documents=in")
     assert outcome.out.startswith("900") and "Still indexing: 0 of 2 chunks" in outcome.err
-    with TestClient(create_app(pointing_reader, 4, None, Library.open(folder))) as client:
+    with TestClient(
+        create_app(pointing_reader, 4, Access(hosts=None), Library.open(folder))
+    ) as client:
         assert client.post(ASK, json={"question": "Rent?"}).json()["answers"][0]["text"] == "900"
         assert "0 of 2" in client.get("/v1/documents").json()["indexing"]
         may_go_on.set()
@@ -96,7 +101,7 @@ def test_files_that_a_request_brings_are_embedded_but_never_saved(
     monkeypatch.setattr(
         models.Embedder, "embed_passages", lambda *given: embedded.extend(given[1]) or embed(*given)
     )
-    with TestClient(create_app(pointing_reader, 4, None)) as client:
+    with TestClient(create_app(pointing_reader, 4, Access(hosts=None))) as client:
         sent = [client.post(f"/v1/text?name={n}.md", content=f"Private {n}.").json() for n in "ab"]
         assert client.post(ASK, json={"question": "Why?", "documents": sent}).status_code == 200
     assert len(embedded) == 2 and not own_index.exists()

@@ -21,6 +21,7 @@ async function call(route, { signal, as = "json", ...options } = {}) {
 }
 
 function causeOf(status, detail) {
+  if (status === 401) return "The service needs its token. Open the link that it printed when it started.";
   if (status === 404) return "The service no longer has this document.";
   if (status === 413) return "That is too large for the service.";
   if (status === 503) return "The service is busy or stopping.";

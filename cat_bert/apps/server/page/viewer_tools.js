@@ -28,7 +28,7 @@ export function draw() {
     !entry || Boolean(entry.removed) || !library.all().some(({ id }) => id !== entry.id) || entry.id === "example";
   $("only").setAttribute("aria-pressed", isAskedAlone());
   $("edit").hidden = !entry?.isPasted;
-  $("original").hidden = !entry || !(entry.path || entry.hasFile || entry.isPasted);
+  $("original").hidden = !entry || !(entry.path ? library.listing.shares_originals : entry.hasFile || entry.isPasted);
   const place = view.match >= 0 ? `${number(view.match + 1)} of ` : "";
   $("match-count").textContent = !view.words.trim() ? "" : matches.length ? place + number(matches.length) : "None";
   $("paging").hidden = !text?.pages.length;
