@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Protocol, Self, TypeVar
 
 from cat_bert.answers import Answer, Source
@@ -12,6 +12,7 @@ from cat_bert.core.paths import AnyPath
 from cat_bert.errors import InputError
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.index.files import IndexedFiles
+from cat_bert.reader.index.listing import Origin
 from cat_bert.reader.index.watching import Watcher
 from cat_bert.reader.search.settings import SearchSettings
 
@@ -61,11 +62,12 @@ class Library:
         self._log_progress_at = time.monotonic() if logs_progress else None
         return self.watcher
 
-    def refresh(self) -> None:
-        """Reads the files that were added or changed, and drops those that are gone."""
+    def refresh(self, stale: Collection[Origin] = ()) -> bool:
+        """Reads the files that were added or changed, or just the `stale` ones if it can."""
         with self._refreshing:
-            if self.files.refresh():
+            if has_changed := self.files.refresh(stale):
                 self.documents = Documents.of_files(self.files, self._settings, self.documents)
+            return has_changed
 
     def from_current_files(
         self, work: Callable[[Documents], tuple[_Result, Iterable[HasSource]]]
@@ -75,9 +77,9 @@ class Library:
             documents = self.documents
             with self.watcher.answering():
                 result, quoted = work(documents)
-            if not is_stale(documents, quoted):
+            if not (stale := stale_files(documents, quoted)):
                 return result
-            self.refresh()
+            self.refresh(stale)
         raise InputError(STILL_CHANGING)
 
     def _embed_a_batch(self) -> bool:
@@ -91,10 +93,10 @@ class Library:
         return True
 
 
-def is_stale(documents: Documents, quoted: Iterable[HasSource]) -> bool:
-    """Whether one of the documents' files that they quote has changed since it was read."""
+def stale_files(documents: Documents, quoted: Iterable[HasSource]) -> list[Origin]:
+    """The files that they quote which have changed since they were read."""
     every = list(quoted)
     every += [passage for each in every if isinstance(each, Answer) for passage in each.related]
     names = {each.source.document for each in every if each.source}
     origins = (documents.entries[name].origin for name in names & documents.entries.keys())
-    return any(origin and origin.has_changed() for origin in origins)
+    return [origin for origin in origins if origin and origin.has_changed()]

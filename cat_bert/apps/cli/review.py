@@ -49,13 +49,18 @@ def run(args: SimpleNamespace) -> None:
         suffixes[outputs.check_file(given, inputs)] = given.suffix.lower()
     questions = read_questions(args.questions_file)
     library = model_flags.open_folders(args)
-    names = _to_review(library.documents, args.questions_file, list(suffixes), library.files.unread)
+
+    def to_review() -> list[str]:
+        unread = library.files.unread
+        return _to_review(library.documents, args.questions_file, list(suffixes), unread)
+
+    to_review()  # Its errors come before the model loads.
     journal = Journal(next(iter(suffixes)))
     review = Review(model_flags.load_reader(args), questions, journal, _settings(args))
     for name in ("cat_bert.reader.search.embedding_job", "cat_bert.reader.answering.pipeline"):
         logging.getLogger(name).setLevel(logging.WARNING)  # One progress bar is enough.
     try:
-        rows = list(review.rows(library.documents, names))
+        rows = review.current_rows(library, to_review)
     except KeyboardInterrupt as stop:
         number = getattr(stop, "signal_number", signal.SIGINT)
         raise Stopped(number, "Stopped. The same command goes on from here.") from None
@@ -82,7 +87,7 @@ def _to_review(
     names = []
     for name in [*documents.names, *unread]:
         entry = documents.entries.get(name)
-        path = (entry.origin.path if entry and entry.origin else Path(name)).resolve()
+        path = Path(entry.origin.path if entry and entry.origin else name).resolve()
         if path in written:
             if not (entry and is_a_review(entry.document)):
                 raise InputError(f"--output_file: would write over the document {name}")
@@ -96,9 +101,9 @@ def _to_review(
 def _settings(args: SimpleNamespace) -> str:
     """All but the document and the question that an answer depends on."""
     from cat_bert.core.storage.adapters import BUNDLED_FOLDER
-    from cat_bert.reader.index.entries import Origin
+    from cat_bert.reader.index.listing import Origin
 
     flags = ("model", "task", "precision", "null_score_diff_threshold", "search", "embedder")
     model = sorted([*outputs.model_files(args.model), *BUNDLED_FOLDER.glob("*")])
-    stamps = [Origin.of(path).stamp for path in model if path.is_file()]
+    stamps = [Origin.of(str(path)).stamp for path in model if path.is_file()]
     return repr((__version__, [getattr(args, flag) for flag in flags], stamps))

@@ -11,6 +11,7 @@ from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import cache
 from cat_bert.reader.answering.reader import Reader
 from cat_bert.reader.collection import Documents
+from cat_bert.reader.library import ATTEMPTS, Library
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +24,27 @@ class Review:
         self._reader, self._questions = reader, questions
         self._journal, self._settings = journal, settings
 
-    def rows(self, documents: Documents, names: Sequence[str]) -> Iterator[Row]:
+    def current_rows(self, library: Library, names: Callable[[], Sequence[str]]) -> list[Row]:
+        """A file that is edited meanwhile is asked again. The journal has the other cells."""
+        for attempt in range(ATTEMPTS):
+            documents = library.documents
+            rows = list(self.rows(documents, names(), logs_resuming=not attempt))
+            if not library.refresh():
+                return rows
+        return [
+            row
+            if library.documents.entries.get(row.document) is documents.entries[row.document]
+            else Row(row.document, "it kept changing while it was being read")
+            for row in rows
+        ]
+
+    def rows(
+        self, documents: Documents, names: Sequence[str], logs_resuming: bool = True
+    ) -> Iterator[Row]:
         total = len(names) * len(self._questions)
         keys = {name: self._keys(documents, name) for name in names}
         done = sum(bool(self._journal.get(key)) for each in keys.values() for key in each)
-        if done:
+        if done and logs_resuming:
             logger.info("Resuming: %s of %s cells are answered.", f"{done:,}", f"{total:,}")
         with progress_bar(logger, "Reviewing", total, "cell", initial=done, leave=False) as bar:
             for name in names:

@@ -36,7 +36,6 @@ from cat_bert.apps.server.served_files import ServedFiles
 from cat_bert.apps.server.uploads import Uploads
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.reader import Reader
-from cat_bert.reader.documents.folder_filter import is_a_private_key
 from cat_bert.reader.documents.names import printable
 from cat_bert.reader.library import Library
 from cat_bert.reader.search.settings import HYBRID, SearchSettings
@@ -134,12 +133,10 @@ def create_app(
     ) -> DocumentText:
         """The body is the file. Its name helps to tell the format, and is never opened.
 
-        With `in_folder`, a private key is refused, as it is in a folder of the service's own.
+        With `in_folder`, a store of passwords or keys is refused, as in a folder of the service's.
         """
         data = await _body(connection)
-        if in_folder and is_a_private_key(data):
-            raise InputError(f"{printable(name)}: it holds a private key")
-        return await _while_connected(connection, uploads.as_text(printable(name), data))
+        return await _while_connected(connection, uploads.as_text(printable(name), data, in_folder))
 
     @app.post("/v1/page", responses=_PROBLEMS, openapi_extra=_FILE_BODY)
     async def file_page(name: _Name, page: _Page, connection: Request) -> PagePicture:
@@ -150,7 +147,8 @@ def create_app(
 
     @app.get("/health")
     async def health() -> Health:
-        return Health(status="ok", uses_history=reader.uses_history)
+        is_degraded = library is not None and bool(library.files.unavailable)
+        return Health(status="degraded" if is_degraded else "ok", uses_history=reader.uses_history)
 
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> Response:

@@ -23,8 +23,7 @@ from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.documents.names import NameResolver
 from cat_bert.reader.index.entries import by_name
-from cat_bert.reader.index.store import Store
-from cat_bert.reader.library import ATTEMPTS, STILL_CHANGING, Library, is_stale
+from cat_bert.reader.library import ATTEMPTS, STILL_CHANGING, Library, stale_files
 from cat_bert.reader.search.settings import SearchSettings
 
 _Quoted = TypeVar("_Quoted", Answer, Passage)
@@ -77,9 +76,9 @@ class DocumentService:
             for _ in range(ATTEMPTS):
                 served = self._served_for(request)
                 found = await work(functools.partial(self._query, request, served))
-                if not (self._library and served and is_stale(served, found)):
+                if not (self._library and served and (stale := stale_files(served, found))):
                     return found
-                await asyncio.to_thread(self._library.refresh)
+                await asyncio.to_thread(self._library.refresh, stale)
         raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
 
     def _query(self, request: DocumentsRequest, served: Documents | None) -> DocumentQuery:
@@ -125,7 +124,7 @@ class DocumentService:
         self._last_sent = Documents(
             [every[name] for name in names],
             self._search_settings,
-            store=Store() if served else None,
+            store=self._library.files.store if self._library and served else None,
             previous=self._last_sent,
         )
         return self._last_sent

@@ -49,7 +49,8 @@ def filter_folder(paths: Annotated[list[_RelativePath], Body()]) -> dict[str, An
         raise HTTPException(413, "body: the folder holds too many files")
     folder = FolderFilter()
     kept = folder.kept_paths(paths)
-    return {"kept": kept, "cause": "".join(folder.summary()), "count": folder.files_passed_over}
+    cause, count = "".join(folder.passed_over.summary()), folder.passed_over.other_kinds.total()
+    return {"kept": kept, "cause": cause, "count": count}
 
 
 @router.get("/page/{name}")

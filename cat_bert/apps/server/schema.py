@@ -196,7 +196,7 @@ class PagePicture(BaseModel):
 
 
 class Health(BaseModel):
-    status: str
+    status: str = Field(description="ok, or degraded while a served folder cannot be reached.")
     uses_history: bool = Field(description="False if the model reads each question on its own.")
 
 

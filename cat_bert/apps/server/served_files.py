@@ -1,6 +1,7 @@
 """The service's own documents, as a list, as text and as the files that they were read from."""
 
 import zlib
+from pathlib import Path
 
 from fastapi import HTTPException
 
@@ -39,7 +40,7 @@ class ServedFiles:
         """Only the very file that was read: its path may since have become a link to another."""
         if not (origin := self._entry(name).origin):
             raise HTTPException(404, "name: it was read from a pipe, so there is no file")
-        data = read_bytes(origin.path, self.short_name(name))
+        data = read_bytes(Path(origin.path), self.short_name(name))
         if origin.has_changed():
             raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
         return data
@@ -48,7 +49,7 @@ class ServedFiles:
         if library := self._library:
             entry = library.documents.entries.get(name)
             if entry and entry.origin and entry.origin.has_changed():
-                library.refresh()
+                library.refresh([entry.origin])
             if entry := library.documents.entries.get(name):
                 return entry
         raise HTTPException(404, "name: not one of the service's documents")

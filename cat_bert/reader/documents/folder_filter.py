@@ -1,8 +1,10 @@
-"""Tells a folder's documents from its keys, settings and code, on the disk and in the page."""
+"""Tells a folder's documents from its code and deleted files, on the disk and in the page."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from cat_bert.reader.documents.formats import BY_SUFFIX, suffix_of
 
@@ -15,15 +17,6 @@ _USUAL_NAME = re.compile(
                      | de | en | es | fr | it | ja | pt | ru | zh ) )*""",
     re.VERBOSE,
 )
-# What password managers, cloud consoles and people call the files that hold their secrets.
-_NAMED_A_SECRET = re.compile(
-    r"""(?: secrets? | passwords? | credentials | token | logins | rootkey | id_rsa | id_ed25519
-          | .*_(?: credentials | accesskeys ) | api[-_ ]?keys? | .*(?: recovery | backup )[-_]codes
-          | \w+[ ]passwords )
-        \.(?: txt | csv | tsv | xlsx )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PRIVATE_KEY = re.compile(rb"\W*-----BEGIN [A-Z ]*PRIVATE KEY")
 # Folders of other people's code, by their names or by a file that marks them.
 _DEPENDENCIES = re.compile(
     r"node_modules|bower_components|jspm_packages|(site|dist)-packages|__pycache__|__pypackages__"
@@ -31,44 +24,65 @@ _DEPENDENCIES = re.compile(
 )
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "autoload.php", "modules.txt")
 _MAX_KINDS_NAMED = 5
-OPENING_BYTES = 100  # What `is_a_private_key` looks at.
+# Where systems and network drives keep deleted files and earlier versions.
+_DELETED = re.compile(
+    r"[$#@]recycle|\$?recycle[. _]bin|recycle[dr]|[#@_]?trash(es|box|bin)?|network trash folder"
+    r"|deleted (items|files)|lost\+found|[#~@](recently-)?snapshots?|@eadir"
+    r"|system volume information|dfsrprivate",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class PassedOver:
+    """Counts of what a folder holds besides its documents."""
+
+    other_kinds: Counter[str] = field(default_factory=Counter)  # By suffix.
+    secrets: int = 0
+    dependencies: int = 0
+    recycle_bins: int = 0
+
+    def summary(self) -> list[str]:
+        """In one line, which names no file: a name can be a secret too."""
+        parts = []
+        if total := self.other_kinds.total():
+            kinds = [f"{n:,} {kind}" for kind, n in self.other_kinds.most_common(_MAX_KINDS_NAMED)]
+            kinds += ["…"] * (len(self.other_kinds) > _MAX_KINDS_NAMED)
+            parts.append(f"{_counted(total, 'file')} in other formats ({', '.join(kinds)})")
+        if self.secrets:
+            files = _counted(self.secrets, "file")
+            parts.append(f"{files} that may hold passwords or keys (the check can miss others)")
+        if self.dependencies:
+            parts.append(f"{_counted(self.dependencies, 'folder')} such as node_modules")
+        if self.recycle_bins:
+            parts.append(f"{_counted(self.recycle_bins, 'folder')} such as a recycle bin")
+        return ["; ".join(parts)] if parts else []
 
 
 class FolderFilter:
-    """Counts what it passes over."""
+    """It goes by names. What a file holds is for `secrets` to judge, once it has been read."""
 
     def __init__(self) -> None:
-        self._other_kinds: Counter[str] = Counter()
-        self._secrets = self._dependencies = 0
+        self.passed_over = PassedOver()
 
-    @property
-    def files_passed_over(self) -> int:
-        return self._other_kinds.total() + self._secrets
-
-    def keeps_folder(self, name: str, holds: Callable[[str], bool]) -> bool:
+    def keeps_folder(self, name: str, holds: Callable[[str], bool] = lambda name: False) -> bool:
         """`holds` says whether the folder has an entry of some name."""
         if is_hidden(name):
             return False
-        is_dependency = bool(_DEPENDENCIES.fullmatch(name)) or any(map(holds, _MARKERS))
-        self._dependencies += is_dependency
-        return not is_dependency
+        if _DELETED.fullmatch(name):
+            self.passed_over.recycle_bins += 1
+            return False
+        if _DEPENDENCIES.fullmatch(name) or any(map(holds, _MARKERS)):
+            self.passed_over.dependencies += 1
+            return False
+        return True
 
     def keeps_name(self, name: str) -> bool:
-        unzipped, suffix = name.removesuffix(".gz"), suffix_of(name)
         if is_hidden(name):
             return False
-        if _NAMED_A_SECRET.fullmatch(unzipped):
-            self._secrets += 1
-            return False
-        if suffix in BY_SUFFIX or _USUAL_NAME.fullmatch(unzipped):
-            return True
-        self._other_kinds[suffix if re.fullmatch(r"\.\w{1,8}", suffix) else "with no suffix"] += 1
-        return False
-
-    def keeps_content(self, opening: bytes) -> bool:
-        is_a_key = is_a_private_key(opening)
-        self._secrets += is_a_key
-        return not is_a_key
+        if kind := _other_kind(name):
+            self.passed_over.other_kinds[kind] += 1
+        return not kind
 
     def kept_paths(self, paths: Sequence[str]) -> list[str]:
         """For a folder that is known only as a list of its paths. A subfolder's ends in a slash."""
@@ -91,26 +105,18 @@ class FolderFilter:
 
         return list(filter(keeps, paths))
 
-    def summary(self) -> list[str]:
-        """In one line, which names no file: a name can be a secret too."""
-        parts = []
-        if total := self._other_kinds.total():
-            kinds = [f"{n:,} {kind}" for kind, n in self._other_kinds.most_common(_MAX_KINDS_NAMED)]
-            kinds += ["…"] * (len(self._other_kinds) > _MAX_KINDS_NAMED)
-            parts.append(f"{_counted(total, 'file')} in other formats ({', '.join(kinds)})")
-        if self._secrets:
-            parts.append(f"{_counted(self._secrets, 'file')} that may hold passwords or keys")
-        if self._dependencies:
-            parts.append(f"{_counted(self._dependencies, 'folder')} such as node_modules")
-        return ["; ".join(parts)] if parts else []
-
 
 def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$"))  # Word keeps a ~$ file beside each document that is open.
 
 
-def is_a_private_key(data: bytes) -> bool:
-    return bool(_PRIVATE_KEY.match(data[:OPENING_BYTES]))
+@functools.lru_cache(2**17)  # A watched folder has the same names each time that it is listed.
+def _other_kind(name: str) -> str | None:
+    """None for a document."""
+    suffix = suffix_of(name)
+    if suffix in BY_SUFFIX or _USUAL_NAME.fullmatch(name.removesuffix(".gz")):
+        return None
+    return suffix if re.fullmatch(r"\.(?!\d+$)\w{1,8}", suffix) else "with no suffix"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -1,10 +1,16 @@
 """`include` and `exclude`: globs as in a .gitignore file, but without regard to case."""
 
+import functools
 import os
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cat_bert.errors import InputError
+
+# A version is no suffix, so GPL-2 and Apache-2.0 have none.
+_NO_SUFFIX = re.compile(r"[^.]*(?:\.\d+)*")
 
 
 class Globs:
@@ -12,36 +18,56 @@ class Globs:
 
     def __init__(self, folder: Path, include: Sequence[str], exclude: Sequence[str]) -> None:
         include, exclude = ([_within(folder, g) for g in globs] for globs in (include, exclude))
-        self.is_included = _matcher("include", include) if include else lambda path: True
-        self.is_excluded = _matcher("exclude", exclude)
+        self.is_included = _matcher("include", *include) if include else lambda path: True
+        self.is_excluded = _matcher("exclude", *exclude)
         self._naming = [
-            (_matcher("include", [glob]), _matcher("include", [name]))
+            (_matcher("include", glob), has_name)
             for glob in include
-            if (name := glob.rpartition("/")[2]).strip("*?.")
+            if (has_name := _name_matcher(glob.rpartition("/")[2]))
         ]
 
     def is_named(self, path: str) -> bool:
         """Whether a glob asks for this kind of file: "*.log" does, but "guides/**" does not."""
+        if not self._naming:
+            return False
         name = path.rpartition("/")[2]
         return any(has_path(path) and has_name(name) for has_path, has_name in self._naming)
+
+
+def _name_matcher(glob: str) -> Callable[[str], object] | None:
+    """No glob but * can ask for the files that have no suffix."""
+    if glob == "*":
+        return _NO_SUFFIX.fullmatch
+    return _matcher("include", glob) if glob.strip("*?.") else None
 
 
 def _within(folder: Path, glob: str) -> str:
     """People also write a glob as they would a path, with the folder in front."""
     typed = Path(os.path.expanduser(glob)).as_posix() + "/" * glob.endswith("/")  # noqa: PTH111
-    for prefix in (folder.as_posix(), folder.absolute().as_posix(), folder.resolve().as_posix()):
+    typed = _normalized(typed)
+    for spelling in (folder, folder.absolute(), folder.resolve()):
+        prefix = _normalized(spelling.as_posix())
         if typed.startswith(prefix + "/") and (rest := typed.removeprefix(prefix)) != "/":
             return rest
     return "/" * glob.startswith("./") + typed
 
 
-def _matcher(setting: str, globs: Sequence[str]) -> Callable[[str], bool]:
+@functools.lru_cache(64)
+def _matcher(setting: str, *globs: str) -> Callable[[str], bool]:
+    """Each glob also matches as a name, since #archive, !old and [draft] are names too."""
     if not globs:
         return lambda path: False
     import pathspec
 
+    readings = (each for glob in globs for each in (glob, re.sub(r"[\[\]!#]", r"\\\g<0>", glob)))
     try:
-        spec = pathspec.GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
+        spec = pathspec.GitIgnoreSpec.from_lines(readings)
     except ValueError as error:
         raise InputError(f"`{setting}`: {error}") from None
-    return lambda path: spec.match_file(path.lower())
+    # A watched folder has the same paths each time that it is listed.
+    return functools.lru_cache(2**17)(lambda path: spec.match_file(_normalized(path)))
+
+
+def _normalized(path: str) -> str:
+    """A Mac stores é as e and an accent, and a keyboard gives it as one character."""
+    return unicodedata.normalize("NFC", path.lower())

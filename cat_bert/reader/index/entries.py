@@ -1,12 +1,10 @@
 """A document with its analysis. One from the saved index is unpacked only when it is needed."""
 
 import functools
-import time
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import pydantic
@@ -16,6 +14,7 @@ from cat_bert.reader.documents.document import Document
 from cat_bert.reader.documents.names import printable
 from cat_bert.reader.index.analysis import Analysis, analyse, extent_of
 from cat_bert.reader.index.chunks import Chunk, title_of, with_label
+from cat_bert.reader.index.listing import Origin
 
 
 class Summary(NamedTuple):
@@ -25,38 +24,11 @@ class Summary(NamedTuple):
     title: str
 
 
-class Origin(NamedTuple):
-    """The file that a document was read from, with its size, times and inode then."""
-
-    path: Path
-    stamp: str
-
-    @classmethod
-    def of(cls, path: Path) -> Self:
-        """A stamp changes with any write, also one that sets the time of modification back."""
-        try:
-            stat = path.stat()
-        except OSError:
-            return cls(path, "")
-        return cls(path, f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}")
-
-    def has_changed(self) -> bool:
-        return self.of(self.path) != self
-
-    @property
-    def size(self) -> int:
-        return int(self.stamp.partition(" ")[0] or 0)
-
-    def age(self) -> float:
-        """Seconds since it was last written."""
-        return time.time() - max(map(int, self.stamp.split()[1:3]), default=0) / 1e9
-
-
 class Entry:
     def __init__(self, name: str, summary: Summary, packed: bytes = b"") -> None:
         self.name, self.summary, self._packed = name, summary, packed
         self.is_new = not packed  # As opposed to coming from the saved index.
-        self.origin: Origin | None = None
+        self.origin: Origin | None = None  # None for a pipe, and for text that a request brings.
         self.folders: tuple[str, ...] = ()  # Between the folder that was given and the file.
 
     @classmethod

@@ -1,16 +1,16 @@
-"""Finds the documents among paths, and reads those that are new or changed, on every core."""
+"""Gives listed files their entries: from the saved index, or by parsing them on every core."""
 
 import contextlib
 import functools
 import hashlib
 import logging
+import os
 import queue
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from cat_bert.core import limits, machine
 from cat_bert.core.files import read_bytes
@@ -19,81 +19,44 @@ from cat_bert.core.progress import progress_bar
 from cat_bert.core.storage import cache
 from cat_bert.errors import InputError
 from cat_bert.reader.documents import tessdata
-from cat_bert.reader.documents.folders import FolderWalker
 from cat_bert.reader.documents.formats import suffix_of
 from cat_bert.reader.documents.isolation import Parser
 from cat_bert.reader.documents.names import printable
-from cat_bert.reader.index.entries import Entry, Origin
+from cat_bert.reader.documents.secrets import holds_secrets
+from cat_bert.reader.index.entries import Entry
+from cat_bert.reader.index.listing import ListedFile
 from cat_bert.reader.index.store import Record, Store
 
-MAX_FILES = 100_000
 _MAX_PROCESSES = 4  # Each may take gigabytes.
 _SECONDS_BETWEEN_SAVES = 2
 # A file system's clock is coarse, so a file this new could change again and keep its stamp.
 _TIMESTAMP_RESOLUTION_SECONDS = 2
-_LIBRARIES = """chardet liteparse lxml mammoth markdown_it_py mdit_py_plugins openpyxl py3langid
-    pypdfium2 pyspellchecker pystemmer python_pptx selectolax tinycss2 w3lib"""
+_LIBRARIES = """chardet docutils liteparse lxml mammoth markdown_it_py mdit_py_plugins openpyxl
+    py3langid pypdfium2 pyspellchecker pystemmer python_pptx selectolax tinycss2 w3lib"""
 
 logger = logging.getLogger(__name__)
+
+
+class ReadFailure(InputError):
+    """The file could not be read this time, as when it is locked or its drive is slow to wake."""
+
+
+class HoldsSecrets(InputError):
+    """It is counted, but not named."""
+
 
 Result = Entry | InputError
 
 
-class Sources(NamedTuple):
-    """What the user asked to be read."""
-
-    paths: Sequence[Path]
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    max_characters: int = limits.MAX_CHARACTERS  # Of one document.
-
-
-class ListedFile(NamedTuple):
-    origin: Origin
-    real_path: str
-    folders: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return printable(str(self.origin.path))
-
-
-class Listing(NamedTuple):
-    files: list[ListedFile]
-    problems: list[str]  # A line for each document that cannot be reached.
-    non_documents: list[str]  # A line that sums up the files that are not documents.
-
-
-def list_files(sources: Sources) -> Listing:
-    walker = FolderWalker(sources.include, sources.exclude)
-    found: dict[str, ListedFile] = {}  # By real path, so that a file reached twice is read once.
-    for given in sources.paths:
-        for path, real_path in walker.files(given):
-            # With several given, their own names tell them apart too.
-            folders = path.parts[max(len(given.parts) - (len(sources.paths) > 1), 0) : -1]
-            found.setdefault(real_path, ListedFile(Origin.of(path), real_path, folders))
-            if len(found) > MAX_FILES:
-                raise InputError(f"{given}: more than the limit of {MAX_FILES:,} documents")
-    return Listing(list(found.values()), walker.problems, walker.filter.summary())
-
-
 def read_files(
-    files: Sequence[ListedFile],
-    max_characters: int,
-    store: Store | None,
-    known: dict[ListedFile, Result],
+    files: Sequence[ListedFile], max_characters: int, store: Store | None, characters: int = 0
 ) -> dict[ListedFile, Result]:
-    """In order. `known` has what an earlier call gave."""
-    results = {file: known[file] for file in files if file in known}
-    if store:
-        new = [file for file in files if file not in results]
-        saved = store.unchanged((f.real_path, _stamp(f), f.name) for f in new)
-        for file in new:
-            if (entry := saved.get(file.real_path)) and entry.summary.characters <= max_characters:
-                results[file] = entry
-    characters = sum(
-        each.summary.characters for each in results.values() if isinstance(each, Entry)
-    )
+    """`max_characters` is for each file. `characters` counts those that were read before."""
+    results: dict[ListedFile, Result] = {}
+    saved = store.unchanged((f.real_path, _stamp(f), f.name) for f in files) if store else {}
+    for file in files:
+        if (entry := saved.get(file.real_path)) and entry.summary.characters <= max_characters:
+            results[file], characters = entry, characters + entry.summary.characters
     unread = [file for file in files if file not in results]
     with (
         progress_bar(logger, "Opening", len(unread), "file", leave=False) as bar,
@@ -107,16 +70,16 @@ def read_files(
                 break
             unsaved(record)
             bar.update()
-    if characters > (most := limits.MAX_CHARACTERS):
-        raise InputError(f"the documents pass the limit of {most:,} characters")
+    if characters > limits.MAX_CHARACTERS:
+        raise InputError(f"the documents pass the limit of {limits.MAX_CHARACTERS:,} characters")
     for file, result in results.items():
         if isinstance(result, Entry):
-            result.origin = file.origin if file.origin.path.is_file() else None  # Or it is a pipe.
-            result.folders = file.folders
-    if store:
-        unreadable = (f.real_path for f, result in results.items() if not isinstance(result, Entry))
-        store.prune((file.real_path for file in files), unreadable)
-    return {file: results[file] for file in files}
+            result.origin, result.folders = None if _is_a_pipe(file) else file.origin, file.folders
+    return results
+
+
+def _is_a_pipe(file: ListedFile) -> bool:
+    return file.is_named and (path := Path(file.origin.path)).exists() and not path.is_file()
 
 
 @contextlib.contextmanager
@@ -150,7 +113,7 @@ def _reading(
         try:
             return _read(file, max_characters, parser, store)
         except InputError as error:
-            return InputError(printable(str(error))), None
+            return type(error)(printable(str(error))), None
         finally:
             idle.put(parser)
 
@@ -166,23 +129,34 @@ def _reading(
 def _read(
     file: ListedFile, max_characters: int, parser: Parser, store: Store | None
 ) -> tuple[Entry, Record | None]:
-    path, name = file.origin.path, file.name
-    data = read_bytes(path, name)
-    if not (store and path.is_file()):
-        return Entry.of(parser.parse(name, data, max_characters)), None
-    # The file's own name counts, since it tells the format and may stand for the title.
-    key = f"{hashlib.sha256(data).hexdigest()} {printable(path.name)} {_parser_version(name)}"
-    entry = store.with_content(key, name)
+    name = file.name
+    try:
+        data = read_bytes(Path(file.origin.path), name)
+    except InputError as error:
+        raise error if file.origin.size > limits.MAX_BYTES else ReadFailure(error) from None
+    store = None if _is_a_pipe(file) else store
+    key = f"{hashlib.sha256(data).hexdigest()} {_how_it_is_read(file)}" if store else ""
+    entry = store.with_content(key, name) if store else None
     if not entry or entry.summary.characters > max_characters:
         entry = Entry.of(parser.parse(name, data, max_characters))
-    is_stamp_reliable = (
+        if not file.is_named and holds_secrets(entry.document, file.real_path):
+            raise HoldsSecrets
+    if not store:
+        return entry, None
+    is_reliable = (
         not file.origin.has_changed() and file.origin.age() > _TIMESTAMP_RESOLUTION_SECONDS
     )
-    return entry, Record(file.real_path, _stamp(file) if is_stamp_reliable else "", key, entry)
+    return entry, Record(file.real_path, _stamp(file) if is_reliable else "", key, entry)
 
 
 def _stamp(file: ListedFile) -> str:
-    return f"{file.origin.stamp} {printable(file.origin.path.name)} {_parser_version(file.name)}"
+    return f"{file.origin.stamp} {_how_it_is_read(file)}"
+
+
+def _how_it_is_read(file: ListedFile) -> str:
+    """Its name tells the format and may be its title. One named outright may hold secrets."""
+    names = (os.path.basename(path) for path in (file.origin.path, file.real_path))  # noqa: PTH119
+    return printable(f"{' '.join(names)} {file.is_named} {_parser_version(file.name)}")
 
 
 def _parser_version(name: str) -> str:

@@ -4,12 +4,15 @@ It is only a cache. Whatever goes wrong with it costs time, and never an answer.
 """
 
 import contextlib
+import functools
 import json
 import logging
 import os
 import sqlite3
+import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +22,7 @@ from cat_bert.core.storage import cache
 from cat_bert.errors import RunError, first_line
 from cat_bert.reader.index.analysis import CHUNKS, POSTINGS, Analysis
 from cat_bert.reader.index.entries import Entry, Summary
+from cat_bert.reader.index.listing import is_missing_or_empty
 
 # What is deleted is overwritten, and its room is given back.
 _SETTINGS = "PRAGMA secure_delete = ON; PRAGMA auto_vacuum = FULL;"
@@ -33,7 +37,10 @@ _SCHEMA = """
         PRIMARY KEY (passage, model));
 """
 _COLUMNS = "key, checksum, summary, words, parts, postings, document"
-_LOCK_TIMEOUT_SECONDS = 30  # Seconds to wait for another process that is writing.
+_LOCK_TIMEOUT_SECONDS = 5  # For another process that is writing.
+_PAUSE_SECONDS = 60  # After that, so that a locked index is not waited for once for each file.
+# The vectors of files that are away are used by a path of this prefix and the time when they went.
+_AWAY, _SECONDS_AWAY = b"\0away ", 7 * 24 * 3600
 _MAX_PARAMETERS = 500  # Values in one statement.
 # Any other error means damage.
 _TRANSIENT_ERRORS = {
@@ -78,12 +85,12 @@ class Store:
     """Each call has a connection of its own, so threads and processes may share it."""
 
     def __init__(self) -> None:
-        self._has_warned = False
+        self._has_warned, self._paused_until = False, 0.0
 
     def unchanged(self, files: Iterable[tuple[str, str, str]]) -> dict[str, Entry]:
         """By path, for each path, stamp and name that has been saved with that stamp."""
         found, query = {}, f"SELECT {_COLUMNS} FROM files WHERE path = ? AND stamp = ?"
-        with self._ignoring_failures(), _connected() as database:
+        with self._ignoring_failures(), self._connected() as database:
             for path, stamp, name in files:
                 if entry := _entry(name, database.execute(query, (os.fsencode(path), stamp))):
                     found[path] = entry
@@ -92,13 +99,13 @@ class Store:
     def with_content(self, key: str, name: str) -> Entry | None:
         """For a file that was only touched, moved or copied."""
         query = f"SELECT {_COLUMNS} FROM files WHERE key = ?"
-        with self._ignoring_failures(), _connected() as database:
+        with self._ignoring_failures(), self._connected() as database:
             return _entry(name, database.execute(query, (key,)))
         return None
 
     def save(self, records: Sequence[Record]) -> None:
         rows = [_row(record) for record in records]
-        with self._ignoring_failures(), _connected(writes=True) as database:
+        with self._ignoring_failures(), self._connected(writes=True) as database:
             used = _delete_files(database, [record.path for record in records])
             database.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             for path, _, _, entry in records:
@@ -107,21 +114,38 @@ class Store:
                 database.executemany("INSERT INTO uses VALUES (?, ?)", uses)
             _drop_unused(database, used)
 
-    def prune(self, current: Iterable[str], unreadable: Iterable[str]) -> None:
-        """Removes what belonged to files that are gone, from any folder, or cannot now be read."""
+    def prune(self, roots: Sequence[str], current: Set[str], unreadable: Set[str]) -> bool:
+        """Removes each file under `roots` that is not `current`, and any other that is gone.
+
+        Its text goes at once. If the file may come back, as a network drive's does, its vectors
+        stay for a week. Gives False if the index was locked.
+        """
+        prefixes = tuple(os.path.join(root, "") for root in roots)  # noqa: PTH118
+        is_away = functools.cache(is_missing_or_empty)
         with self._ignoring_failures():
-            with _connected() as database:
-                saved = {
-                    os.fsdecode(path) for (path,) in database.execute("SELECT path FROM files")
-                }
-            gone = {path for path in saved - set(current) if not os.path.exists(path)}  # noqa: PTH110
-            if gone := gone | saved.intersection(unreadable):
-                with _connected(writes=True) as database:
-                    _drop_unused(database, _delete_files(database, gone))
+            with self._connected() as database:
+                saved = {os.fsdecode(p) for (p,) in database.execute("SELECT path FROM files")}
+                query = "SELECT DISTINCT path FROM uses WHERE path BETWEEN ? AND ?"
+                long_away = (_AWAY, _away_since(time.time() - _SECONDS_AWAY))
+                expired = [os.fsdecode(path) for (path,) in database.execute(query, long_away)]
+            gone = [
+                path
+                for path in saved - current
+                if path in roots or path.startswith(prefixes) or not os.path.exists(path)  # noqa: PTH110
+            ]
+            away = [path for path in gone if path in unreadable or is_away(Path(path).parent)]
+            if gone or expired:
+                with self._connected(writes=True) as database:
+                    moves = [(_away_since(time.time()), os.fsencode(path)) for path in away]
+                    database.executemany(
+                        "UPDATE OR REPLACE uses SET path = ? WHERE path = ?", moves
+                    )
+                    _drop_unused(database, _delete_files(database, gone + expired))
+        return not self._is_paused()
 
     def vectors(self, model: str, keys: Sequence[int]) -> dict[int, bytes]:
         found: dict[int, bytes] = {}
-        with self._ignoring_failures(), _connected() as database:
+        with self._ignoring_failures(), self._connected() as database:
             for first in range(0, len(keys), _MAX_PARAMETERS):
                 some = keys[first : first + _MAX_PARAMETERS]
                 query = f"""SELECT passage, checksum, vector FROM vectors
@@ -136,8 +160,16 @@ class Store:
         rows = [(key, model, _checksum([b"%d" % key, v]), v, key) for key, v in vectors.items()]
         statement = """INSERT OR REPLACE INTO vectors SELECT ?, ?, ?, ?
             WHERE EXISTS (SELECT 1 FROM uses WHERE passage = ?)"""
-        with self._ignoring_failures(), _connected(writes=True) as database:
+        with self._ignoring_failures(), self._connected(writes=True) as database:
             database.executemany(statement, rows)
+
+    def _is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
+    def _connected(self, writes: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        if self._is_paused():
+            raise _NothingSavedError
+        return _connected(writes)
 
     @contextlib.contextmanager
     def _ignoring_failures(self) -> Iterator[None]:
@@ -147,13 +179,11 @@ class Store:
             pass
         # A damaged schema can make SQLite's own message undecodable.
         except (sqlite3.Error, OSError, RuntimeError, UnicodeDecodeError, TypeError) as error:
-            is_unavailable = isinstance(
-                error, OSError | RuntimeError
-            )  # Or there is no home folder.
-            if (
-                not is_unavailable
-                and getattr(error, "sqlite_errorcode", 0) & 0xFF not in _TRANSIENT_ERRORS
-            ):
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            # A RuntimeError says that there is no home folder.
+            if not isinstance(error, OSError | RuntimeError) and code not in _TRANSIENT_ERRORS:
                 logger.warning("The saved index is damaged, and will be made again")
                 with contextlib.suppress(RunError):
                     clear()
@@ -186,6 +216,10 @@ def _connected(writes: bool = False) -> Iterator[sqlite3.Connection]:
         elif not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise _NothingSavedError  # Another process is making it.
         yield database
+
+
+def _away_since(seconds: float) -> bytes:
+    return _AWAY + b"%012d" % seconds
 
 
 def _delete_files(database: sqlite3.Connection, paths: Iterable[str]) -> list[tuple[int]]:

@@ -13,14 +13,15 @@ from typing import Self
 from cat_bert.errors import InputError, RunError
 
 _SECONDS_BETWEEN_POLLS = 1.0
-_REST_PER_POLLING_SECOND = 10  # So that polling a huge folder takes a tenth of a core.
+# A huge folder is polled less often, so that it takes at most this share of a core.
+_MAX_POLLING_SHARE = 0.015
 
 logger = logging.getLogger(__name__)
 
 
 class Watcher:
-    def __init__(self, refresh: Callable[[], None], index_a_batch: Callable[[], bool]) -> None:
-        """`index_a_batch` says whether there was anything to do."""
+    def __init__(self, refresh: Callable[[], bool], index_a_batch: Callable[[], bool]) -> None:
+        """Each of the two says whether there was anything to do."""
         self._refresh, self._index_a_batch = refresh, index_a_batch
         self._stopped = threading.Event()
         self._open_questions = 0
@@ -48,16 +49,17 @@ class Watcher:
                 self._question_ended.notify()
 
     def _run(self) -> None:
-        poll_at, problem = time.monotonic(), ""
+        poll_at, rest, problem = time.monotonic(), 0.0, ""
         while not self._stopped.is_set():
-            if (began := time.monotonic()) >= poll_at:
+            if time.monotonic() >= poll_at:
+                began, has_changed = time.thread_time(), False
                 try:
-                    self._refresh()
-                    problem = ""
+                    has_changed, problem = self._refresh(), ""
                 except (InputError, RunError) as error:
                     if problem != (problem := str(error)):
                         logger.warning("Changed files were not read: %s", problem)
-                rest = _REST_PER_POLLING_SECOND * min(time.monotonic() - began, 1)
+                if not has_changed:  # Or the time went on reading files, and not on polling.
+                    rest = (time.thread_time() - began) / _MAX_POLLING_SHARE
                 poll_at = time.monotonic() + max(_SECONDS_BETWEEN_POLLS, rest)
             with self._question_ended:  # Under a steady load indexing still makes progress.
                 self._question_ended.wait_for(lambda: not self._open_questions, timeout=1)

@@ -15,7 +15,7 @@ _NEARBY = 4  # Chunks on each side.
 
 
 class Corpus:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry], previous: "Corpus | None" = None) -> None:
         self.entries = entries
         self._sizes = [len(entry.analysis.chunks) for entry in entries]
         *self._first_chunks, self.size = [0, *itertools.accumulate(self._sizes)]
@@ -26,7 +26,7 @@ class Corpus:
         self._same_document = [
             entry_of_chunk[at:] == entry_of_chunk[:-at] for at in range(1, _NEARBY + 1)
         ]
-        self.bm25 = BM25(entries, self._first_chunks)
+        self.bm25: BM25 = BM25(entries, previous.bm25 if previous else None)
 
     def entry_at(self, at: int) -> Entry:
         return self.entries[bisect.bisect_right(self._first_chunks, at) - 1]

@@ -69,7 +69,7 @@ class Retriever:
             raise InputError("none of the documents is left")
 
     def _build_ranker(self, settings: SearchSettings, previous: Ranker | None = None) -> Ranker:
-        corpus = Corpus(self._entries)
+        corpus = Corpus(self._entries, previous.corpus if previous else None)
         # If the models could not be had before, they are not tried again at each change of a file.
         if settings.search == "keywords" or (previous and not previous.vectors):
             return Ranker(corpus, None, None)

@@ -94,6 +94,18 @@ def test_it_goes_on_after_a_stop_and_asks_again_only_what_changed(review, asked,
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_file_that_is_edited_meanwhile_is_asked_again(review, asked, tmp_path, monkeypatch):
+    def edit_after_its_row(chat, question):
+        if len(asked) == 4:
+            (tmp_path / "in/a.md").write_text("From May the rent is due weekly.")
+        return ask(chat, question)
+
+    ask = Conversation.ask
+    monkeypatch.setattr(Conversation, "ask", edit_after_its_row)
+    assert review("t.csv").status == 0 and len(asked) == 9 + 3
+    assert csv_rows(tmp_path / "t.csv")[1][3] == "From May the rent is due weekly."
+
+
 def test_its_own_table_may_lie_among_the_documents_but_no_document_is_replaced(review, tmp_path):
     outputs = ["in/t.csv", "in/t.xlsx", "in/t.html"]
     assert review(*outputs).out == review(*outputs).out != ""

@@ -8,7 +8,7 @@ import pytest
 
 from cat_bert import Documents, InputError
 from cat_bert.core import limits
-from cat_bert.reader.index import loading
+from cat_bert.reader.index import listing
 from tests.miniature import ROOT, SAMPLE
 from tests.reader.documents import samples
 
@@ -101,7 +101,7 @@ def test_a_folder_gives_each_visible_document_once_and_nothing_outside_it(tmp_pa
     documents = Documents.load(["in/", "in/a.txt"])
     assert documents.names == ("in/\\x1b.txt", "in/a.txt", "in/sub/README")
     left_out = [problem.partition(":")[0] for problem in documents.skipped[:-1]]
-    assert left_out == ["in/d", "in/c.txt", "in/pipe.txt"]
+    assert left_out == ["in/c.txt", "in/d", "in/pipe.txt"]
     with pytest.raises(InputError, match="typo: No such file"):
         Documents.load(["in", "typo"])
     monkeypatch.setattr(limits, "MAX_CHARACTERS", 12)
@@ -119,7 +119,8 @@ def test_a_folder_does_not_give_its_secrets_nor_their_names(folder, tmp_path):
     )
     assert documents.skipped == (
         "8 files in other formats (3 with no suffix, 1 .sh, 1 .key, 1 .env, 1 .yaml, …); "
-        "3 files that may hold passwords or keys; 2 folders such as node_modules",
+        "3 files that may hold passwords or keys (the check can miss others); "
+        "2 folders such as node_modules",
     )
     assert len(Documents.load(["in/prod.env", "in/notes.txt", "in/node_modules"]).names) == 3
 
@@ -147,8 +148,51 @@ def test_globs_choose_files_and_only_one_that_names_a_kind_lets_it_in(folder, gl
     assert folder("a.md b.txt c.log old/d.md old/e.env", **globs).found == found
 
 
+@pytest.mark.parametrize("name", ["$RECYCLE.BIN", "#recycle", "@Recycle", "RECYCLER", "#snapshot"])
+def test_deleted_files_are_not_read_even_through_a_link(folder, tmp_path, name):
+    folder(f"a.txt recycling/b.txt {name}/S-1/old.txt")
+    (tmp_path / "in/c.txt").symlink_to(f"{name}/S-1/old.txt")
+    assert folder("").found == "a.txt recycling/b.txt"
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [
+        ("Ve\u0301rité", "vérité/"),
+        ("Vérité", "Ve\u0301rite\u0301"),
+        ("#archive", "#archive"),
+        ("#archive", "#arch*/"),
+        ("!old", "!old"),
+        ("[draft]", "[draft]/"),
+    ],
+)
+def test_a_name_is_excluded_as_it_is_typed(folder, stored, typed):
+    assert folder(f"a.txt {stored}/b.txt", exclude=typed).found == "a.txt"
+
+
+def test_an_exception_in_the_globs_still_holds(folder):
+    assert folder("a.md b.md c.txt", exclude=["*.md", "!b.md"]).found == "b.md c.txt"
+
+
+def test_a_junction_is_not_followed_out_of_the_folder(folder, tmp_path, monkeypatch):
+    """Windows shows one as a plain folder, whose real path is elsewhere."""
+    folder("a.txt junction/b.txt")
+    realpath = os.path.realpath
+    monkeypatch.setattr(
+        os.path, "realpath", lambda p, **k: realpath(p).replace("in/junction", "out")
+    )
+    documents = folder("")
+    assert documents.found == "a.txt" and "leads out of the folder" in documents.skipped[0]
+
+
+def test_a_star_reads_files_with_no_suffix_as_the_error_says(folder):
+    with pytest.raises(InputError, match=r"'\*' for those with no suffix"):
+        folder("GPL-2 Apache-2.0 Artistic prod.env")
+    assert folder("id_rsa", include="*").found == "Apache-2.0 Artistic GPL-2"
+
+
 def test_other_files_are_summed_up_and_do_not_count_towards_the_limit(folder, monkeypatch, cli):
-    monkeypatch.setattr(loading, "MAX_FILES", 2)
+    monkeypatch.setattr(listing, "MAX_FILES", 2)
     documents = folder("a.txt b.txt " + " ".join(f"{n}.js" for n in range(30)))
     assert documents.skipped == ("30 files in other formats (30 .js)",)
     with pytest.raises(InputError, match="limit of 2 documents"):

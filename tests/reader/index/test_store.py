@@ -1,12 +1,17 @@
 """The saved index is kept, is never stale, and costs only time when it fails."""
 
+import contextlib
+import errno
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import stat
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +102,108 @@ def test_nothing_of_a_deleted_file_is_kept_and_clear_removes_all(folder, own_ind
     with sqlite3.connect(saved(own_index)) as database:
         assert database.execute("SELECT count(*) FROM vectors").fetchone() == (21,)
     assert cli("index", "--clear").out.startswith("Removed") and not any(own_index.iterdir())
+
+
+@pytest.mark.parametrize("how", ["excluded", "not included", "one is left", "shortened", "gone"])
+def test_text_that_is_no_longer_read_leaves_the_index(tmp_path, own_index, how):
+    folder = samples.write(tmp_path / "in", {"a.md": "Zanzibar. " * 2000, "b.txt": "Quetzal."})
+    Documents.load(folder, search="keywords")
+    assert b"zanzibar" in saved(own_index).read_bytes()
+    paths, globs = folder, {"excluded": {"exclude": "a.*"}, "not included": {"include": "*.txt"}}
+    if how == "one is left":
+        (folder / "a.md").unlink()
+    elif how == "shortened":
+        (paths := folder / "a.md").write_text("Short.")
+    elif how == "gone":
+        shutil.rmtree(folder)
+        paths = samples.write(tmp_path / "other", FILES)
+    Documents.load(paths, search="keywords", **globs.get(how, {}))
+    assert b"zanzibar" not in saved(own_index).read_bytes()
+
+
+@pytest.mark.parametrize(("days", "embedded"), [(6, 0), (8, 20)])
+def test_a_folder_that_is_away_keeps_its_vectors_for_a_week(
+    folder, tmp_path, work, monkeypatch, days, embedded
+):
+    other, now = samples.write(tmp_path / "other", {"a.txt": "Tea."}), time.time()
+    Documents.load(folder)
+    away = folder.rename(tmp_path / "away")
+    Documents.load(other)
+    monkeypatch.setattr(time, "time", lambda: now + days * 24 * 3600)
+    Documents.load(other), work()
+    Documents.load(away.rename(folder))
+    assert work() == (20, embedded)
+
+
+def test_a_watched_folder_that_comes_back_costs_nothing(folder, tmp_path, work):
+    library = Library.open(folder)
+    library.documents.embedding.run(), work()
+    away = folder.rename(tmp_path / "away")
+    folder.mkdir()  # As a drive's mount point is left.
+    assert library.refresh() and library.files.unavailable and not library.documents.names
+    away.rename(folder)
+    assert library.refresh() and not library.files.unavailable
+    assert library.documents.embedding.progress == (20, 20)
+    assert Documents.load(folder) and work() == (0, 0)
+
+
+def test_looking_opens_no_file_and_an_edit_only_that_one(folder, monkeypatch):
+    library, opened, open_file = Library.open(folder), [], Path.open
+    library.documents.embedding.run()
+    monkeypatch.setattr(
+        Path, "open", lambda *given: opened.append(given[0].name) or open_file(*given)
+    )
+    assert not library.refresh() and opened == []
+    before = library.documents.retriever.ranker.corpus.bm25._index._base
+    with open_file(folder / "7.txt", "w") as file:
+        file.write("Boat 7 has sunk.")
+    assert library.refresh() and opened == ["7.txt"]
+    assert library.documents.retriever.ranker.corpus.bm25._index._base is before
+    monkeypatch.setattr(Path, "open", open_file)
+    library.documents.embedding.run()
+    assert content(library.documents) == content(Documents.load(folder))
+
+
+def test_a_changed_search_scores_and_corrects_as_a_new_one_does(folder):
+    (folder / "3.txt").write_text("The harbour closes at nine.")
+    library = Library.open(folder, search="keywords")
+    (folder / "3.txt").unlink()
+    (folder / "10a.txt").write_text("The harbor opens for boat 3. " * 90)
+    library.refresh()
+    changed, new = (
+        documents.retriever.ranker.corpus.bm25
+        for documents in (library.documents, Documents.load(folder, search="keywords"))
+    )
+    assert changed.spell_corrected("harbourr or harboir") == new.spell_corrected(
+        "harbourr or harboir"
+    )
+    for question in ("harbour closes", "boat 3", "ring 69 opens"):
+        assert changed.matches(question).scores.tolist() == new.matches(question).scores.tolist()
+
+
+def test_a_file_that_could_not_be_read_is_tried_again(folder, monkeypatch):
+    def busy(path, *mode):
+        if path.name == "7.txt":
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        return open_file(path, *mode)
+
+    open_file = Path.open
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", busy)
+        library = Library.open(folder, search="keywords")
+    assert len(library.documents.names) == 19
+    assert library.refresh() and len(library.documents.names) == 20
+
+
+def test_a_locked_index_is_waited_for_once(folder, own_index, monkeypatch):
+    Documents.load(folder, search="keywords")
+    connect, waits = sqlite3.connect, []
+    with contextlib.closing(connect(saved(own_index))) as other_process:
+        other_process.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(store, "_LOCK_TIMEOUT_SECONDS", 0.01)
+        monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: waits.append(1) or connect(*a, **k))
+        assert len(Documents.load(folder, search="keywords").names) == 20
+    assert len(waits) == 1
 
 
 def test_keywords_need_no_model_and_one_short_text_is_not_saved(folder, own_index, monkeypatch):

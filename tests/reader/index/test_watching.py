@@ -8,7 +8,7 @@ from cat_bert import Answer
 from cat_bert.apps.server.access import Access
 from cat_bert.apps.server.app import create_app
 from cat_bert.reader.answering.live_conversation import LiveConversation
-from cat_bert.reader.library import Library, is_stale
+from cat_bert.reader.library import Library, stale_files
 from cat_bert.reader.search import models, vectors
 from tests.reader.documents import samples
 from tests.reader.documents.test_isolation import wait_until
@@ -44,9 +44,9 @@ def test_no_answer_quotes_what_has_left_its_file_and_the_conversation_goes_on(
 def test_an_answer_is_stale_if_only_its_closest_passages_have_changed(folder):
     documents = Library.open(folder).documents
     answer = Answer("none", "", None, None, 0.9, related=tuple(documents.passages("rent")))
-    assert not is_stale(documents, [answer])
+    assert not stale_files(documents, [answer])
     (folder / "rent.txt").write_text("The rent is 950 a month, from May.")
-    assert is_stale(documents, [answer])
+    assert stale_files(documents, [answer])
 
 
 def test_the_service_notices_added_changed_and_removed_files(folder, pointing_reader, pointer):
@@ -71,6 +71,7 @@ def test_the_service_notices_added_changed_and_removed_files(folder, pointing_re
         folder.rename("gone")
         wait_until(lambda: names() == [])
         assert "none of the documents is left" in ask("950", turn).json()["detail"]
+        assert client.get("/health").json()["status"] == "degraded"
 
 
 def test_chat_and_serve_answer_while_the_vectors_are_being_made(
