@@ -9,6 +9,7 @@ from cat_bert.reader.documents.drafts import Table
 from cat_bert.reader.documents.parsers.pdf.geometry import Line
 from cat_bert.reader.documents.parsers.pdf.paragraphs import MARKER
 from cat_bert.reader.documents.parsers.pdf.ruled_tables import Rule
+from cat_bert.reader.documents.parsers.pdf.unruled_rows import Cells, starts_a_row
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 
 _GAP = 0.9  # Ems between cells, at the least.
@@ -131,7 +132,8 @@ def _table(
     columns = _columns(cells)
     placed = [[(_overlapped(cell, columns), cell) for cell in row] for row in cells]
     held: dict[tuple[int, int], tuple[int, list[Line]]] = {}
-    opens = _opens_a_row(lines, [[spanned[0] for spanned, _ in row] for row in placed], rules)
+    filled = [{spanned[0]: cell for spanned, cell in row} for row in placed]
+    opens = _opens_a_row(lines, filled, [right - left for left, right in columns], rules)
     for row, line in zip(itertools.accumulate(opens), placed, strict=True):
         for spanned, cell in line:
             held.setdefault((row, spanned[0]), (len(spanned), []))[1].append(cell)
@@ -144,7 +146,9 @@ def _table(
     )
 
 
-def _opens_a_row(lines: list[Line], filled: list[list[int]], rules: list[Rule]) -> list[bool]:
+def _opens_a_row(
+    lines: list[Line], filled: list[dict[int, Line]], widths: list[float], rules: list[Rule]
+) -> list[bool]:
     """For each line. The others go on with the cells above them."""
     pairs = list(itertools.pairwise(lines))
     left, right = min(line.left for line in lines), max(line.right for line in lines)
@@ -162,18 +166,25 @@ def _opens_a_row(lines: list[Line], filled: list[list[int]], rules: list[Rule]) 
     ]
     is_marked = sum(is_apart) >= max(3, len(pairs) / 4)
     opens, has_first_cell = [True], True
+    row: Cells = {}
     for at, (_, line) in enumerate(pairs, 1):
+        for column, cell in filled[at - 1].items():
+            row.setdefault(column, []).append(cell)
         texts = [cell.text for cell in line.split(_GAP)]
         is_partial = len(filled[at]) < max(map(len, filled[max(at - 4, 0) : at]))
         runs_on = all(text[0].islower() or text[0] == "(" for text in texts)
         has_figures = any(re.match(r"\W?\d", text) for text in texts)
-        is_indented = filled[at][0] > 0 and (len(texts) == 1 or not has_figures)
+        is_indented = 0 not in filled[at] and (len(texts) == 1 or not has_figures)
         is_wrapped = (is_partial and (runs_on or is_indented)) or (
             is_marked and (is_partial or runs_on)
         )
         # Beside cells of one line, a taller cell is often centred, and so begins above them.
         is_centred = drops[at - 1] < 0.9 or (is_marked and not has_first_cell)
         is_close = drops[at - 1] < 1.7 and not is_apart[at - 1]
-        opens.append(not (is_close and (is_wrapped or is_centred)))
-        has_first_cell = filled[at][0] == 0 or (has_first_cell and not opens[-1])
+        # A header's words are often stacked, and so are a formula's.
+        needs_amounts = not any(opens[1:]) or drops[at - 1] < 0.9
+        is_new = starts_a_row(filled[at], row, widths, needs_amounts)
+        opens.append(is_new or not (is_close and (is_wrapped or is_centred)))
+        row = {} if opens[-1] else row
+        has_first_cell = 0 in filled[at] or (has_first_cell and not opens[-1])
     return opens

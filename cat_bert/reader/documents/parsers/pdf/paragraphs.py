@@ -14,7 +14,7 @@ MARKER = re.compile(
     r"|\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{1,5})[.)])\s)"
 )
 ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？]["'”’)]?(?:[¹²³⁰-⁹]+|\[\d+\])?$""")
-_UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]")  # Chinese and Japanese.
+UNSPACED_SCRIPT = re.compile("[\u3000-\u9fff\uff00-\uffef]")  # Chinese and Japanese.
 _NOTE_MARK = re.compile(r"[¹²³⁰-⁹]+|[*∗†‡§]+")
 
 
@@ -43,7 +43,7 @@ def joined(before: str, after: str, between: str = "") -> str:
     """Whether a hyphen at a line's end is a real one is settled later, from the whole document."""
     if before[-1] in "-‐" and before[-2:-1].isalnum() and after[0].isalnum():
         return before[:-1] + LINE_END_HYPHEN + between + after
-    is_unspaced = _UNSPACED.match(before[-1]) and _UNSPACED.match(after[0])
+    is_unspaced = UNSPACED_SCRIPT.match(before[-1]) and UNSPACED_SCRIPT.match(after[0])
     is_a_path = before[-1] == "/" and "/" in before[-100:-1].rpartition(" ")[2]
     return before + " " * (not (is_unspaced or is_a_path)) + between + after
 

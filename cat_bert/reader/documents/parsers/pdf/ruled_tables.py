@@ -2,12 +2,14 @@
 
 import bisect
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from cat_bert.reader.documents.drafts import Table
 from cat_bert.reader.documents.parsers.pdf.geometry import Box, Line, Word, fragments_of, lines_of
+from cat_bert.reader.documents.parsers.pdf.unruled_rows import row_starts
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 
 _SLACK = 3.0  # Points by which lines may miss each other, or be drawn double.
@@ -105,7 +107,28 @@ def _cells(
     words: list[Word],
     join: Callable[[list[Line]], str],
 ) -> list[Cell]:
-    """Empty if the grid is no table, or does not rule off its rows."""
+    """Empty if the grid is no table, or has too few rules to go by. Alignment then decides."""
+    spans, lines = _filled(xs, ys, across, down, words)
+    rows, columns = ({corner[axis] for corner in lines} for axis in (0, 1))
+    if min(len(rows), len(columns)) < 2 or len(lines) < max(3, len(spans) / 5):
+        return []
+    bands = [{k[1]: v for k, v in sorted(lines.items()) if k[0] == row} for row in sorted(rows)]
+    if any(_is_several_rows(list(band.values()), len(rows)) for band in bands):
+        return []
+    if any(_has_unruled_columns([band.get(at, []) for band in bands]) for at in columns):
+        return []
+    # Where only groups of rows are ruled off, add the rules that were left out.
+    if starts := row_starts(bands, [b - a for a, b in itertools.pairwise(xs)]):
+        missing = {Rule(y, xs[first], xs[-1]) for y, first in starts}
+        ys = sorted(ys + [rule.at for rule in missing])
+        spans, lines = _filled(xs, ys, across | missing, down, words)
+    return [Cell(join(each), *corner, *spans[corner]) for corner, each in lines.items()]
+
+
+def _filled(
+    xs: list[float], ys: list[float], across: set[Rule], down: set[Rule], words: list[Word]
+) -> tuple[dict[Place, Place], dict[Place, list[Line]]]:
+    """Each cell's span and, unless it is empty, its lines."""
     spans = _spans(_walls(down, xs, ys), _walls(across, ys, xs), len(ys) - 1, len(xs) - 1)
     corner_of = {
         (row + down_by, column + right_by): (row, column)
@@ -117,15 +140,7 @@ def _cells(
         x, y = word.centre
         place = bisect.bisect(ys, y, 1, len(ys) - 1) - 1, bisect.bisect(xs, x, 1, len(xs) - 1) - 1
         held[corner_of[place]].append(word)
-    lines = {corner: lines_of(fragments_of(each)) for corner, each in held.items()}
-    rows, columns = ({corner[axis] for corner in held} for axis in (0, 1))
-    if min(len(rows), len(columns)) < 2 or len(held) < max(3, len(spans) / 5):
-        return []
-    if any(
-        _is_several_rows([v for k, v in lines.items() if k[0] == row], len(rows)) for row in rows
-    ):
-        return []
-    return [Cell(join(each), *corner, *spans[corner]) for corner, each in lines.items()]
+    return spans, {corner: lines_of(fragments_of(each)) for corner, each in held.items()}
 
 
 def _walls(rules: set[Rule], places: list[float], edges: list[float]) -> set[Place]:
@@ -161,5 +176,16 @@ def _is_several_rows(cells: list[list[Line]], rows: int) -> bool:
     if len(cells) < 2 or rows > 4 or counts[-2] < 2:
         return False
     starts = [after.text[0] for lines in cells for after in lines[1:]]
-    is_wrapped_prose = sum(map(str.islower, starts)) > len(starts) / 2 and counts[0] != counts[-1]
+    may_wrap = counts[0] != counts[-1] or all(lines[0].text[0].isupper() for lines in cells)
+    is_wrapped_prose = may_wrap and sum(map(str.islower, starts)) > len(starts) / 2
     return not is_wrapped_prose and (counts[-2] >= 4 or counts[0] == counts[-1] and rows < 4)
+
+
+def _has_unruled_columns(cells: list[list[Line]]) -> bool:
+    """Whether one gutter runs through many of the lines between two vertical rules."""
+    lines = [line.split(0.9) for cell in cells for line in cell]
+    # A bullet, an item's letter or a currency sign may stand apart too.
+    split = [p for p in lines if len(p) > 1 and re.fullmatch(r"\w|.*\w\w.*|\d\.\d", p[0].text)]
+    if len(split) < 3 or len(split) < 0.4 * len(lines):
+        return False
+    return max(parts[0].right for parts in split) < min(parts[-1].left for parts in split)
