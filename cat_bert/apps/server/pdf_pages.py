@@ -30,7 +30,7 @@ def draw(number: int, name: str, job: Job) -> dict[str, Any]:
         except pypdfium2.PdfiumError:
             raise InputError(f"page {number} is damaged") from None
         words = list(_words(pdf, page, bitmap))
-        bitmap.to_pil().save(image := io.BytesIO(), "WEBP", quality=80, search_settings=0)
+        bitmap.to_pil().save(image := io.BytesIO(), "WEBP", quality=80, method=0)
         url = f"data:image/webp;base64,{base64.b64encode(image.getvalue()).decode()}"
         return {"image": url, "width": bitmap.width, "height": bitmap.height, "words": words}
 
@@ -40,14 +40,12 @@ def _words(
 ) -> Iterator[tuple[str, int, int, int, int]]:
     """Those that the document's text was made of: with a form's values, and by OCR on a scan."""
     read = read_page(page, 0, pdf.formenv, tessdata.installed())
-    to_bitmap, scale = bitmap.get_posconv(page).to_bitmap, bitmap.width / page.get_width()
-    words = (word for fragment in read.fragments for word in fragment.words)
-    for word in sorted(words, key=lambda word: word.order):
-        top, bottom = word.baseline - _ASCENT * word.size, word.baseline + _DESCENT * word.size
-        box = Box(word.left, top, word.right, bottom)
-        if read.turns is None:
-            x0, y0, x1, y1 = (round(edge * scale) for edge in box)
-        else:
-            box = box.upright(read.turns)  # Each turn is a reflection, and so undoes itself.
+    to_bitmap = bitmap.get_posconv(page).to_bitmap
+    for part in (read, *read.rotated):
+        words = (word for fragment in part.fragments for word in fragment.words)
+        for word in sorted(words, key=lambda word: word.order):
+            top, bottom = word.baseline - _ASCENT * word.size, word.baseline + _DESCENT * word.size
+            # `upright` is a reflection, and so undoes itself.
+            box = Box(word.left, top, word.right, bottom).upright(part.turns)
             (x0, y0), (x1, y1) = to_bitmap(box.x0, box.y0), to_bitmap(box.x1, box.y1)
-        yield word.text, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+            yield word.text, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)

@@ -18,6 +18,10 @@ _USUAL_FOLDERS = (
     "Program Files/Tesseract-OCR/tessdata",
 )
 _MAX_LANGUAGES = 3  # Each slows it down, so of a whole set only English is used.
+LANGUAGE_ADVICE = (
+    "if it is in another language, install Tesseract's data for that (as in `apt install "
+    f"tesseract-ocr-rus`), with at most {_MAX_LANGUAGES} languages in the folder"
+)
 
 
 class Tessdata(NamedTuple):

@@ -1,4 +1,5 @@
 import io
+import re
 
 import pypdfium2
 import pytest
@@ -76,6 +77,58 @@ SEEN = {
 def test_a_page_gives_what_a_reader_sees(content):
     layers = "/OCProperties<</OCGs[100 0 R]/D<</OFF[100 0 R]>>>>"
     assert read(content, catalog=layers, more=["<</Type/OCG/Name(A)>>"]).text == SEEN[content]
+
+
+PRICES = ["A stall is 750 euros, or 11 a day.", *LEFT, *RIGHT]
+
+
+@pytest.mark.parametrize("offsets", [[(0, 0)], [(0.3, 0)], [(1.5, 1.5)], [(-1, 2), (0.5, 0)]])
+@pytest.mark.parametrize("unit", ["page", "line", "word", "letter"])
+def test_text_that_is_drawn_again_for_a_shadow_or_fake_bold_is_read_once(unit, offsets):
+    def copies(places):
+        moves = [*offsets, (0, 0)]
+        return "".join(
+            drawn(x + dx, y + dy, text, font="M") for dx, dy in moves for x, y, text in places
+        )
+
+    pattern = {"word": r"\S+", "letter": r"\S"}.get(unit, ".+")
+    places = [
+        (50 + 6 * found.start(), 200 + 12 * at, found[0])
+        for at, line in enumerate(PRICES)
+        for found in re.finditer(pattern, line)
+    ]
+    content = copies(places) if unit == "page" else "".join(copies([each]) for each in places)
+    assert read(content).text.split() == " ".join(PRICES).split()
+
+
+def test_narrow_letters_that_are_drawn_one_at_a_time_are_no_overprint():
+    letters = [("W", 10, 50), ("i", 10, 59.44), ("l", 10, 61.66), ("l", 10, 63.88), ("s", 7, 66.1)]
+    fonts = "FFFBF"  # A change of font ends a run, and so each l is judged alone.
+    content = (drawn(x, 200, c, size, f) for (c, size, x), f in zip(letters, fonts, strict=True))
+    assert read("".join(content)).text == "Wills"
+
+
+@pytest.mark.parametrize(
+    ("glyphs", "word"),
+    [
+        (["ط", "لا", "ب"], "طلاب"),
+        (["ط", "\ufefc", "ب"], "طلاب"),
+        (["ا", "لأ", "ب"], "الأب"),
+        (["ع", "لم"], "علم"),
+        (["ع", "ر", "بی"], "عربی"),
+        (["ا", "لله"], "الله"),
+        (["\ufdf2"], "الله"),
+        (["ق", "ا", "ل"], "قال"),
+    ],
+)
+def test_an_arabic_ligatures_letters_are_in_reading_order(glyphs, word):
+    codes = "ABC"[: len(glyphs)]
+    pairs = zip(codes, reversed(glyphs), strict=True)
+    mapped = "".join(f"<{ord(code):x}><{text.encode('utf-16-be').hex()}>" for code, text in pairs)
+    cmap = f"begincmap {len(codes)} beginbfchar {mapped} endbfchar endcmap"
+    data = samples.pdf([[codes]], more=[f"<</Length {len(cmap)}>>stream\n{cmap}\nendstream"])
+    data = data.replace(b"/BaseFont", b"/ToUnicode 100 0 R/BaseFont")
+    assert samples.read("a.pdf", data).text == word
 
 
 @pytest.mark.parametrize("order", ["by column", "by line", "right first"])

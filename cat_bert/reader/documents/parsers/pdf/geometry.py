@@ -1,16 +1,20 @@
 """Boxes, words and lines. Lengths are in points, or in ems: multiples of the font's size."""
 
+import itertools
 import operator
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cat_bert.reader.documents.parsers.typography import subscript, superscript
 
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Wider than any space but a stretched one, and narrower than the gap between two columns.
 WIDE_GAP = 0.8  # Ems.
+_MAX_OVERPRINT_OFFSET = 6.0  # Points.
 _SIZE = operator.attrgetter("size")
 
 
@@ -119,7 +123,7 @@ class Line:
         line = ""
         for height, text in runs:
             line += superscript(text, line) if height > 0 else subscript(text) if height else text
-        return _in_reading_order(line) if _RIGHT_TO_LEFT.search(line) else line
+        return _in_reading_order(line) if RIGHT_TO_LEFT.search(line) else line
 
 
 def _is_on_a_line(word: Word, large: Word) -> bool:
@@ -132,12 +136,33 @@ def _in_reading_order(line: str) -> str:
     runs: list[list[str]] = []
     was_latin = False
     for word in line.split():
-        is_latin = not _RIGHT_TO_LEFT.search(word)
+        is_latin = not RIGHT_TO_LEFT.search(word)
         runs.append([word]) if not (runs and is_latin and was_latin) else runs[-1].append(word)
         was_latin = is_latin
-    if len(_RIGHT_TO_LEFT.findall(line)) < len(re.findall("[A-Za-z]", line)):
+    if len(RIGHT_TO_LEFT.findall(line)) < len(re.findall("[A-Za-z]", line)):
         return line
     return " ".join(word for run in reversed(runs) for word in run)
+
+
+def without_overprints(words: Iterable[Word]) -> Iterator[Word]:
+    """Keeps one copy of a word that is drawn again nearby, for a shadow or for fake bold."""
+    kept: dict[tuple[str, float, float], list[Word]] = defaultdict(list)  # A spatial hash.
+    step = 2 * _MAX_OVERPRINT_OFFSET
+    for word in words:
+        x, y = word.left / step, word.baseline / step
+        near = itertools.product([word.text], (x // 1, x // 1 + 1), (y // 1, y // 1 + 1))
+        if not any(_is_a_copy(word, other) for key in near if key in kept for other in kept[key]):
+            kept[word.text, round(x), round(y)].append(word)
+            yield word
+
+
+def _is_a_copy(word: Word, other: Word) -> bool:
+    across, down = abs(word.left - other.left), abs(word.baseline - other.baseline)
+    # Narrow letters that are drawn one at a time, as in "ll", are as close as a shadow is.
+    is_beside = not down and len(word.text) == 1 and across > 0.75 * (word.right - word.left)
+    is_beside |= bool(unicodedata.combining(word.text[0]))  # So are Arabic's vowel marks.
+    is_alike = abs(word.size - other.size) < 0.1 * word.size
+    return is_alike and max(across, down) < 0.35 * word.size and not is_beside
 
 
 def fragments_of(words: Iterable[Word]) -> list[Line]:

@@ -13,7 +13,7 @@ import numpy as np
 import pypdfium2
 from pypdfium2 import raw
 
-from cat_bert.reader.documents.parsers.pdf.geometry import Box
+from cat_bert.reader.documents.parsers.pdf.geometry import RIGHT_TO_LEFT, Box
 from cat_bert.reader.documents.parsers.typography import from_symbol_font
 
 # PDFium puts U+0002 in place of a hyphen that ends a line, and no line break after it.
@@ -23,6 +23,9 @@ _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[-1] for accent in "´�
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_RIGHT_TO_LEFT_RUN = re.compile(RIGHT_TO_LEFT.pattern + "{2,}")
+# The letters of each Hebrew and Arabic ligature that Unicode has, in reading order.
+_RIGHT_TO_LEFT_LIGATURES = {unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB1D, 0xFEFD)}
 # TeX's bitmap fonts have no map to Unicode, and keep ligatures, quotes and dashes at these codes.
 _TEX = {0x0B: "ff", 0x0C: "fi", 0x0D: "fl", 0x0E: "ffi", 0x0F: "ffl", 0x10: "“", 0x11: "”"}
 _TEX |= {0x15: "–", 0x16: "—", 0x1B: "ff", 0x1C: "fi", 0x1D: "fl", 0x1E: "ffi", 0x1F: "ffl"}
@@ -100,6 +103,7 @@ class Glyphs:
         colour = [ctypes.c_uint() for _ in range(4)]
         self._scratch = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double(), colour
         self._place_accents()
+        self._reorder_ligatures()
 
     def runs(self) -> Iterator[Run]:
         objects = self._objects
@@ -111,8 +115,14 @@ class Glyphs:
                 # PDFium sees no space where a file widens the spacing of letters to make one, as
                 # Ghostscript does. Where all of a word's letters are spaced out, it is still one.
                 spacing = min(max(min(gaps), 0), 0.35 * style.size) if len(gaps) > 1 else 0
+                is_overprinted = self._is_overprinted(start, end, style.size)
                 for at, gap in enumerate(gaps, start + 1):
-                    if self._style(at)[0] != style or gap > spacing + _SPACE * style.size:
+                    is_copy = is_overprinted and objects[at] != objects[at - 1]
+                    if (
+                        is_copy
+                        or self._style(at)[0] != style
+                        or gap > spacing + _SPACE * style.size
+                    ):
                         yield Run(start, at, self.box(start, at), style, text_object)
                         start, (style, text_object) = at, self._style(at)
             yield Run(start, end, self.box(start, end), style, text_object)
@@ -138,6 +148,13 @@ class Glyphs:
             return Box(x0[start], y0[start], x1[last], y1[start])
         low = min(x0[start], x0[last]), min(y0[start], y0[last])
         return Box(*low, max(x1[start], x1[last]), max(y1[start], y1[last]))
+
+    def _is_overprinted(self, start: int, end: int, size: float) -> bool:
+        """Whether a character is drawn twice in one place, as in "3535" for a fake bold 35."""
+        span = slice(start, end)
+        glyphs = sorted(zip(self._stream[span], self._x0[span], self._y0[span], strict=True))
+        pairs = itertools.pairwise(glyphs)
+        return any(a[0] == b[0] and 0 < math.dist(a[1:], b[1:]) < 0.2 * size for a, b in pairs)
 
     def _style(self, index: int) -> tuple[Style, bytes]:
         """And the address of the object that draws the character."""
@@ -172,6 +189,19 @@ class Glyphs:
             name = buffer.value.decode("latin-1")
             self._fonts[key] = Font(name, bool(_BOLD.search(name)), bool(_MONOSPACED.search(name)))
         return self._fonts[key]
+
+    def _reorder_ligatures(self) -> None:
+        """PDFium reverses right-to-left text by character, even the letters of a single glyph.
+
+        It leaves them in order only if the font maps the glyph to one of Unicode's ligatures.
+        """
+        for run in _RIGHT_TO_LEFT_RUN.finditer(self._stream):
+            for _, glyph in itertools.groupby(range(*run.span()), lambda at: self.box(at, at + 1)):
+                indices = list(glyph)
+                span = slice(indices[0], indices[-1] + 1)
+                letters, known = self._stream[span], _RIGHT_TO_LEFT_LIGATURES
+                if letters[-1].isalpha() and (letters[::-1] in known or letters not in known):
+                    self.characters[span] = self.characters[span][::-1]
 
     def _place_accents(self) -> None:
         """TeX, among others, draws ü as a u with a ¨ over it."""

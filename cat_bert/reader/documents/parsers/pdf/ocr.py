@@ -1,7 +1,10 @@
 """Reads a picture of a page with Tesseract, as liteparse builds it in, if its data is installed."""
 
 import io
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pypdfium2
 
@@ -9,14 +12,34 @@ from cat_bert.reader.documents.parsers.pdf.geometry import Box, Word
 
 _DOTS_AN_INCH = 250
 _MAX_SIDE_LENGTH = 5_000  # Pixels.
+_GOOD_CONFIDENCE = 0.85  # Clean print in an installed language gets about 0.95.
+# Tesseract is often sure of the Latin look-alikes of Cyrillic and Greek letters, as in "3apaHee".
+_MIXED_CASE = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d[a-z]")
 
 
-def recognise(page: pypdfium2.PdfPage, folder: Path, languages: str) -> tuple[list[Word], Box]:
-    """The words of the page as a viewer turns it, and the page's box in their coordinates."""
+class Scan(NamedTuple):
+    words: list[Word]
+    turns: int  # Quarter turns by which they were set upright.
+    confidence: float  # From 0 to 1.
+    is_doubtful: bool  # As a whole, or in a passage.
+    is_sideways: bool
+
+
+def recognise(page: pypdfium2.PdfPage, folder: Path, languages: str) -> Scan:
+    """Reads the page as a viewer shows it and, if that goes badly, the other ways up."""
+    best = _read(page, 0, folder, languages)
+    for rotation in (90, 270) if best.is_sideways else (180,):
+        if best.words and (best.is_sideways or best.confidence < _GOOD_CONFIDENCE):
+            scan = _read(page, rotation, folder, languages)
+            best = max(best, scan, key=lambda each: (not each.is_sideways, each.confidence))
+    return best
+
+
+def _read(page: pypdfium2.PdfPage, rotation: int, folder: Path, languages: str) -> Scan:
+    """`rotation` is in degrees clockwise, on top of the page's own."""
     import liteparse
 
-    width, height = page.get_size()
-    scale = min(_DOTS_AN_INCH / 72, _MAX_SIDE_LENGTH / max(width, height))
+    scale = min(_DOTS_AN_INCH / 72, _MAX_SIDE_LENGTH / max(page.get_size()))
     parser = liteparse.LiteParse(
         ocr_enabled=True,
         tessdata_path=str(folder),
@@ -25,21 +48,40 @@ def recognise(page: pypdfium2.PdfPage, folder: Path, languages: str) -> tuple[li
         num_workers=1,
         quiet=True,
     )
-    [read] = parser.parse(_as_a_picture(page, scale)).pages
+    [read] = parser.parse(_as_a_picture(page, scale, rotation)).pages
+    items = [item for item in read.text_items if item.text.strip()]
+    turns = (page.get_rotation() + rotation) // 90 % 4
+    x, y, _, _ = Box(*page.get_bbox()).upright(turns)
     words = [
-        Word(item.text, item.x, item.x + item.width, item.y + item.height, item.height, order=at)
-        for at, item in enumerate(read.text_items)
-        if item.text.strip()
+        Word(it.text, x + it.x, x + it.x + it.width, y + it.y + it.height, it.height, order=at)
+        for at, it in enumerate(items)
     ]
-    return _levelled(words), Box(0, 0, width, height)
+    is_tall = [item.height > item.width for item in items if len(item.text) > 2]
+    # A passage in another script is lost in the mean of a long page.
+    passages = [items[at : at + 10] for at in range(len(items) - 9)]
+    confidence = _confidence(items)
+    is_doubtful = confidence < 0.8 or any(_confidence(each) < 0.65 for each in passages)
+    return Scan(_levelled(words), turns, confidence, is_doubtful, sum(is_tall) > len(is_tall) / 2)
 
 
-def _as_a_picture(page: pypdfium2.PdfPage, scale: float) -> bytes:
+def _confidence(items: Sequence[Any]) -> float:
+    """Tesseract's mean confidence by character, a little lower where there are few to judge by.
+
+    liteparse joins neighbouring words into one item, which has the first word's confidence.
+    """
+    scored = [(len(item.text.split()[0]), item.confidence or 0) for item in items]
+    mean = sum(length * score for length, score in scored) / (sum(n for n, _ in scored) + 1)
+    words = [word for item in items for word in item.text.split() if len(word) > 3]
+    return mean * (1 - 0.5 * sum(bool(_MIXED_CASE.search(w)) for w in words) / (len(words) + 1))
+
+
+def _as_a_picture(page: pypdfium2.PdfPage, scale: float, rotation: int) -> bytes:
     """A PDF with no text of its own, since liteparse leaves out OCR where it finds some."""
     pdf, saved = pypdfium2.PdfDocument.new(), io.BytesIO()
-    picture, copy = pypdfium2.PdfImage.new(pdf), pdf.new_page(*page.get_size())
-    picture.set_bitmap(page.render(scale, grayscale=True))
-    picture.set_matrix(pypdfium2.PdfMatrix().scale(*page.get_size()))
+    size = page.get_size()[:: -1 if rotation % 180 else 1]
+    picture, copy = pypdfium2.PdfImage.new(pdf), pdf.new_page(*size)
+    picture.set_bitmap(page.render(scale, rotation, grayscale=True))
+    picture.set_matrix(pypdfium2.PdfMatrix().scale(*size))
     copy.insert_obj(picture)
     copy.gen_content()
     pdf.save(saved)

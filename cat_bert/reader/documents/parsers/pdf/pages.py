@@ -14,8 +14,8 @@ from cat_bert.reader.documents.parsers.pdf.geometry import (
     Line,
     Word,
     fragments_of,
-    lines_of,
     usual_size,
+    without_overprints,
 )
 from cat_bert.reader.documents.parsers.pdf.glyphs import Glyphs
 from cat_bert.reader.documents.parsers.pdf.graphics import Graphics, read_graphics
@@ -26,9 +26,11 @@ from cat_bert.reader.documents.tessdata import Tessdata
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
 _MAX_STAMP_LENGTH = 400  # Characters that a scanner, a court or a signing service adds to a scan.
 _MAX_CAPTION_LENGTH = 60
+# Of OCR. Text in a script that it has no data for comes out as gibberish, at about 0.6.
+_MIN_CONFIDENCE = 0.72
 _MAX_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
 
-Trouble = Literal["damaged", "scanned", "illegible"]
+Trouble = Literal["damaged", "scanned", "illegible", "unreadable", "doubtful"]
 
 
 @dataclass
@@ -37,13 +39,14 @@ class Page:
     box: Box = Box(0, 0, 1, 1)
     fragments: list[Line] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
-    # Text that stands apart from the page's flow: turned, slanted, or in a running header.
+    # Text at right angles to most of the page's, or upside down: a page for each direction.
+    rotated: list["Page"] = field(default_factory=list)
+    # Text that stands apart from the page's flow: rotated, slanted, or in a running header.
     # Each is under a key that is the same on every page that repeats it.
     asides: dict[str, str] = field(default_factory=dict)
     is_ocr: bool = False
     trouble: Trouble | None = None
-    # By which its words were set upright. None after OCR, which sees it as a viewer shows it.
-    turns: int | None = None
+    turns: int = 0  # Quarter turns by which its words were set upright.
 
 
 def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None) -> Page:
@@ -59,26 +62,28 @@ def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessda
             is_slanted = _MAX_SKEW < style.degrees % 90 < 90 - _MAX_SKEW
             word = Word(text, *place, font.is_bold, font.is_monospaced, order)
             by_direction[None if is_slanted else style.turns].append(word)
-    slanted = by_direction.pop(None, [])
-    turns = max(by_direction, key=lambda each: len(by_direction[each]), default=0) or 0
-    page = Page(number, Box(*drawn.get_bbox()).upright(turns), turns=turns)
-    page.fragments = fragments_of(by_direction.pop(turns, []))
-    page.rules = [rule.upright(turns) for rule in graphics.rules]
+    slanted = without_overprints(by_direction.pop(None, []))
+
+    def facing(turns: int) -> Page:
+        fragments = fragments_of(without_overprints(by_direction[turns]))
+        rules = [rule.upright(turns) for rule in graphics.rules]
+        return Page(number, Box(*drawn.get_bbox()).upright(turns), fragments, rules, turns=turns)
+
+    directions = sorted(by_direction, key=lambda each: -len(by_direction[each])) or [0]
+    page, *rotated = (facing(turns or 0) for turns in directions)
     text = "".join(word.text for fragment in page.fragments for word in fragment.words)
     page.is_ocr = visibility.ocr_characters > len(text) / 2
     is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 8, 10)
     if is_garbled or (not page.is_ocr and _is_a_scan(page, len(text), graphics)):
         page.fragments = [] if is_garbled else page.fragments
+        page.trouble = "scanned"
         if tessdata and _read_by_ocr(page, drawn, tessdata, 0 if is_garbled else len(text)):
             return page
-        page.trouble = "illegible" if tessdata else "scanned"
-    for word in annotations.words(turns, usual_size(page.fragments)):
+    for word in annotations.words(page.turns, usual_size(page.fragments)):
         word.order = _order_beside(word, page.fragments)
         page.fragments.append(Line([word]))
-    turned = (lines_of(fragments_of(words)) for words in by_direction.values())
-    asides = [" ".join(line.text for line in lines) for lines in turned]
-    asides.append("".join(" " * word.follows_a_space + word.text for word in slanted))
-    page.asides = {aside: aside for aside in asides}
+    aside = "".join(" " * word.follows_a_space + word.text for word in slanted)
+    page.rotated, page.asides = rotated, {aside: aside}
     return page
 
 
@@ -99,12 +104,18 @@ def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
 def _read_by_ocr(
     page: Page, drawn: pypdfium2.PdfPage, tessdata: Tessdata, own_characters: int
 ) -> bool:
-    """Unless OCR finds little more than the page's own text, which is exact."""
-    words, box = ocr.recognise(drawn, *tessdata)
-    if sum(len(word.text) for word in words) < 1.1 * own_characters + 10:
+    """Replaces the page's text if OCR reads it well, and sets the page's trouble either way."""
+    scan = ocr.recognise(drawn, *tessdata)
+    # The page's own text is exact, so it stays if OCR finds little more.
+    if sum(len(word.text) for word in scan.words) < 1.1 * own_characters + 10:
+        page.trouble = "illegible"
         return False
-    page.fragments, page.box, page.rules, page.is_ocr = fragments_of(words), box, [], True
-    page.turns = None
+    if scan.confidence < _MIN_CONFIDENCE:
+        page.trouble = "unreadable"
+        return False
+    page.fragments, page.rules, page.is_ocr = fragments_of(scan.words), [], True
+    page.box, page.turns = Box(*drawn.get_bbox()).upright(scan.turns), scan.turns
+    page.trouble = "doubtful" if scan.is_doubtful else None
     return True
 
 

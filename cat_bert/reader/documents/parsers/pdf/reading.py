@@ -12,7 +12,7 @@ from pypdfium2 import raw
 from cat_bert.core import limits
 from cat_bert.errors import InputError
 from cat_bert.reader.documents import tessdata
-from cat_bert.reader.documents.drafts import Content, Job, name_pages
+from cat_bert.reader.documents.drafts import Content, Job, Table, name_pages
 from cat_bert.reader.documents.parsers.pdf.flow import drafts_of, texts_of
 from cat_bert.reader.documents.parsers.pdf.headings import Bookmark
 from cat_bert.reader.documents.parsers.pdf.layout import Piece, lay_out
@@ -26,6 +26,8 @@ _CAUSES: dict[Trouble, str] = {
     "damaged": "{pages} not read: damaged",
     "scanned": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
     "illegible": "{pages} not read in full: OCR found no text in the pictures",
+    "unreadable": "{pages} not read: OCR could not make out the text; " + tessdata.LANGUAGE_ADVICE,
+    "doubtful": "{pages} may be misread: OCR was unsure of the text; " + tessdata.LANGUAGE_ADVICE,
 }
 
 
@@ -69,7 +71,21 @@ def read(job: Job) -> Content:
 def _lay_out_pages(job: Job, indices: range) -> list[_LaidOut]:
     with contextlib.closing(open_pdf(job.data)) as pdf:
         pages = without_running_lines(_pages(pdf, job, indices))
-        return [_LaidOut(list(lay_out(p)), p.asides, p.is_ocr, p.trouble) for p in pages]
+        return list(map(_laid_out, pages))
+
+
+def _laid_out(page: Page) -> _LaidOut:
+    """A sideways table is part of the body. Other rotated text is a stamp or a figure's labels."""
+    pieces, asides = list(lay_out(page)), {}
+    for rotated in page.rotated:
+        found = list(lay_out(rotated))
+        # The labels of a chart's axes line up too, but make only a row or two.
+        if any(isinstance(p, Table) and len(set(map(tuple, p.rows))) > 2 for p in found):
+            pieces += found
+        else:
+            text = "\n".join(text for piece in found for text in texts_of(piece))
+            asides[text] = text
+    return _LaidOut(pieces, asides | page.asides, page.is_ocr, page.trouble)
 
 
 def open_pdf(data: bytes) -> pypdfium2.PdfDocument:
