@@ -42,6 +42,10 @@ SEEN = {
         "It is 5[1].\n\n[1] Net.\n\nMore."
     ),
     "<table><tr><td><h2>A</h2><p>B<td><p>C</table>": "A\n\nB\n\nC",
+    # Notion's tasks. It strikes out those that are done.
+    "<style>.to-do-children-checked{text-decoration:line-through}</style>"
+    "<p>Move<li><div class='checkbox checkbox-on'></div><span class=to-do-children-checked>A</span>"
+    "<li><div class='checkbox checkbox-off'></div><span>B</span>": "Move\n\n☒ A\n\n☐ B",
 }
 
 
@@ -207,3 +211,39 @@ def test_a_heading_that_links_back_to_the_contents_is_kept():
     document = read("a.html", page)
     assert document.text == "Why?\n\nBecause."
     assert source_of(document, "Because").section == "Why?"
+
+
+NOTICE = "We keep cookies for 13 months."
+
+
+@pytest.mark.parametrize(
+    "banner",
+    [
+        "<div id=onetrust-banner-sdk>{}</div>",
+        "<div id=CybotCookiebotDialog>{}</div>",
+        "<div class='cc-window cc-banner'>{}</div>",
+        "<div role=dialog>{}<button>Alle akzeptieren</button></div>",
+        "<div class=govuk-cookie-banner>{}<button>Accept analytics cookies</button></div>",
+        "<aside id=gdprBar>{}<a href=#>Got it!</a></aside>",
+        "<title>Cookie policy</title><div class=site-cookie-banner>{}</div>",
+        "<section aria-label='Cookie notice'>{}<input type=submit value=OK></section>",
+    ],
+)
+def test_a_cookie_banner_is_left_out(banner):
+    assert read("a.html", banner.format(NOTICE) + "<p>Six weeks.").text == "Six weeks."
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<title>Cookie policy</title><div class=cookie-notice>{}<button>Accept</button></div>",
+        "<h1>Privacy</h1><section id=cookies>{}<a href=/>How to reject them</a></section>",
+        "<div class=cookie-bar-open><main>{}</main><button>Accept</button></div>",
+        "<div id=ot-sdk-cookie-policy>{}</div>",
+        "<body class=cookie-banner>{}",
+        "<h1>Privacy</h1><section id=cookie-consent><h2>Cookie consent</h2>{}</section>",
+        "<div role=dialog>{}<button>Close</button></div>",
+    ],
+)
+def test_a_page_about_cookies_keeps_its_text(page):
+    assert NOTICE in read("a.html", page.format(NOTICE)).text

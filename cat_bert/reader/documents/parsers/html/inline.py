@@ -6,6 +6,8 @@ from selectolax.lexbor import LexborNode
 
 from cat_bert.reader.documents.parsers.typography import TICKED, UNTICKED
 
+# By the class of an empty <div>, whose picture a style sheet draws.
+NOTION_CHECKBOXES = {"checkbox checkbox-on": TICKED, "checkbox checkbox-off": UNTICKED}
 _NOT_SHOWN = ("hidden", "password", "file", "image", "range", "color")
 _PICTURE_OF_TEXT = re.compile(r"\b(?:math|tex|latex|equation|formula|emoji)\b|mwe-math")
 

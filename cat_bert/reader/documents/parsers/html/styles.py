@@ -62,7 +62,7 @@ class Styles:
     def is_unseen(self, node: LexborNode, attributes: dict[str, str | None], style: Style) -> bool:
         """Struck out, or hidden with no way for a reader to open it."""
         if "line-through" in style.get("text-decoration", ""):
-            return True
+            return attributes.get("class") != "to-do-children-checked"  # A task done, in Notion.
         # A size of 0 on a container only closes the gaps between its children.
         has_no_size = _ZERO.fullmatch(style.get("font-size", "")) and not any(node.iter())
         if has_no_size or style.get("mso-hide") == "all":

@@ -13,6 +13,7 @@ from cat_bert.core import limits
 from cat_bert.reader.documents.blocks import TERM_LEVEL
 from cat_bert.reader.documents.drafts import Draft, SectionEnd, Table, Text, text_of
 from cat_bert.reader.documents.parsers.html import inline, tables
+from cat_bert.reader.documents.parsers.html.cookie_banners import cookie_banners
 from cat_bert.reader.documents.parsers.html.flow import Flow
 from cat_bert.reader.documents.parsers.html.notes import Note, Notes, note_text
 from cat_bert.reader.documents.parsers.html.styles import Style, Styles
@@ -52,7 +53,7 @@ class Page:
     def __init__(self, tree: LexborHTMLParser, styles: Styles, limit: int) -> None:
         self._styles, self._notes, self._limit = styles, Notes(tree), limit
         self._characters = 0
-        self._never_read = {node.mem_id for node in tree.css(_NEVER_READ)}
+        self._never_read = {node.mem_id for node in tree.css(_NEVER_READ) + cookie_banners(tree)}
         # Blocks that have been reached. A note is read once, at its first mark.
         self._reached: set[int] = set()
         self._marks: dict[int, str] = {}
@@ -94,6 +95,8 @@ class Page:
             self._table(node, flow)
         elif tag in _LISTS:
             self._list(node, attributes, style, flow)
+        elif checkbox := inline.NOTION_CHECKBOXES.get(attributes.get("class") or ""):
+            flow.pieces.append(f" {checkbox} ")
         elif tag in _BLOCKS or display in ("block", "flex", "grid", "list-item"):
             self._block(node, tag, attributes, display, flow)
         elif (shown := inline.drawn_text(node, tag, attributes)) is not None:
