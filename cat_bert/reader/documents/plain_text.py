@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from cat_bert.core.dialogue import Span
 from cat_bert.reader.documents.blocks import GUESSED_LEVEL, Block, Item
 
-_RULE = r'(?:[=~-]{3,}|\*{3,}|\#{3,}|\^{3,}|"{3,}|\+{3,})'  # reStructuredText's usual underlines.
+# reStructuredText's usual underlines.
+_RULE = "(?:[=~-]{3,}|" + "|".join(rf"\{mark}{{3,}}" for mark in "*#^\"+`.'") + "|_{3,})"
 _RULE_LINE = re.compile(rf"{_RULE}[ \t]*(\n|$)")
 _FENCE_OR_HEADING = re.compile(
-    rf"""^(?P<fence>```).*
+    rf"""^(?!`{{5,}}\n\w.{{0,99}}\n`{{5,}}$)(?P<fence>```).*  # Unless it is an overline.
     | ^(?P<hashes>\#{{1,6}})[ \t]+\S.*
-    | ^[ \t]{{0,8}}(?P<title>\w.{{0,99}})\n(?P<underline>{_RULE})[ \t]*$
+    | ^[ \t]{{0,8}}(?P<title>(?!_+\n)\w.{{0,99}})\n(?P<underline>{_RULE})[ \t]*$
     # A short line that opens a paragraph, and that neither ends a sentence nor runs on into one.
     | (?:\A|(?<=\n\n))[ \t]{{0,40}}[A-Z\d][^\n|]{{1,58}}[^\s.,;:!"”|](?=[ \t]*\n(?![ \t]*[a-z]))""",
     re.MULTILINE | re.VERBOSE,
@@ -42,10 +43,12 @@ def _headings_and_code(text: str) -> Iterator[Block]:
     code_start = None
     underlines: dict[str, int] = {}  # As in reStructuredText, the first kind met is the highest.
     for found in _FENCE_OR_HEADING.finditer(text):
-        if found["fence"]:
+        is_underlined = code_start is None and found["underline"] and _is_underlined(text, found)
+        if found["fence"] or (not is_underlined and "`" in (found["underline"] or "")):
             if code_start is not None:
                 yield Block("code", code_start, found.end())
-            code_start = found.start() if code_start is None else None
+            fence_start = found.start("fence" if found["fence"] else "underline")
+            code_start = fence_start if code_start is None else None
         elif code_start is not None:
             continue
         elif found["hashes"]:
@@ -56,17 +59,23 @@ def _headings_and_code(text: str) -> Iterator[Block]:
             yield Block(
                 "heading", *found.span(), level=len(found["hashes"]) if is_sure else GUESSED_LEVEL
             )
-        elif found["underline"]:
-            mark = found["underline"][0]
-            if not _opens_a_paragraph(text, found.start()):  # The rule closes an example.
-                continue
-            # A few of the other marks also close a sidebar or a docstring, or hide a password.
-            if mark not in "=~-" and len(found["underline"]) < len(found["title"].rstrip()):
-                continue
-            level = underlines.setdefault(mark, len(underlines) + 1)
+        elif is_underlined:
+            level = underlines.setdefault(found["underline"][0], len(underlines) + 1)
             yield Block("heading", found.start(), found.start("underline") - 1, level=level)
-        else:
+        elif not found["underline"]:
             yield Block("heading", *found.span(), level=_level_of_a_short_line(text, found))
+
+
+def _is_underlined(text: str, found: re.Match[str]) -> bool:
+    underline, title = found["underline"], found["title"].rstrip()
+    if not _opens_a_paragraph(text, found.start()):  # The rule closes an example.
+        return False
+    if underline[0] == "`" and not _STANDS_ALONE.match(text, found.end()):  # It may open code.
+        return len(underline) == len(title) > 3
+    if underline[0] in "._":  # A longer one is a form's line to write on.
+        return 0 <= len(underline) - len(title) < 5 and not title.endswith(":")
+    # A few of the other marks also close a sidebar or a docstring, or hide a password.
+    return underline[0] in "=~-" or len(underline) >= len(title)
 
 
 def _opens_a_paragraph(text: str, start: int) -> bool:
