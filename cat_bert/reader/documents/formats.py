@@ -21,15 +21,21 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...]
     reader: str = ""  # A module of `readers`, imported when a file needs it. Plain text has none.
     member: str = ""  # The prefix of a member's name that identifies its zip archives.
+    function: str = "read"  # In that module.
 
 
-TEXT = Format("text", (".txt", ".text", ".rst", ".adoc"))
+TEXT = Format("text", (".txt", ".text"))
 HTML = Format("HTML", (".html", ".htm", ".xhtml"), "html.reading")
+MHTML = Format("MHTML", (".mhtml", ".mht"), "mail", function="read_mhtml")
 PDF = Format("PDF", (".pdf",), "pdf.reading")
 FORMATS = (
     TEXT,
     Format("Markdown", (".md", ".markdown"), "markdown"),
+    Format("MDX", (".mdx",), "markdown", function="read_mdx"),
+    Format("reStructuredText", (".rst",), "restructured_text"),
+    Format("AsciiDoc", (".adoc", ".asciidoc"), "asciidoc"),
     HTML,
+    MHTML,
     PDF,
     Format("DOCX", (".docx",), "word.reading", "word/"),
     Format("XLSX", (".xlsx",), "workbook", "xl/"),
@@ -43,6 +49,10 @@ BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 FORMAT_NAMES = f"{', '.join(each.name for each in FORMATS[:-1])} or {FORMATS[-1].name}"
 
 _HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
+# Confluence and Word save these as .doc.
+_MHTML = re.compile(
+    r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*Content-Type: *multipart/related", re.IGNORECASE
+)
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": (
         "an old or password-protected Office file; save it as DOCX, XLSX or PPTX, unprotected"
@@ -75,7 +85,7 @@ def parse(name: str, job: Job) -> Document:
         return Document(name, files.decode(data, limit))
     reader = importlib.import_module(f"cat_bert.reader.documents.parsers.{found.reader}")
     try:
-        document = assemble(name, reader.read(job._replace(data=data)), limit)
+        document = assemble(name, getattr(reader, found.function)(job._replace(data=data)), limit)
     except (InputError, MemoryError, ImportError):
         raise
     except RecursionError:
@@ -114,6 +124,8 @@ def _format_of(name: str, data: bytes) -> Format:
         raise InputError("a zip archive; unzip it first")
     # Dropping NULs and bytes past ASCII leaves a tag legible in UTF-16 too.
     opening = data[:1000].replace(b"\0", b"").decode("ascii", "ignore")
+    if named in (None, HTML) and _MHTML.match(opening):
+        return MHTML
     return named or (HTML if _HTML.match(opening) else TEXT)
 
 
