@@ -18,11 +18,13 @@ from cat_bert.errors import InputError, inside
 MAX_FILE_BYTES = 500_000_000
 MAX_LINE_CHARACTERS = 100_000
 
-# Each with how far it must lead Windows-1252, the commonest, which few bytes cannot tell it from.
-_ENCODINGS = dict.fromkeys(["cp1252", "utf-16", "utf-16-le"], 0.0) | dict.fromkeys(
-    ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5hkscs"], 0.1
-)
+_NON_LATIN_ENCODINGS = ["cp1251", "cp1253", "cp1255", "cp1256"]
+_NON_LATIN_ENCODINGS += ["cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"]
+# Each with the margin by which its confidence must beat that of Windows-1252, the commonest.
+_ENCODINGS = dict.fromkeys(["cp1252", "utf-16", "utf-16-le"], 0.0)
+_ENCODINGS |= dict.fromkeys(_NON_LATIN_ENCODINGS, 0.1)
 _SPREADSHEET_ENCODINGS = {"mac-roman": 0.01}  # Excel for Mac's plain CSV.
+_SHIFT_JIS_KANA = re.compile(rb"(?:\x82[\x9f-\xf1]|\x83[\x40-\x96]){3}")
 _NOT_SPACE = re.compile(r"\S")
 # What people mistake for text, by its first bytes.
 _NOT_TEXT = {
@@ -120,19 +122,33 @@ def _encoding_of(data: bytes, is_csv: bool = False) -> str:
     with contextlib.suppress(UnicodeDecodeError):
         if "\0" not in data.decode("utf-8"):
             return "utf-8-sig"
+    with contextlib.suppress(UnicodeDecodeError):  # chardet misses kana with few kanji among them.
+        if _SHIFT_JIS_KANA.search(data) and "\0" not in data.decode("cp932"):
+            return "cp932"
     import chardet
 
-    leads = _ENCODINGS | (_SPREADSHEET_ENCODINGS if is_csv else {})
+    margins = _ENCODINGS | (_SPREADSHEET_ENCODINGS if is_csv else {})
+    if words := _non_latin_words(data):  # Among a table's digits they would count for too little.
+        margins = dict.fromkeys(["cp1252", *_NON_LATIN_ENCODINGS], 0.0)
     guesses = chardet.detect_all(
-        data, ignore_threshold=True, include_encodings=leads, compat_names=False
+        words or data, ignore_threshold=True, include_encodings=margins, compat_names=False
     )
-    found = max(guesses, key=lambda g: g["confidence"] - leads.get(g["encoding"] or "", 0))[
-        "encoding"
-    ]
+    best = max(guesses, key=lambda g: g["confidence"] - margins.get(g["encoding"] or "", 0))
     with contextlib.suppress(UnicodeDecodeError):
-        if found and "\0" not in data.decode(found):
+        if (found := best["encoding"]) and "\0" not in data.decode(found):
             return found
     raise InputError("binary, or text in an encoding that is not known; save it as UTF-8 text")
+
+
+def _non_latin_words(data: bytes) -> bytes:
+    """The words that are not ASCII, if most of their bytes are not. Accents are far sparser."""
+    head = data[: 2**20]
+    runs = re.findall(rb"[\x40-\xff]+", head[: head.rfind(b"\n") + 1] or head)
+    words = [run for run in runs if not run.isascii()]
+    long_words = b"".join(word for word in words if len(set(word)) > 3)
+    is_dense = sum(byte > 127 for byte in long_words) > 0.6 * len(long_words)
+    is_utf16 = b"\0" in head or head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return b"".join(words) if is_dense and not is_utf16 else b""
 
 
 def read_json_values(path: Path, *, utf8_only: bool = False) -> list[tuple[int, Any]]:

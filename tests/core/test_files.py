@@ -30,6 +30,14 @@ def test_text_reads_the_same_however_windows_saved_it(tmp_path, encoding, name):
         (TEXT, "mac_roman", True),
         ("Лодку можно взять напрокат с апреля.", "cp1251", False),
         ("ボートは四月から借りられます。", "cp932", False),
+        ("氏名,部署,内線\n山田太郎,営業部,101\n鈴木花子,経理部,102\n", "cp932", True),
+        ("id,name\n1,ココア\n2,ソーダ\n", "cp932", True),
+        ("商品,価格\nりんご,120\nみかん,80\n", "euc_jp", True),
+        ("日期,金额\n" + "2031/1/2,370\n" * 30, "gbk", True),
+        ("商品,價格\n蘋果,12\n香蕉,8\n", "big5", True),
+        ("날짜,금액\n" + "2031/1/2,370\n" * 30, "euc_kr", True),
+        ("Όνομα,Τιμή\nΜήλα,12\nΨωμί,3\n", "cp1253", True),
+        ("Nimi,Päivä\nJääskeläinen,————\n", "cp1252", True),
     ],
 )
 def test_short_files_and_other_systems_files_are_read(text, encoding, is_csv):
