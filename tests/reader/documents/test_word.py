@@ -124,6 +124,32 @@ def test_notes_follow_what_they_annotate_and_a_letterhead_is_kept_once():
     assert len(blocks(document, "note")) == 2 and document.warnings == ("1 chart not read",)
 
 
+def page_field(code):
+    begin, separate, end = (
+        f'<r><fldChar w:fldCharType="{kind}"/></r>' for kind in ("begin", "separate", "end")
+    )
+    return f"{begin}<r><instrText> {code} </instrText></r>{separate}{run(7)}{end}"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        run("Policy 3.2") + "<r><tab/></r>" + run("Page ") + '<fldSimple w:instr=" PAGE "/>',
+        run("Page ")
+        + page_field("PAGE")
+        + run(" of ")
+        + page_field("NUMPAGES")
+        + run("Policy 3.2"),
+        run("Policy 3.2 - ") + page_field("PAGE \\* MERGEFORMAT") + run(" -"),
+        page_field("PAGE") + run(" | Page Policy 3.2"),
+    ],
+)
+def test_a_footer_is_kept_without_its_page_number(footer):
+    section = '<sectPr><footerReference w:type="default" r:id="footer"/></sectPr>'
+    data = word(paragraph("Body") + section, ["footer"], footer=paragraph(footer))
+    assert read("a.docx", data).text == "Body\n\nPolicy 3.2"
+
+
 def test_a_table_keeps_its_empty_and_merged_cells():
     def cell(text, properties=""):
         return f"<tc><tcPr>{properties}</tcPr>{paragraph(text)}</tc>"

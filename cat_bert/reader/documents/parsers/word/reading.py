@@ -20,6 +20,14 @@ _ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 # Parts with text that is not read, by the kind of their relationship.
 _NOT_READ = {"chart": "chart", "diagramData": "SmartArt diagram", "aFChunk": "inserted file"}
 _NOT_READ |= {"oleObject": "embedded object", "package": "embedded file"}
+_PAGE_FIELD = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b", re.IGNORECASE)
+# Stands for a page number until Mammoth has joined the runs, so that "Page 1 of 9" can go whole.
+_PAGE_MARK = "\ufdd0"
+_PAGE_LABEL = re.compile(
+    rf"(?:\b(?:p[aá]g\w*\.?|p\.|seite|第)|[\s|:·•–—(\[-]){{0,9}}{_PAGE_MARK}"
+    rf"(?:\s?(?:of|von|de|sur|van|di|/)\s?(?:{_PAGE_MARK}|\d+))?(?:page\b|[\s|·•–—)\]页頁-]){{0,9}}",
+    re.IGNORECASE,
+)
 
 
 def read(job: Job) -> Content:
@@ -45,7 +53,7 @@ def read(job: Job) -> Content:
     limits.check_characters(sum(len(text.text or "") for text in body.iter(W + "t")), job.limit)
     members = {f"word/{name}.xml": etree.tostring(root) for name, root in parts.items()}
     converted = mammoth.convert_to_html(zipped(members), style_map=STYLE_MAP)
-    content = read_markup(converted.value, job.limit)
+    content = read_markup(_PAGE_LABEL.sub(" ", converted.value), job.limit)
     unread = Counter(_NOT_READ[kind] for _, kind, _ in links if kind in _NOT_READ)
     content.warnings = [f"{n} {what}{'s' * (n > 1)} not read" for what, n in unread.items()]
     return content
@@ -54,13 +62,26 @@ def read(job: Job) -> Content:
 def _headers_and_footers(body: Element, archive: Archive, names: dict[str, str]) -> list[Element]:
     """Their paragraphs, each once and without page numbers. A letterhead is often nowhere else."""
     by_text = {
-        "".join(paragraph.itertext(W + "t")): paragraph
+        "".join(_mark_page_numbers(paragraph).itertext(W + "t")): paragraph
         for name in dict.fromkeys(names.get(link, "") for link in _shown_margins(body))
         for paragraph in archive.xml(name).iter(W + "p")
         if next(paragraph.iterancestors(W + "p"), None) is None
-        and not re.search(rb"[ >\"]PAGE\b", etree.tostring(paragraph))
     }
     return list(by_text.values())
+
+
+def _mark_page_numbers(paragraph: Element) -> Element:
+    """Puts `_PAGE_MARK` in place of the result of each field that counts pages."""
+    in_field = False
+    for node in list(paragraph.iter(W + "fldSimple", W + "instrText", W + "fldChar", W + "t")):
+        if node.tag == W + "fldSimple" and _PAGE_FIELD.match(node.get(W + "instr", "")):
+            node[:] = [etree.Element(W + "r")]
+            etree.SubElement(node[0], W + "t").text = _PAGE_MARK
+        elif node.tag == W + "instrText" and _PAGE_FIELD.match(node.text or ""):
+            node.tag, node.text, in_field = W + "t", _PAGE_MARK, True
+        elif in_field:
+            node.text, in_field = "", node.get(W + "fldCharType") != "end"
+    return paragraph
 
 
 def _shown_margins(body: Element) -> Iterator[str]:
