@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 # A quotation, an escaped or padding character, a setting in brackets, or a code.
 _TOKEN = re.compile(
-    r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|A/P|E[+-]|y+|m+|d+|h+|s+|.',
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|A/P|E[+-]|y+|m+|d+|h+|s+|e+|a{3,4}|.',
     re.IGNORECASE | re.DOTALL,
 )
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?\d+(?:\.\d+)?)\]")
@@ -17,20 +17,27 @@ _TESTS |= {">": operator.gt, "=": operator.eq}
 _DIGITS = ("0", "#", "?")
 # Excel shows these in the order of the reader's own country, so they are given in ISO's.
 _BY_LOCALE = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
+_DATE_CODE = re.compile(r"\[?[ymdhs]+\]?", re.IGNORECASE)
 _EPOCH = datetime.datetime(1899, 12, 30)
+_EPOCH_1904 = datetime.datetime(1904, 1, 1)
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
-def displayed(value: object, number_format: str) -> str:
+def displayed(value: object, number_format: str, is_1904: bool = False) -> str:
+    """`is_1904` says that the file counts its days from 1904, as one with negative times does."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(_BY_LOCALE.get(number_format, number_format or "General")):
         sections.append([]) if token == ";" else sections[-1].append(token)
     if isinstance(value, bool):
         return str(value).upper()
+    epoch = _EPOCH_1904 if is_1904 else _EPOCH
     if isinstance(value, int | float):
+        if _is_date(sections[0]) and 0 <= value < (datetime.datetime.max - epoch).days:
+            return _date(datetime.timedelta(days=value), sections[0], epoch)
         return _number(Decimal(f"{value:.15g}"), sections)
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return _date(_since_epoch(value), sections[0]) if _is_date(sections[0]) else str(value)
+        elapsed = _since_epoch(value, epoch)
+        return _date(elapsed, sections[0], epoch) if _is_date(sections[0]) else str(value)
     tokens = sections[3] if len(sections) > 3 else ["@"]
     return "".join(str(value) if token == "@" else _literal(token) for token in tokens)
 
@@ -44,18 +51,19 @@ def _literal(token: str) -> str:
 
 
 def _number(value: Decimal, sections: list[list[str]]) -> str:
-    tokens, has_sign = _section(value, sections[:3])
+    numeric = [section for section in sections[:3] if "@" not in section]  # @ is for text.
+    tokens, has_sign = _section(value, numeric or [["General"]])
     sign, value = "-" if value < 0 and has_sign else "", abs(value)
     places = [at for at, token in enumerate(tokens) if token in _DIGITS]
     if not places:
         plain = f"{value:f}" if not value or Decimal("1e-9") < value < 10**15 else f"{value:E}"
-        return sign + "".join(
-            plain if t.lower() in ("general", "@") else _literal(t) for t in tokens
-        )
+        return sign + "".join(plain if t.lower() == "general" else _literal(t) for t in tokens)
     first, last = places[0] - (tokens[places[0] - 1 : places[0]] == ["."]), places[-1] + 1
     before, code, after = tokens[:first], tokens[first:last], tokens[last:]
     value *= 100 ** tokens.count("%")
-    while after[:1] == [","]:  # Each comma after the digits divides by a thousand.
+    # Each comma after the digits, or just before the point, divides by a thousand.
+    value /= 1000 ** len("".join(re.findall(r",+(?![,0#?])", "".join(code))))
+    while after[:1] == [","]:
         value, after = value / 1000, after[1:]
     if "/" in code:  # A fraction, whose decimal is as true and easier to compare.
         return f"{sign}{value:f}"
@@ -78,8 +86,10 @@ def _section(value: Decimal, sections: list[list[str]]) -> tuple[list[str], bool
         return ["General"], True
     if value < 0 and len(sections) > 1:
         # Where red alone marks a loss, the text needs the sign.
-        is_only_coloured = list(map(_literal, sections[1])) == ["", *map(_literal, sections[0])]
-        return sections[1], is_only_coloured and any(token in _DIGITS for token in sections[1])
+        positive, negative = ("".join(map(_literal, section)) for section in sections[:2])
+        is_coloured = any(re.match(r"\[[a-z]", token, re.IGNORECASE) for token in sections[1])
+        has_own_sign = set(negative) - set(positive) - set("0#?,. ")
+        return sections[1], is_coloured and bool(negative) and not has_own_sign
     return sections[2 if value == 0 and len(sections) > 2 else 0], True
 
 
@@ -101,26 +111,33 @@ def _digits(value: Decimal, code: list[str]) -> str:
 
 
 def _is_date(tokens: list[str]) -> bool:
-    return any(token.lower().strip("[")[:1] in tuple("ymdhs") for token in tokens)
+    return any(map(_DATE_CODE.fullmatch, tokens))
 
 
-def _since_epoch(value: datetime.date | datetime.time | datetime.timedelta) -> datetime.timedelta:
+def _since_epoch(
+    value: datetime.date | datetime.time | datetime.timedelta, epoch: datetime.datetime
+) -> datetime.timedelta:
     if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(_EPOCH, value)
+        value = datetime.datetime.combine(epoch, value)
     elif isinstance(value, datetime.date) and not isinstance(value, datetime.datetime):
         value = datetime.datetime.combine(value, datetime.time())
-    return value if isinstance(value, datetime.timedelta) else value.replace(tzinfo=None) - _EPOCH
+    return value if isinstance(value, datetime.timedelta) else value.replace(tzinfo=None) - epoch
 
 
-def _date(elapsed: datetime.timedelta, tokens: list[str]) -> str:
+def _date(elapsed: datetime.timedelta, tokens: list[str], epoch: datetime.datetime) -> str:
     codes = [token.lower() for token in tokens]
+    is_time = not any(code[0] in "yde" or code.startswith("mmm") for code in codes)
+    if is_time and elapsed.days < 0:
+        return "-" + _date(-elapsed, tokens, epoch)
     seconds = elapsed.total_seconds() if "0" in codes else round(elapsed.total_seconds())
-    moment = _EPOCH + datetime.timedelta(seconds=seconds)
+    moment = epoch + datetime.timedelta(seconds=seconds)
     month, day = calendar.month_name[moment.month], calendar.day_name[moment.weekday()]
     hour = (moment.hour % 12 or 12) if {"am/pm", "a/p"} & set(codes) else moment.hour
     half = "AM" if moment.hour < 12 else "PM"
     names = {"mmm": month[:3], "mmmm": month, "mmmmm": month[0], "ddd": day[:3], "dddd": day}
     names |= {"y": f"{moment:%y}", "yy": f"{moment:%y}", "am/pm": half, "a/p": half[0]}
+    # East Asian codes. The year of an era (g, e) is given as the Gregorian year.
+    names |= {"g": "", "e": f"{moment:%Y}", "ee": f"{moment:%Y}", "aaa": day[:3], "aaaa": day}
     numbers = {"y": moment.year, "m": moment.month, "d": moment.day, "h": hour, "s": moment.second}
     totals = {"h": 3600, "m": 60, "s": 1}
     decimals = iter(f"{moment.microsecond:06}")
@@ -141,7 +158,7 @@ def _date(elapsed: datetime.timedelta, tokens: list[str]) -> str:
 def _is_minutes(codes: list[str], at: int) -> bool:
     """An m is the month, except after hours or before seconds."""
     before, after = (
-        "".join(code.strip("[")[0] for code in side if re.fullmatch(r"\[?[ymdhs]+\]?", code))
+        "".join(code.strip("[")[0] for code in side if _DATE_CODE.fullmatch(code))
         for side in (codes[:at], codes[at + 1 :])
     )
     return codes[at][0] == "m" and (before.endswith("h") or after.startswith("s"))

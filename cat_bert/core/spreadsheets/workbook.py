@@ -5,6 +5,7 @@ import warnings
 from typing import NamedTuple
 
 import openpyxl
+from openpyxl.cell.cell import Cell
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
@@ -18,6 +19,13 @@ from cat_bert.errors import InputError, first_line
 _NOT_COMPUTED = re.compile(
     rb'<c (?![^>]*t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>|</c>)'
 )
+# XlsxWriter stores 0 as each formula's result, and asks for all to be computed on opening.
+_COMPUTE_ON_LOAD = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_ZERO_RESULT = re.compile(rb"(</f>|<f\b[^<>]*/>)<v>0(?:\.0)?</v>")
+# By their ids, the built-in formats that openpyxl has wrong.
+_BUILT_IN_FORMATS = {44: '"$"#,##0.00;"$"(#,##0.00);"$"-', 47: "mm:ss.0"}
+# Those that it lacks are East Asian and Thai dates and times, which differ by country.
+_LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 # openpyxl writes a link's address into every empty cell that the link covers.
 _LINKS = re.compile(rb"<(\w+:)?hyperlinks>.*?</(\w+:)?hyperlinks>", re.DOTALL)
 _NOT_CELLS = ("drawing", "comments", "pivotTable")
@@ -33,7 +41,10 @@ class Workbook(NamedTuple):
 def open_workbook(data: bytes) -> Workbook:
     members = Archive(data).repaired(without=_NOT_CELLS)
     not_computed = 0
+    has_placeholders = _COMPUTE_ON_LOAD.search(members.get("xl/workbook.xml", b""))
     for name in [name for name in members if re.search(r"worksheets/[^/]*\.xml$", name)]:
+        if has_placeholders:
+            members[name] = _ZERO_RESULT.sub(rb"\1<v/>", members[name])
         not_computed += len(_NOT_COMPUTED.findall(members[name]))
         members[name] = _LINKS.sub(b"", members[name])
     with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
@@ -47,6 +58,16 @@ def open_workbook(data: bytes) -> Workbook:
         has_text_boxes=any(b"<a:t>" in xml for xml in drawings),
         formula_problem=problem if not_computed else "",
     )
+
+
+def cell_text(cell: Cell) -> str:
+    """Its value as its number format displays it."""
+    value = str(cell.value) if isinstance(cell.value, CellRichText) else cell.value
+    format_id = cell._style.numFmtId if cell.has_style else 0
+    number_format = _BUILT_IN_FORMATS.get(format_id, cell.number_format)
+    if format_id in _LOCAL_DATE_FORMATS and isinstance(value, int | float):
+        number_format = "h:mm:ss" if value < 1 else "yyyy-mm-dd" + " h:mm" * bool(value % 1)
+    return displayed(value, number_format, is_1904=cell.base_date.year == 1904)
 
 
 def rows_by_sheet(data: bytes) -> dict[str, list[Row]]:
@@ -66,8 +87,7 @@ def _rows(sheet: Worksheet) -> list[Row]:
     rows: dict[int, list[str]] = {}
     for (number, column), cell in sorted(sheet._cells.items()):
         if cell.value is not None and column <= _MAX_COLUMNS:
-            value = str(cell.value) if isinstance(cell.value, CellRichText) else cell.value
             cells = rows.setdefault(number, [])
             cells += [""] * (column - 1 - len(cells))
-            cells.append(unescape(displayed(value, cell.number_format)).replace("\r\n", "\n"))
+            cells.append(unescape(cell_text(cell)).replace("\r\n", "\n"))
     return [Row(number, line=number, cells=cells) for number, cells in rows.items()]

@@ -1,5 +1,6 @@
 """Joins a reader's drafts into a document's text, and gives each block its offsets."""
 
+import itertools
 import re
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from cat_bert.core.dialogue import Span
 from cat_bert.reader.documents.blocks import Block, Item
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.documents.drafts import PAGE_BREAK, Content, SectionEnd, Table, Text
+from cat_bert.reader.documents.parsers.table_sections import split_table
 
 _BETWEEN_BLOCKS = "\n\n"  # Also between items and rows, so that each ends a sentence.
 _BETWEEN_CELLS = " | "
@@ -20,7 +22,8 @@ _INVISIBLE = re.compile(
 
 def assemble(name: str, content: Content, limit: int) -> Document:
     assembly = _Assembly(limit)
-    for draft in content.drafts:
+    parts = (split_table(d) if isinstance(d, Table) else [d] for d in content.drafts)
+    for draft in itertools.chain.from_iterable(parts):
         if isinstance(draft, SectionEnd):
             assembly.end_sections(draft.level)
         elif isinstance(draft, Table):

@@ -9,6 +9,7 @@ Kind = Literal["heading", "paragraph", "list", "table", "code", "note"]
 
 # A term of a definition list heads its definition, below any of the six levels of heading.
 TERM_LEVEL = 7
+TABLE_TITLE_LEVEL = 8  # A table's title row. Its section rows are at the levels below.
 # In plain text, a short line that may be a heading. It helps the search, but names no section.
 GUESSED_LEVEL = 0
 

@@ -26,6 +26,9 @@ class Table:
     list_depth: int = 0
     page: int | None = None
     lines: Sequence[int | None] = ()  # Of each row.
+    title_rows: int = 0  # Those above the header. `header_rows` counts them too.
+    # For a row with only a first cell, by its text: whether it is formatted as a section's name.
+    is_section: dict[str, bool] = field(default_factory=dict)
 
 
 class SectionEnd(NamedTuple):

@@ -1,15 +1,20 @@
 """Lays out cells that span rows and columns as a plain grid, and finds its header."""
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cat_bert.core import limits
 from cat_bert.reader.documents.drafts import Table
+from cat_bert.reader.documents.parsers.table_headers import (
+    column_names,
+    find_header,
+    is_amount,
+    is_label_row,
+)
 
 # A merged cell is repeated under each column's header, unless it is a paragraph of prose.
 _MAX_REPEATED_LENGTH = 200
-_AMOUNT = re.compile(r"\W{0,3}(?!(?:19|20)\d\d\W*$)\d[\d.,:/ ]*(?:\W|\b[a-z]{1,8})*")
 
 
 class Cell(NamedTuple):
@@ -18,6 +23,7 @@ class Cell(NamedTuple):
     column: int
     rows: int = 1
     columns: int = 1
+    is_bold: bool = False
 
 
 def table_of(
@@ -33,28 +39,52 @@ def table_of(
     width = len(column_at)
     limits.check_cells(len(row_at) * width)
     grid = [[""] * width for _ in row_at]
-    covered = 0
+    covered, cells_in_row = 0, Counter(cell.row for cell in filled)
     for cell in filled:
         rows = [row_at[at] for at in range(cell.row, cell.row + cell.rows) if at in row_at]
         spanned = range(cell.column, cell.column + cell.columns)
         columns = [column_at[at] for at in spanned if at in column_at]
-        # A cell across the whole table is a title for the rows below it.
-        if len(columns) == width or len(cell.text) > _MAX_REPEATED_LENGTH:
+        # A cell that is alone in its row, from the first column, is a title for the rows below.
+        is_title = cells_in_row[cell.row] == 1 and columns[0] == 0
+        if is_title or len(cell.text) > _MAX_REPEATED_LENGTH:
             del columns[1:]
         limits.check_cells(covered := covered + cell.rows * len(columns))
         for row in rows:
             for column in columns:
                 grid[row][column] = cell.text
-    header_rows = sum(row < header_rows for row in row_at) or guess_header_rows(grid)
-    return Table(grid, header_rows, lines=[lines[row] for row in row_at] if lines else ())
+    marked_rows = sum(row < header_rows for row in row_at)
+    header = find_header(grid, marked_rows)
+    row_lines = [lines[row] for row in row_at] if lines else []
+    if header.stop > marked_rows:  # A header that the file marks in full keeps its rows.
+        grid[header.start : header.stop] = [column_names(grid[header.start : header.stop])]
+        del row_lines[header.start + 1 : header.stop]
+        header = header[:1]
+    # With no header under it, a first cell of two may be a form's field that is left empty.
+    untitled = (at for at, row in enumerate(grid) if width < 3 or not is_label_row(row))
+    titles = header.start if header else next(untitled, 0)
+    body = grid[titles + len(header) :]
+    _fill_down(body if header and width > 2 else [])
+    is_section = _sections_by_formatting(filled, body)
+    return Table(grid, header.stop, lines=row_lines, title_rows=titles, is_section=is_section)
 
 
-def guess_header_rows(grid: Sequence[Sequence[str]]) -> int:
-    """The first row that names every column is the header, with any title above it."""
-    for at, row in enumerate(grid[: min(3, len(grid) - 1)]):
-        if len(row) > 1 and not any(row[1:]):
-            continue
-        is_a_form = row[0].endswith(":") and not row[-1].endswith(":")
-        has_amounts = any(_AMOUNT.fullmatch(cell[:40]) for cell in row)
-        return 0 if is_a_form or has_amounts or not all(row[1:]) else at + 1
-    return 0
+def _fill_down(body: list[list[str]]) -> None:
+    """Where cells are not merged, a group of rows is named in its first row only."""
+    names = [row[1] for row in body]
+    group = ""
+    groups = [group := row[0] or group for row in body]
+    # The sign is that names recur in the second column, and only the groups tell them apart.
+    pairs = set(zip(groups, names, strict=True))
+    if all(groups + names) and len(set(names)) < len(pairs) == len(body):
+        for row, group in zip(body, groups, strict=True):
+            row[0] = row[0] if is_amount(row[1]) else group
+
+
+def _sections_by_formatting(cells: Sequence[Cell], body: list[list[str]]) -> dict[str, bool]:
+    """Section rows are merged across or in bold. Empty if no row stands out in that way."""
+    bold = {cell.text for cell in cells if cell.is_bold}
+    names = [row[0] in bold for row in body if not is_label_row(row)]
+    marked = {cell.text for cell in cells if cell.columns > 1}
+    marked |= bold if sum(names) <= len(names) / 2 else set()
+    found = {row[0]: row[0] in marked for row in body if is_label_row(row)}
+    return found if any(found.values()) else {}

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from openpyxl.cell.cell import Cell as SheetCell
 from openpyxl.cell.rich_text import CellRichText
+from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
-from cat_bert.core.spreadsheets.number_formats import displayed
-from cat_bert.core.spreadsheets.workbook import open_workbook
+from cat_bert.core.spreadsheets.workbook import cell_text, open_workbook
 from cat_bert.reader.documents.drafts import Content, Draft, Job, Text
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 from cat_bert.reader.documents.parsers.typography import from_symbol_font, subscript, superscript
@@ -27,15 +27,23 @@ def read(job: Job) -> Content:
 
 
 def _sheet(sheet: Worksheet) -> Iterator[Draft]:
-    """After an empty row a table goes on, unless it has other columns or a header of its own."""
+    """After an empty row a table goes on, unless it has other columns or another header."""
     groups: list[list[Cell]] = []
-    columns: set[int] = set()  # Of the last group.
+    columns: set[int] = set()  # Of the last table, as is the header.
+    last_header: list[list[str]] = []
     for stretch in _stretches(_cells(sheet)):
-        used = {cell.column for cell in stretch}
-        if not (len(used) > 1 and used <= columns and not table_of(stretch).header_rows):
-            groups.append([])
-            columns = used
-        groups[-1] += stretch
+        used, table = {cell.column for cell in stretch}, table_of(stretch)
+        header, texts = table.rows[table.title_rows : table.header_rows], {c.text for c in stretch}
+        is_repeated = header and header == last_header and texts >= {*filter(None, header[0])}
+        if len(used) > 1 and used <= columns and (is_repeated or not header):
+            while len(groups[-1]) == 1:  # A section's name, between empty rows.
+                stretch = groups.pop() + stretch
+            groups[-1] += stretch
+            continue
+        is_titled = header and groups and [cell.column for cell in groups[-1]] == [min(used)]
+        groups.append(groups.pop() + stretch if is_titled and not table.title_rows else stretch)
+        if len(stretch) > 1:
+            columns, last_header = used, header
     if groups:
         yield Text(sheet.title, "heading", 1)
     yield from (table_of(group) if len(group) > 1 else Text(group[0].text) for group in groups)
@@ -56,9 +64,14 @@ def _stretches(cells: Iterator[Cell]) -> Iterator[list[Cell]]:
 
 def _cells(sheet: Worksheet) -> Iterator[Cell]:
     """Those with text, row by row. Rows and columns that a reader can unfold are not hidden."""
-    is_filtered = bool(sheet.auto_filter.filterColumn)
-    rows = sheet.row_dimensions.items()
-    hidden_rows = {at for at, row in rows if row.hidden and not (row.outlineLevel or is_filtered)}
+    filters = [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]
+    filtered = [range_boundaries(f.ref)[1::2] for f in filters if f and f.filterColumn]
+    hidden_rows = {
+        at
+        for at, row in sheet.row_dimensions.items()
+        if row.hidden and not row.outlineLevel
+        if not any((first or 0) <= at <= (last or at) for first, last in filtered)
+    }
     in_order = sorted(hidden_rows)
     hidden_columns = {
         at
@@ -79,12 +92,12 @@ def _cells(sheet: Worksheet) -> Iterator[Cell]:
             top, bottom = (
                 at - bisect.bisect_left(in_order, at) for at in (row, row + size.get("rows", 1))
             )
-            yield Cell(text, top, column, bottom - top, size.get("columns", 1))
+            yield Cell(text, top, column, bottom - top, size.get("columns", 1), cell.font.b)
 
 
 def _shown(cell: SheetCell) -> str:
     if not isinstance(cell.value, CellRichText):
-        return "" if cell.font.strike else displayed(cell.value, cell.number_format)
+        return "" if cell.font.strike else cell_text(cell)
     shown = io.StringIO()
     for run in cell.value:
         font, text = getattr(run, "font", cell.font), str(run)
