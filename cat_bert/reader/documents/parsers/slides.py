@@ -13,6 +13,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from cat_bert.core.archives import Archive, zipped
+from cat_bert.core.spreadsheets.number_formats import displayed
 from cat_bert.reader.documents.drafts import (
     Content,
     Draft,
@@ -21,8 +22,10 @@ from cat_bert.reader.documents.drafts import (
     Table,
     Text,
     name_pages,
+    text_of,
 )
 from cat_bert.reader.documents.parsers.equations import omml_text
+from cat_bert.reader.documents.parsers.slide_layout import Box, reading_order
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 from cat_bert.reader.documents.parsers.typography import (
     BULLET,
@@ -64,26 +67,34 @@ def read(job: Job) -> Content:
 
 
 def _shapes(shapes: Iterable[Any]) -> Iterator[Text | Table | None]:
-    """The title, then the rest from the top. None stands for a shape that cannot be read."""
-    for shape in sorted(shapes, key=lambda s: (_role(s) not in _TITLES, s.top or 0, s.left or 0)):
-        element = shape.element
-        if element.xpath("*[1]/p:cNvPr[@hidden='1']") or _role(shape) in _RUNNING:
+    """The title, then the rest in reading order. None stands for a shape that cannot be read."""
+    boxes = []
+    for shape in shapes:
+        if shape.element.xpath("*[1]/p:cNvPr[@hidden='1']") or _role(shape) in _RUNNING:
             continue
-        if hasattr(shape, "shapes"):
-            yield from _shapes(shape.shapes)
-        elif getattr(shape, "has_table", False):
-            yield _table(shape.table)
-        elif getattr(shape, "has_chart", False):
-            yield from _chart(shape.chart)
-        elif (diagram := element.find(".//{*}relIds")) is not None:  # SmartArt.
-            data = etree.fromstring(shape.part.related_part(diagram.get(_R + "dm")).blob)
-            yield from _paragraphs(data)
-        elif element.find(".//{*}oleObj") is not None:
-            yield None
-        elif _role(shape) in _TITLES:
-            yield Text(_on_one_line(element), "heading", 1)
-        else:
-            yield from _paragraphs(element, has_bullets=_role(shape) in ("body", "obj"))
+        if _role(shape) in _TITLES:
+            yield Text(_on_one_line(shape.element), "heading", 1)
+        elif drafts := list(_shape(shape)):
+            place = (edge or 0 for edge in (shape.left, shape.top, shape.width, shape.height))
+            boxes.append(Box(drafts, text_of(filter(None, drafts)), *place))
+    yield from (draft for box in reading_order(boxes) for draft in box.drafts)
+
+
+def _shape(shape: Any) -> Iterator[Text | Table | None]:
+    element = shape.element
+    if hasattr(shape, "shapes"):
+        yield from _shapes(shape.shapes)
+    elif getattr(shape, "has_table", False):
+        yield _table(shape.table)
+    elif getattr(shape, "has_chart", False):
+        yield from _chart(shape.chart)
+    elif (diagram := element.find(".//{*}relIds")) is not None:  # SmartArt.
+        data = etree.fromstring(shape.part.related_part(diagram.get(_R + "dm")).blob)
+        yield from _paragraphs(data)
+    elif element.find(".//{*}oleObj") is not None:
+        yield None
+    else:
+        yield from _paragraphs(element, has_bullets=_role(shape) in ("body", "obj"))
 
 
 def _role(shape: Any) -> str:
@@ -106,8 +117,13 @@ def _chart(chart: Any) -> Iterator[Text | Table | None]:
     if chart.has_title:
         yield Text(_on_one_line(chart.chart_title.element))
     try:
-        columns = [["", *chart.plots[0].categories]] + [
-            [series.name, *("" if value is None else f"{value:.15g}" for value in series.values)]
+        first = chart.plots[0]
+        categories = [" ".join(labels) for labels in first.categories.flattened_labels]
+        if first._element.xpath("c:ser[1]/c:cat//c:formatCode"):  # Dates, or other numbers.
+            numbers = [float(label) if label else None for label in categories]
+            categories = _chart_numbers(numbers, first.series[0]._element, "cat")
+        columns = [["", *categories]] + [
+            [series.name, *_chart_numbers(series.values, series._element, "val")]
             for plot in chart.plots
             for series in plot.series
         ]
@@ -119,6 +135,16 @@ def _chart(chart: Any) -> Iterator[Text | Table | None]:
         for row, text in enumerate(texts)
     ]
     yield table_of(cells, header_rows=1) if len(columns[0]) > 1 else None
+
+
+def _chart_numbers(values: Iterable[float | None], series: Any, axis: str) -> list[str]:
+    """As the format of their labels or their axis displays them, or else that of their cells."""
+    shown_by = "c:dLbls | ../c:dLbls" if axis == "val" else "//c:dateAx | //c:catAx"
+    formats = series.xpath(f"({shown_by})/c:numFmt[@sourceLinked='0']/@formatCode")
+    formats += series.xpath(f"c:{axis}//c:formatCode/text()")
+    is_1904 = bool(series.xpath("//c:date1904[not(@val='0' or @val='false')]"))
+    number_format = formats[0] if formats else "General"
+    return ["" if v is None else displayed(v, number_format, is_1904).strip() for v in values]
 
 
 def _on_one_line(element: Element) -> str:
