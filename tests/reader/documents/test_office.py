@@ -1,10 +1,12 @@
-"""XLSX, CSV, PPTX and ODT."""
+"""XLSX, CSV, PPTX, ODT and EPUB."""
 
 import datetime
+import io
 
 import openpyxl
 import pptx
 import pytest
+import xlsxwriter
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from pptx.chart.data import CategoryChartData
@@ -38,6 +40,14 @@ NOON = datetime.datetime(2031, 3, 4, 12, 5, 9)
         (NOON, "ddd d mmmm yyyy, h:mm:ss", "Tue 4 March 2031, 12:05:09"),
         (datetime.time(21, 30), "h:mm AM/PM", "9:30 PM"),
         (datetime.timedelta(hours=30), "[h]:mm", "30:00"),
+        (-5.5, "0.0;@", "-5.5"),
+        (-5.5, "#,##0.00_);[Red]#,##0.00", "-5.50"),
+        (-5, "0;[Red](0)", "(5)"),
+        (-5, "[Magenta]0", "-5"),
+        (1_234_567, '#,##0,.0"k"', "1,234.6k"),
+        (45292, "mmmm yyyy", "January 2024"),
+        (NOON, '[$-411]ggge"年"m"月"d"日"', "2031年3月4日"),
+        (datetime.timedelta(minutes=-15), "[h]:mm", "-0:15"),
         (True, "General", "TRUE"),
     ],
 )
@@ -69,6 +79,59 @@ def test_a_workbook_gives_its_visible_cells_under_their_sheets_names():
     ]
     assert source_of(document, "Stray").section == "Hire" and "Secret" not in document.text
     assert document.warnings[0].startswith("no saved result for 1 of its formulas")
+
+
+def written_by_xlsxwriter(fill, **options):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, options) as book:
+        fill(book, book.add_worksheet())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (1234.5, 44, "$1,234.50"),
+        (43830, 31, "2024-01-01"),
+        (0.75, 32, "18:00:00"),
+        (90 / 86400, 47, "01:30.0"),
+        (-1.25 / 24, "h:mm", "-1:15"),
+        (1.5, "[h]:mm", "36:00"),
+    ],
+)
+def test_built_in_formats_and_negative_times_are_displayed(value, number_format, shown):
+    def fill(book, sheet):
+        sheet.write("A1", value, book.add_format({"num_format": number_format}))
+
+    assert read("a.xlsx", written_by_xlsxwriter(fill, date_1904=True)).text == f"Sheet1\n\n{shown}"
+
+
+def test_zero_is_a_formulas_result_only_if_it_was_computed():
+    def fill(book, sheet):
+        sheet.write_row("A1", ["Rent", 0, "=B1*2"])
+        sheet.write_formula("D1", "=B1+7", None, 7)
+
+    data = written_by_xlsxwriter(fill)
+    document = read("a.xlsx", data)
+    assert grid(document) == [["Rent", "0", "7"]]
+    assert document.warnings[0].startswith("no saved result for 1 of its formulas")
+    computed = read("a.xlsx", edited(data, lambda xml: xml.replace(b' fullCalcOnLoad="1"', b"")))
+    assert (grid(computed), computed.warnings) == ([["Rent", "0", "0", "7"]], ())
+
+
+@pytest.mark.parametrize("is_table", [False, True])
+def test_rows_that_a_filter_hides_are_read_and_other_hidden_rows_are_not(is_table):
+    book = openpyxl.Workbook()
+    sheet, chosen = book.active, openpyxl.worksheet.filters.AutoFilter("A1:B3")
+    for row in [["Boat", "Day"], ["Punt", 1], ["Skiff", 2], [], ["Secret", 3]]:
+        sheet.append(row)
+    sheet.row_dimensions[3].hidden = sheet.row_dimensions[5].hidden = True
+    chosen.add_filter_column(0, ["Punt"])
+    if is_table:
+        sheet.add_table(openpyxl.worksheet.table.Table(1, "T", ref="A1:B3", autoFilter=chosen))
+    else:
+        sheet.auto_filter = chosen
+    assert grid(read("a.xlsx", saved(book)))[1:] == [["Punt", "1"], ["Skiff", "2"]]
 
 
 def test_a_workbook_with_a_dangling_link_is_read():
@@ -124,6 +187,36 @@ def test_each_shown_slide_is_a_page_under_its_title():
     assert document.text == "Hire\n\n• 10³\n\nPunt | \n\nPunt | 9\n\n | Punts\n\nMay | 12"
     places = [source_of(document, words) for words in ("10", "May")]
     assert [(place.page, place.section) for place in places] == [(1, "Hire"), (3, None)]
+
+
+def test_a_chart_gives_its_dates_and_values_as_they_are_displayed():
+    deck, data = pptx.Presentation(), CategoryChartData(number_format="0%")
+    data.categories = [datetime.date(2024, 1, 1)]
+    data.add_series("Churn", [0.25])
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    chart = shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data).chart
+    assert grid(read("a.pptx", saved(deck)))[1] == ["2024-01-01", "25%"]
+    chart.category_axis.tick_labels.number_format = "mmmm yyyy"
+    assert grid(read("a.pptx", saved(deck)))[1] == ["January 2024", "25%"]
+
+
+def test_a_picture_in_an_epubs_spine_gives_its_fallback_or_nothing():
+    package = """<package><item id="a" href="a.jpg" media-type="image/jpeg" fallback="c"/>
+        <item id="b" href="b.png" media-type="image/png"/>
+        <item id="c" href="c.xhtml" media-type="application/xhtml+xml"/>
+        <itemref idref="a"/><itemref idref="b"/></package>"""
+    members = {"META-INF/container.xml": '<a full-path="a.opf"/>', "a.opf": package}
+    document = read(
+        "a.epub", archive(members | {"a.jpg": "JFIF", "b.png": "PNG", "c.xhtml": "One."})
+    )
+    assert (document.text, document.warnings) == ("One.", ())
+
+
+def test_an_odt_files_title_field_is_read_and_a_pictures_title_is_not():
+    content = """<a xmlns="urn:oasis:names:tc:opendocument:xmlns:text:1.0" xmlns:svg="urn:svg">
+        <body><text><p>The <title>Policy</title><frame><svg:title>Logo</svg:title></frame></p>
+        </text></body></a>"""
+    assert read("a.odt", archive({"content.xml": content})).text == "The Policy"
 
 
 ODT = """<document-content xmlns="urn:any"><automatic-styles>

@@ -1,5 +1,6 @@
 """An EPUB's chapters, in the order of its spine."""
 
+import re
 from collections.abc import Iterator
 
 from cat_bert.core.archives import Archive, resolve
@@ -12,10 +13,11 @@ def read(job: Job) -> Content:
     archive = Archive(job.data)
     [package_name, *_] = archive.xml("META-INF/container.xml").xpath("//@full-path")
     package = archive.xml(package_name)
-    names = {
-        item.get("id"): resolve(package_name, item.get("href", ""))
-        for item in package.iter("{*}item")
-    }
+    items = {item.get("id"): item for item in package.iter("{*}item")}
+    names = {key: resolve(package_name, item.get("href", "")) for key, item in items.items()}
+    for key, item in items.items():  # A picture or a recording may name a chapter as its fallback.
+        if not re.search("html|xml|text|^$", item.get("media-type", "")):
+            names[key] = names.get(item.get("fallback"), "")
     spine = [names.get(item.get("idref"), item.get("idref")) for item in package.iter("{*}itemref")]
     # A spine may list places within one file.
     chapters = list(dict.fromkeys(filter(None, spine)))

@@ -66,7 +66,8 @@ class _Converter:
     def _element(self, element: Element, properties: dict[str, str]) -> str:
         name, given = name_of(element), attributes(element)
         is_hidden = given.get("display") == "none" or given.get("is-hidden") == "true"
-        if is_hidden or _NOT_SHOWN.fullmatch(name):
+        is_title_field = element.tag.endswith(":text:1.0}title")  # Not a picture's title.
+        if is_hidden or (_NOT_SHOWN.fullmatch(name) and not is_title_field):
             return ""
         match name:
             case "p" | "h":
