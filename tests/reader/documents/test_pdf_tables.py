@@ -8,8 +8,8 @@ from tests.reader.documents import samples
 from tests.reader.documents.samples import blocks, column, drawn, grid, rule
 
 HEADER = ["Station", "Town", "Rain"]
-NAMES = "Alder Birch Cedar Damson Elder Fir Gorse Hazel Ivy Juniper Larch Maple".split()
-TOWNS = "Leeds York Bath Hull Derby Ely Wells Ripon Truro Perth Luton Dover".split()
+NAMES = ["Ash", "Bay", "Box", "Elm", "Fig", "Fir", "Ivy", "Lime", "Oak", "Pine", "Rowan", "Yew"]
+TOWNS = ["Ayr", "Bath", "Bude", "Deal", "Ely", "Hull", "Leek", "Looe", "Rye", "Ware", "Wem", "York"]
 ROWS = {
     "amounts": lambda n: [NAMES[n], TOWNS[n], f"{40 + 7 * n}.5"],
     "units": lambda n: [f"{NAMES[n]} Road", f"{n + 2} miles", f"{40 + 7 * n} mm"],
