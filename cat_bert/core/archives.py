@@ -12,7 +12,7 @@ from lxml.etree import _Element as Element
 
 from cat_bert.core import limits
 
-_MARKUP = (".xml", ".rels", ".xhtml", ".html", ".htm", ".opf")
+_MARKUP_SUFFIXES = (".xml", ".rels", ".xhtml", ".html", ".htm", ".opf")
 _CONTENT_TYPES = "[Content_Types].xml"
 # Strict Office files differ from the usual ones in little but their namespaces.
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
@@ -25,7 +25,9 @@ class Archive:
         # zipfile never unpacks more than a member's stated size.
         members = self._zip.infolist()
         limits.check_bytes(sum(member.file_size for member in members))
-        limits.check_markup(sum(m.file_size for m in members if m.filename.endswith(_MARKUP)))
+        limits.check_markup(
+            sum(m.file_size for m in members if m.filename.endswith(_MARKUP_SUFFIXES))
+        )
         # Office ignores the case of names, and some programs write backslashes.
         self._members = {member.filename.replace("\\", "/").lower(): member for member in members}
 
@@ -45,18 +47,19 @@ class Archive:
         return etree.fromstring(data, parser)
 
     def relationships(self, part: str) -> list[tuple[str, str, str]]:
-        """The id, kind and name of each part that an Office file's `part` refers to."""
+        """The id, type and name of each part that an Office file's `part` refers to."""
         folder, name = posixpath.split(part)
         return [
-            (link.get("Id"), _kind(link), resolve(part, target))
+            (link.get("Id"), _relationship_type(link), resolve(part, target))
             for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
             if (target := link.get("Target"))
         ]
 
-    def repaired(self, without: Collection[str] = ()) -> dict[str, bytes]:
-        """An Office file's members, for a library that opens no Strict file or dangling link.
+    def normalized_members(self, without: Collection[str] = ()) -> dict[str, bytes]:
+        """An Office file's members, in a form that openpyxl and python-pptx can open.
 
-        Links of the kinds in `without` are removed too.
+        Strict namespaces become Transitional, and dangling relationships are removed.
+        Relationships of the types in `without` are removed too.
         """
         members = {}
         for member in self._members.values():
@@ -64,17 +67,20 @@ class Archive:
             if name.endswith(".rels"):
                 links, part = self.xml(name), name.replace("_rels/", "").removesuffix(".rels")
                 for link in links.xpath("*[not(@TargetMode = 'External')]"):
-                    if _kind(link) in without or resolve(part, link.get("Target", "")) not in self:
+                    if (
+                        _relationship_type(link) in without
+                        or resolve(part, link.get("Target", "")) not in self
+                    ):
                         links.remove(link)
                 members[name] = etree.tostring(links)
             else:
                 data = self.read(name)
-                data = _STRICT.sub(_TRANSITIONAL, data) if name.endswith(_MARKUP) else data
+                data = _STRICT.sub(_TRANSITIONAL, data) if name.endswith(_MARKUP_SUFFIXES) else data
                 members[_CONTENT_TYPES if name.lower() == _CONTENT_TYPES.lower() else name] = data
         return members
 
 
-def _kind(link: Element) -> str:
+def _relationship_type(link: Element) -> str:
     return link.get("Type", "").rpartition("/")[2]
 
 
@@ -84,9 +90,9 @@ def resolve(member: str, link: str) -> str:
     return posixpath.normpath(path).lstrip("/")
 
 
-def zipped(members: Mapping[str, bytes]) -> io.BytesIO:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+def to_zip(members: Mapping[str, bytes]) -> io.BytesIO:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in members.items():
             archive.writestr(name, data)
-    return packed
+    return buffer

@@ -26,10 +26,10 @@ _ENCODINGS |= dict.fromkeys(_NON_LATIN_ENCODINGS, 0.1)
 _SPREADSHEET_ENCODINGS = {"mac-roman": 0.01}  # Excel for Mac's plain CSV.
 _SHIFT_JIS_KANA = re.compile(rb"(?:\x82[\x9f-\xf1]|\x83[\x40-\x96]){3}")
 _NOT_SPACE = re.compile(r"\S")
-# What people mistake for text, by its first bytes.
-_NOT_TEXT = {
+# Binary formats that are often passed as text, by their magic bytes.
+_BINARY_SIGNATURES = {
     rb"%PDF-": "a PDF, not text; extract its text first, as pdftotext does",
-    # Text can begin with PAR1 too: it is a receptor.
+    # Text can begin with PAR1 too, which is the name of a protein.
     rb"PAR1[\0-\x08\x0e-\x1f]": (
         "a Parquet file; convert it to JSON Lines first, with "
         'pandas.read_parquet(path).to_json("file.jsonl", orient="records", lines=True)'
@@ -72,7 +72,7 @@ def decode(data: bytes, limit: int | None, *, utf8_only: bool = False, is_csv: b
     _refuse_other_formats(data)
     if len(data) > _max_bytes(limit):
         raise too_long
-    text = data.decode("utf-8-sig" if utf8_only else _encoding_of(data, is_csv))
+    text = data.decode("utf-8-sig" if utf8_only else _detect_encoding(data, is_csv))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if limit is not None and len(text) > limit:
         raise too_long
@@ -82,14 +82,14 @@ def decode(data: bytes, limit: int | None, *, utf8_only: bool = False, is_csv: b
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """For a file too large to hold. Its encoding is that of its first megabyte."""
+    """For a file too large for memory. The encoding is detected from its first megabyte."""
     with _open(path) as file, inside(str(path)):
         buffered = io.BufferedReader(file, 2**20)
         head = buffered.peek()
         _refuse_other_formats(head)
         # To the end of a line, in whole UTF-16 units, so as not to cut a character.
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2]
-        with io.TextIOWrapper(buffered, _encoding_of(head)) as text:
+        with io.TextIOWrapper(buffered, _detect_encoding(head)) as text:
             while line := text.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(
@@ -100,7 +100,7 @@ def read_lines(path: Path) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator[Any]:
-    """Its bytes, unzipped if its name ends in .gz."""
+    """Opens it in binary mode, decompressed if its name ends in .gz."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as file:
@@ -112,12 +112,12 @@ def _open(path: Path) -> Iterator[Any]:
 
 
 def _refuse_other_formats(data: bytes) -> None:
-    for first_bytes, cause in _NOT_TEXT.items():
-        if re.match(first_bytes, data):
+    for signature, cause in _BINARY_SIGNATURES.items():
+        if re.match(signature, data):
             raise InputError(cause)
 
 
-def _encoding_of(data: bytes, is_csv: bool = False) -> str:
+def _detect_encoding(data: bytes, is_csv: bool = False) -> str:
     # Nearly all files are UTF-8, and need no guess. UTF-16 can pass for it, but has NULs in it.
     with contextlib.suppress(UnicodeDecodeError):
         if "\0" not in data.decode("utf-8"):

@@ -4,7 +4,7 @@ from cat_bert.errors import InputError
 
 MAX_BYTES = 200_000_000  # Of one file, both as it is stored and unpacked.
 MAX_CHARACTERS = 100_000_000  # Of all the documents together: about 16 million words.
-# Of one file's HTML or XML. Parsed, it takes some twenty times the room.
+# Of one file's HTML or XML. Parsed, it takes some twenty times the memory.
 MAX_MARKUP_BYTES = 50_000_000
 MAX_TAGS = 4_000_000
 MAX_CELLS = 2_000_000  # Of one table, with each merged cell counted in full.

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_SEPARATORS = "\t;,|"  # On a tie the earlier wins, since commas stand in prose and in 3,50.
+_SEPARATORS = "\t;,|"  # On a tie the earlier wins, since commas also occur in prose and in 3,50.
 SAMPLE_ROWS = 50
 
 
@@ -28,18 +28,18 @@ class Rows(NamedTuple):
 class DelimitedText:
     def __init__(self, text: str) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        declared = re.match(r'"?sep=(.)"?\n', text)  # Excel's hint, which is not a row.
+        declared = re.match(r'"?sep=(.)"?\n', text)  # Excel's delimiter line, which is not a row.
         self.separators = declared[1] if declared else _SEPARATORS
         self._text, self._top = text, Row(1, 2 if declared else 1, [])
 
     def likeliest_separator(self) -> str:
-        """The one that cuts the most of the first rows into the same number of cells."""
+        """The separator that gives the most sampled rows the same number of cells."""
 
-        def regularity(separator: str) -> int:
+        def consistency(separator: str) -> int:
             widths = (len(row.cells) for row in self.sample(separator))
             return max(Counter(width for width in widths if width > 1).values(), default=0)
 
-        return max(self.separators, key=regularity)
+        return max(self.separators, key=consistency)
 
     def sample(self, separator: str) -> list[Row]:
         """The first rows, read leniently, to try a separator on."""
@@ -47,7 +47,7 @@ class DelimitedText:
         return list(itertools.islice(rows, SAMPLE_ROWS))
 
     def rows(self, separator: str, first: Row | None = None) -> Rows:
-        """From the top, or from a row of the sample."""
+        """All rows, starting at the top or at `first`, a row of the sample."""
         first, rows = first or self._top, []
         try:
             for row in _parse(self._lines_from(first), separator, first):

@@ -12,49 +12,49 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?\d+(?:\.\d+)?)\]")
-_TESTS = {"<=": operator.le, ">=": operator.ge, "<>": operator.ne, "<": operator.lt}
-_TESTS |= {">": operator.gt, "=": operator.eq}
-_DIGITS = ("0", "#", "?")
-# Excel shows these in the order of the reader's own country, so they are given in ISO's.
-_BY_LOCALE = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<>": operator.ne, "<": operator.lt}
+_COMPARISONS |= {">": operator.gt, "=": operator.eq}
+_DIGIT_CODES = ("0", "#", "?")
+# Excel displays these in the user's locale, so they are given in ISO 8601 order.
+_ISO_FORMATS = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
 _DATE_CODE = re.compile(r"\[?[ymdhs]+\]?", re.IGNORECASE)
 _EPOCH = datetime.datetime(1899, 12, 30)
 _EPOCH_1904 = datetime.datetime(1904, 1, 1)
-_EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
+_DECIMAL_CONTEXT = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def displayed(value: object, number_format: str, is_1904: bool = False) -> str:
     """`is_1904` says that the file counts its days from 1904, as one with negative times does."""
     sections: list[list[str]] = [[]]
-    for token in _TOKEN.findall(_BY_LOCALE.get(number_format, number_format or "General")):
+    for token in _TOKEN.findall(_ISO_FORMATS.get(number_format, number_format or "General")):
         sections.append([]) if token == ";" else sections[-1].append(token)
     if isinstance(value, bool):
         return str(value).upper()
     epoch = _EPOCH_1904 if is_1904 else _EPOCH
     if isinstance(value, int | float):
         if _is_date(sections[0]) and 0 <= value < (datetime.datetime.max - epoch).days:
-            return _date(datetime.timedelta(days=value), sections[0], epoch)
-        return _number(Decimal(f"{value:.15g}"), sections)
+            return _format_date(datetime.timedelta(days=value), sections[0], epoch)
+        return _format_number(Decimal(f"{value:.15g}"), sections)
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         elapsed = _since_epoch(value, epoch)
-        return _date(elapsed, sections[0], epoch) if _is_date(sections[0]) else str(value)
+        return _format_date(elapsed, sections[0], epoch) if _is_date(sections[0]) else str(value)
     tokens = sections[3] if len(sections) > 3 else ["@"]
     return "".join(str(value) if token == "@" else _literal(token) for token in tokens)
 
 
 def _literal(token: str) -> str:
-    if token.startswith("[$"):  # A currency, and its country.
+    if token.startswith("[$"):  # A currency symbol and a locale id.
         return token[2:-1].partition("-")[0]
     if len(token) > 1 and token[0] in '"\\_*[':
         return {'"': token[1:-1], "\\": token[1], "_": " "}.get(token[0], "")
     return token
 
 
-def _number(value: Decimal, sections: list[list[str]]) -> str:
+def _format_number(value: Decimal, sections: list[list[str]]) -> str:
     numeric = [section for section in sections[:3] if "@" not in section]  # @ is for text.
-    tokens, has_sign = _section(value, numeric or [["General"]])
-    sign, value = "-" if value < 0 and has_sign else "", abs(value)
-    places = [at for at, token in enumerate(tokens) if token in _DIGITS]
+    tokens, needs_minus = _choose_section(value, numeric or [["General"]])
+    sign, value = "-" if value < 0 and needs_minus else "", abs(value)
+    places = [at for at, token in enumerate(tokens) if token in _DIGIT_CODES]
     if not places:
         plain = f"{value:f}" if not value or Decimal("1e-9") < value < 10**15 else f"{value:E}"
         return sign + "".join(plain if t.lower() == "general" else _literal(t) for t in tokens)
@@ -65,27 +65,27 @@ def _number(value: Decimal, sections: list[list[str]]) -> str:
     value /= 1000 ** len("".join(re.findall(r",+(?![,0#?])", "".join(code))))
     while after[:1] == [","]:
         value, after = value / 1000, after[1:]
-    if "/" in code:  # A fraction, whose decimal is as true and easier to compare.
+    if "/" in code:  # A fraction, given as a decimal, which is easier to compare.
         return f"{sign}{value:f}"
     if exponent := next((at for at, t in enumerate(code) if t.upper() in ("E+", "E-")), 0):
         decimals = len("".join(code[:exponent]).partition(".")[2])
         shown = f"{float(value):.{decimals}E}"
     else:
-        shown = _digits(value, code)
+        shown = _format_digits(value, code)
     sign = sign if re.search("[1-9]", shown) else ""
     return sign + "".join(map(_literal, before)) + shown + "".join(map(_literal, after))
 
 
-def _section(value: Decimal, sections: list[list[str]]) -> tuple[list[str], bool]:
-    """The one for this value, and whether a minus sign has to be added."""
+def _choose_section(value: Decimal, sections: list[list[str]]) -> tuple[list[str], bool]:
+    """The format's section for this value, and whether a minus sign has to be added."""
     conditions = [_CONDITION.search("".join(section)) for section in sections]
     if any(conditions):
         for section, test in zip(sections, conditions, strict=True):
-            if not test or _TESTS[test[1]](value, Decimal(test[2])):
+            if not test or _COMPARISONS[test[1]](value, Decimal(test[2])):
                 return section, not {"-", "\\-", "(", "\\("} & set(section[:3])
         return ["General"], True
     if value < 0 and len(sections) > 1:
-        # Where red alone marks a loss, the text needs the sign.
+        # Where only a colour marks a negative number, plain text needs a minus sign.
         positive, negative = ("".join(map(_literal, section)) for section in sections[:2])
         is_coloured = any(re.match(r"\[[a-z]", token, re.IGNORECASE) for token in sections[1])
         has_own_sign = set(negative) - set(positive) - set("0#?,. ")
@@ -93,10 +93,13 @@ def _section(value: Decimal, sections: list[list[str]]) -> tuple[list[str], bool
     return sections[2 if value == 0 and len(sections) > 2 else 0], True
 
 
-def _digits(value: Decimal, code: list[str]) -> str:
+def _format_digits(value: Decimal, code: list[str]) -> str:
     point = code.index(".") if "." in code else len(code)
-    whole_code, decimal_code = code[:point], [token for token in code[point:] if token in _DIGITS]
-    rounded = value.quantize(Decimal(1).scaleb(-len(decimal_code)), context=_EXACT)
+    whole_code, decimal_code = (
+        code[:point],
+        [token for token in code[point:] if token in _DIGIT_CODES],
+    )
+    rounded = value.quantize(Decimal(1).scaleb(-len(decimal_code)), context=_DECIMAL_CONTEXT)
     whole, _, decimals = f"{rounded:f}".partition(".")
     whole = whole.lstrip("0").zfill(whole_code.count("0"))
     decimals = decimals.rstrip("0").ljust(decimal_code.count("0"), "0")
@@ -105,7 +108,9 @@ def _digits(value: Decimal, code: list[str]) -> str:
     else:  # Digits fill their places from the right, as in (000) 000-0000.
         left, filled = list(whole), []
         for token in reversed(whole_code[1:]):
-            filled.append(_literal(token) if token not in _DIGITS else left.pop() if left else "")
+            filled.append(
+                _literal(token) if token not in _DIGIT_CODES else left.pop() if left else ""
+            )
         whole = "".join([*left, *reversed(filled)])
     return f"{whole}.{decimals}" if decimals else whole
 
@@ -124,11 +129,11 @@ def _since_epoch(
     return value if isinstance(value, datetime.timedelta) else value.replace(tzinfo=None) - epoch
 
 
-def _date(elapsed: datetime.timedelta, tokens: list[str], epoch: datetime.datetime) -> str:
+def _format_date(elapsed: datetime.timedelta, tokens: list[str], epoch: datetime.datetime) -> str:
     codes = [token.lower() for token in tokens]
     is_time = not any(code[0] in "yde" or code.startswith("mmm") for code in codes)
     if is_time and elapsed.days < 0:
-        return "-" + _date(-elapsed, tokens, epoch)
+        return "-" + _format_date(-elapsed, tokens, epoch)
     seconds = elapsed.total_seconds() if "0" in codes else round(elapsed.total_seconds())
     moment = epoch + datetime.timedelta(seconds=seconds)
     month, day = calendar.month_name[moment.month], calendar.day_name[moment.weekday()]

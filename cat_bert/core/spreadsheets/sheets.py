@@ -10,7 +10,7 @@ from cat_bert.core.spreadsheets.delimited import SAMPLE_ROWS, DelimitedText, Row
 from cat_bert.errors import InputError, inside
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
-_NO_SEPARATOR = "\0"  # For a lone column, in which a comma is only a comma.
+_NO_SEPARATOR = "\0"  # For a file of one column, whose commas are part of the text.
 
 
 class Sheet(NamedTuple):
@@ -42,7 +42,7 @@ class Spreadsheet:
         found = {
             name: Sheet(column_names(header.cells), header.number, rows[rows.index(header) + 1 :])
             for name, rows in self._worksheets.items()
-            if (header := _header_among(rows, required))
+            if (header := _find_header(rows, required))
         }
         if len(found) > 1:  # One may be to train on and another to score on.
             raise InputError(
@@ -62,7 +62,7 @@ class Spreadsheet:
     def _find_in_text(self, text: DelimitedText, required: tuple[str, ...]) -> Sheet | None:
         """The separator is the one that gives a header."""
         for separator in (*text.separators, _NO_SEPARATOR):
-            header = _header_among(text.sample(separator), required)
+            header = _find_header(text.sample(separator), required)
             if header and (len(header.cells) > 1 or separator == _NO_SEPARATOR):
                 rows = self._text_rows(text, separator, header)[1:]
                 return Sheet(column_names(header.cells), header.number, rows)
@@ -102,8 +102,8 @@ def named_cells(
         names = " and ".join(required)
         raise InputError(f"{path}: no row names the column{'s' * (len(required) > 1)} {names}")
     header = sheet.header
-    if twice := [name for name in columns if header.count(name) > 1]:
-        raise InputError(f"{path}, row {sheet.header_row}: two columns are named {twice[0]}")
+    if duplicates := [name for name in columns if header.count(name) > 1]:
+        raise InputError(f"{path}, row {sheet.header_row}: two columns are named {duplicates[0]}")
     for row in sheet.rows:
         if "".join(row.cells).strip() and column_names(row.cells) != header:
             cells = dict(zip(header, [*row.cells, *[""] * len(header)], strict=False))
@@ -117,7 +117,7 @@ def column_names(cells: list[str]) -> list[str]:
     return names
 
 
-def _header_among(rows: Sequence[Row], required: tuple[str, ...]) -> Row | None:
-    """Titles and notes may stand above it."""
+def _find_header(rows: Sequence[Row], required: tuple[str, ...]) -> Row | None:
+    """The first row with all the `required` columns. Titles and notes may precede it."""
     first_rows = rows[:SAMPLE_ROWS]
     return next((row for row in first_rows if set(required) <= set(column_names(row.cells))), None)

@@ -10,12 +10,12 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
-from cat_bert.core.archives import Archive, zipped
+from cat_bert.core.archives import Archive, to_zip
 from cat_bert.core.spreadsheets.delimited import Row
 from cat_bert.core.spreadsheets.number_formats import displayed
 from cat_bert.errors import InputError, first_line
 
-# A formula with no result beside it, as programs other than spreadsheets write them.
+# A formula with no cached result, as programs other than spreadsheets write them.
 _NOT_COMPUTED = re.compile(
     rb'<c (?![^>]*t="str")[^>]*><f\b[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>|</c>)'
 )
@@ -27,36 +27,36 @@ _BUILT_IN_FORMATS = {44: '"$"#,##0.00;"$"(#,##0.00);"$"-', 47: "mm:ss.0"}
 # Those that it lacks are East Asian and Thai dates and times, which differ by country.
 _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
 # openpyxl writes a link's address into every empty cell that the link covers.
-_LINKS = re.compile(rb"<(\w+:)?hyperlinks>.*?</(\w+:)?hyperlinks>", re.DOTALL)
-_NOT_CELLS = ("drawing", "comments", "pivotTable")
+_HYPERLINKS = re.compile(rb"<(\w+:)?hyperlinks>.*?</(\w+:)?hyperlinks>", re.DOTALL)
+_SKIPPED_RELATIONSHIPS = ("drawing", "comments", "pivotTable")
 _MAX_COLUMNS = 256  # Of a sheet of data. One stray cell far to the right would pad every row.
 
 
 class Workbook(NamedTuple):
     sheets: list[Worksheet]  # Only the visible ones.
     has_text_boxes: bool
-    formula_problem: str  # Empty if every formula has a saved result.
+    formula_warning: str  # Empty if every formula has a saved result.
 
 
 def open_workbook(data: bytes) -> Workbook:
-    members = Archive(data).repaired(without=_NOT_CELLS)
+    members = Archive(data).normalized_members(without=_SKIPPED_RELATIONSHIPS)
     not_computed = 0
     has_placeholders = _COMPUTE_ON_LOAD.search(members.get("xl/workbook.xml", b""))
     for name in [name for name in members if re.search(r"worksheets/[^/]*\.xml$", name)]:
         if has_placeholders:
             members[name] = _ZERO_RESULT.sub(rb"\1<v/>", members[name])
         not_computed += len(_NOT_COMPUTED.findall(members[name]))
-        members[name] = _LINKS.sub(b"", members[name])
+        members[name] = _HYPERLINKS.sub(b"", members[name])
     with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
         book = openpyxl.load_workbook(
-            zipped(members), data_only=True, keep_links=False, rich_text=True
+            to_zip(members), data_only=True, keep_links=False, rich_text=True
         )
     drawings = (xml for name, xml in members.items() if re.search(r"drawings/[^/]*\.xml$", name))
     problem = f"no saved result for {not_computed:,} of its formulas; save it from a spreadsheet"
     return Workbook(
         sheets=[sheet for sheet in book.worksheets if sheet.sheet_state == "visible"],
         has_text_boxes=any(b"<a:t>" in xml for xml in drawings),
-        formula_problem=problem if not_computed else "",
+        formula_warning=problem if not_computed else "",
     )
 
 
@@ -78,8 +78,8 @@ def rows_by_sheet(data: bytes) -> dict[str, list[Row]]:
         raise
     except Exception as error:  # Damage shows as any error of a zip or XML library.
         raise InputError(f"a damaged XLSX file ({first_line(error)})") from None
-    if workbook.formula_problem:
-        raise InputError(workbook.formula_problem)
+    if workbook.formula_warning:
+        raise InputError(workbook.formula_warning)
     return {sheet.title: _rows(sheet) for sheet in workbook.sheets}
 
 

@@ -1,4 +1,4 @@
-"""Joins a reader's drafts into a document's text, and gives each block its offsets."""
+"""Joins a parser's draft blocks into a document's text, and gives each block its offsets."""
 
 import itertools
 import re
@@ -11,8 +11,8 @@ from cat_bert.reader.documents.document import Document
 from cat_bert.reader.documents.drafts import PAGE_BREAK, Content, SectionEnd, Table, Text
 from cat_bert.reader.documents.parsers.table_sections import split_table
 
-_BETWEEN_BLOCKS = "\n\n"  # Also between items and rows, so that each ends a sentence.
-_BETWEEN_CELLS = " | "
+_BLOCK_SEPARATOR = "\n\n"  # Also between items and rows, so that each ends a sentence.
+_CELL_SEPARATOR = " | "
 _MAX_TITLE_LENGTH = 200
 # A terminal's colours, control characters, soft hyphens, zero-width spaces and lone surrogates.
 _INVISIBLE = re.compile(
@@ -21,47 +21,47 @@ _INVISIBLE = re.compile(
 
 
 def assemble(name: str, content: Content, limit: int) -> Document:
-    assembly = _Assembly(limit)
+    builder = _DocumentBuilder(limit)
     parts = (split_table(d) if isinstance(d, Table) else [d] for d in content.drafts)
     for draft in itertools.chain.from_iterable(parts):
         if isinstance(draft, SectionEnd):
-            assembly.end_sections(draft.level)
+            builder.end_sections(draft.level)
         elif isinstance(draft, Table):
-            assembly.add_table(draft)
+            builder.add_table(draft)
         else:
-            assembly.add_text(draft)
-    assembly.end_list()
-    text = "".join(assembly.pieces)
+            builder.add_text(draft)
+    builder.end_list()
+    text = "".join(builder.fragments)
     # A section that ends with the text needs no end of its own.
     blocks = [
         b if (b.section_end or 0) < len(text) else replace(b, section_end=None)
-        for b in assembly.blocks
+        for b in builder.blocks
     ]
-    assembly.turn_to(content.page_count)
+    builder.advance_to_page(content.page_count)
     return Document(
         name,
         text,
         " ".join(_INVISIBLE.sub("", content.title).split())[:_MAX_TITLE_LENGTH],
-        tuple(assembly.pages),
+        tuple(builder.pages),
         tuple(sorted(blocks, key=lambda block: (block.start, block.kind != "list"))),
-        tuple(assembly.lines),
+        tuple(builder.lines),
         tuple(content.ocr_pages),
         tuple(content.warnings),
         content.page_labels,
     )
 
 
-class _Assembly:
+class _DocumentBuilder:
     def __init__(self, limit: int) -> None:
-        self.pieces: list[str] = []
+        self.fragments: list[str] = []
         self.blocks: list[Block] = []
         self.pages: list[int] = []
         self.lines: list[tuple[int, int]] = []
         self._limit, self._length = limit, 0
         self._open_headings: list[int] = []  # Indices into `blocks`.
-        self._list: Block | None = None  # The one being read, as yet without its items.
+        self._list: Block | None = None  # The open list. Its items are added at its end.
         self._items: list[Item] = []
-        self._paragraph: Span | None = None  # The last block, notes aside, if it is a paragraph.
+        self._paragraph: Span | None = None  # The last block other than a note, if a paragraph.
 
     def add_text(self, draft: Text) -> None:
         text = _INVISIBLE.sub("", draft.text)
@@ -69,14 +69,16 @@ class _Assembly:
         if not text:
             return
         is_note = draft.kind == "note"
-        start = self._begin(draft.page, draft.line)
+        start = self._start_block(draft.page, draft.line)
         page = (draft.page if is_note else len(self.pages)) or None
         self._write(text)
         block = Block(draft.kind, start, self._length, page, draft.level)
         if is_note:
             self._extend_item()
         else:
-            self._place(block, 0 if draft.kind == "heading" else draft.list_depth, draft.opens_item)
+            self._update_list(
+                block, 0 if draft.kind == "heading" else draft.list_depth, draft.opens_item
+            )
         if draft.kind == "heading":
             self._close_headings(draft.level)
             self._open_headings.append(len(self.blocks))
@@ -86,11 +88,11 @@ class _Assembly:
     def add_table(self, draft: Table) -> None:
         rows, page = [], None
         for at, row in enumerate(draft.rows):
-            self._begin(draft.page, draft.lines[at] if draft.lines else None)
+            self._start_block(draft.page, draft.lines[at] if draft.lines else None)
             page = page or len(self.pages) or None
             cells: list[Span] = []
             for cell in row:
-                self._write(_BETWEEN_CELLS if cells else "")
+                self._write(_CELL_SEPARATOR if cells else "")
                 start = self._length
                 self._write(_INVISIBLE.sub("", cell))
                 cells.append(Span(start, self._length))
@@ -98,11 +100,11 @@ class _Assembly:
         if rows:
             start, end = rows[0][0].start, self._length
             block = Block("table", start, end, page, rows=tuple(rows))
-            self._place(block, draft.list_depth, opens_item=False)
+            self._update_list(block, draft.list_depth, opens_item=False)
             self.blocks.append(replace(block, header_rows=draft.header_rows))
 
     def end_sections(self, level: int) -> None:
-        end = self._length + len(_BETWEEN_BLOCKS)
+        end = self._length + len(_BLOCK_SEPARATOR)
         for at in self._close_headings(level):
             self.blocks[at] = replace(self.blocks[at], section_end=end)
 
@@ -112,7 +114,7 @@ class _Assembly:
             self.blocks.append(replace(self._list, end=items[-1].end, items=items))
         self._list, self._items = None, []
 
-    def turn_to(self, page: int | None) -> None:
+    def advance_to_page(self, page: int | None) -> None:
         self.pages += [self._length] * ((page or 0) - len(self.pages))
 
     def _close_headings(self, level: int) -> list[int]:
@@ -121,8 +123,8 @@ class _Assembly:
             closed.append(self._open_headings.pop())
         return closed
 
-    def _place(self, block: Block, list_depth: int, opens_item: bool) -> None:
-        """Makes it part of a list, or ends the list."""
+    def _update_list(self, block: Block, list_depth: int, opens_item: bool) -> None:
+        """Adds the block to the open list, or ends that list."""
         if list_depth and opens_item:
             first = Block("list", block.start, block.end, block.page, lead_in=self._paragraph)
             self._list = self._list or first
@@ -137,17 +139,17 @@ class _Assembly:
         if self._items:
             self._items[-1] = self._items[-1]._replace(end=self._length)
 
-    def _begin(self, page: int | None, line: int | None) -> int:
-        self._write(_BETWEEN_BLOCKS if self._length else "")
-        self.turn_to(page)
+    def _start_block(self, page: int | None, line: int | None) -> int:
+        self._write(_BLOCK_SEPARATOR if self._length else "")
+        self.advance_to_page(page)
         if line:
             self.lines.append((self._length, line))
         return self._length
 
     def _write(self, text: str) -> None:
-        for at, piece in enumerate(text.split(PAGE_BREAK)):
+        for at, fragment in enumerate(text.split(PAGE_BREAK)):
             if at and self.pages:
                 self.pages.append(self._length)
-            self.pieces.append(piece)
-            self._length += len(piece)
+            self.fragments.append(fragment)
+            self._length += len(fragment)
         limits.check_characters(self._length, self._limit)

@@ -7,7 +7,7 @@ from cat_bert.core.dialogue import Span
 
 Kind = Literal["heading", "paragraph", "list", "table", "code", "note"]
 
-# A term of a definition list heads its definition, below any of the six levels of heading.
+# A definition list's term is the heading of its definition, one level below h6.
 TERM_LEVEL = 7
 TABLE_TITLE_LEVEL = 8  # A table's title row. Its section rows are at the levels below.
 # In plain text, a short line that may be a heading. It helps the search, but names no section.
@@ -24,7 +24,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Blocks are in the order of their starts. Only a list has others inside it."""
+    """Blocks are sorted by start offset. Only a list contains other blocks."""
 
     kind: Kind
     start: int
@@ -32,7 +32,7 @@ class Block:
     # The page on which it begins. A footnote keeps its own, wherever it is put in the text.
     page: int | None = None
 
-    # A heading's level, and where its section ends if that is before the next heading as high.
+    # A heading's level, and where its section ends if that is before the next of its level.
     level: int = 0
     section_end: int | None = None
 
@@ -40,7 +40,7 @@ class Block:
     items: tuple[Item, ...] = ()
     lead_in: Span | None = None
 
-    # A table's cells, as many in each row, and how many of the rows are its header.
+    # A table's cells, the same number in each row, and the number of header rows.
     rows: tuple[tuple[Span, ...], ...] = ()
     header_rows: int = 0
 

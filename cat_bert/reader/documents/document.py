@@ -1,4 +1,4 @@
-"""One file's text and blocks, and the source of any place in it."""
+"""One file's text and blocks, and the page, line and section of any offset."""
 
 import bisect
 import itertools
@@ -11,8 +11,8 @@ from cat_bert.answers import Source
 from cat_bert.reader.documents.blocks import GUESSED_LEVEL, Block
 from cat_bert.reader.documents.plain_text import guess_blocks
 
-MAX_HEADING_LENGTH = 100  # Characters of it that are shown.
-_DEEPEST_SECTION = 12
+MAX_HEADING_LENGTH = 100  # Characters. A longer heading is truncated for display.
+_MAX_SECTION_DEPTH = 12
 
 
 class Section(NamedTuple):
@@ -31,12 +31,12 @@ class Document:
     pages: tuple[int, ...] = ()
     # None for plain text, whose blocks are guessed from its layout.
     marked_blocks: tuple[Block, ...] | None = None
-    # Offsets with their lines in the file, to count on from. Empty in a format without lines.
+    # Pairs of an offset and its line in the source file. Empty in a format without lines.
     lines: tuple[tuple[int, int], ...] = ((0, 1),)
     ocr_pages: tuple[int, ...] = ()
     # What could not be read, without the document's name.
     warnings: tuple[str, ...] = ()
-    # The number that each page bears, as "iv", if a PDF numbers them otherwise than from 1.
+    # A PDF's page labels, such as "iv", if they differ from 1, 2, 3.
     page_labels: tuple[str, ...] = ()
 
     @cached_property
@@ -49,7 +49,7 @@ class Document:
         sections: list[Section] = []
         above: list[Block] = []
         for heading, after in itertools.zip_longest(headings, headings[1:]):
-            above = [outer for outer in above if _is_over(outer, heading)][-_DEEPEST_SECTION:]
+            above = [outer for outer in above if _encloses(outer, heading)][-_MAX_SECTION_DEPTH:]
             above.append(heading)
             sections.append(Section(heading.start, tuple(above)))
             for end in sorted({outer.section_end for outer in above if outer.section_end}):
@@ -83,10 +83,10 @@ class Document:
     def _section(self, offset: int) -> str | None:
         before = bisect.bisect_right(self.sections, offset, key=lambda section: section.start)
         headings = self.sections[before - 1].headings if before else ()
-        sure = [heading for heading in headings if heading.level != GUESSED_LEVEL]
+        explicit = [heading for heading in headings if heading.level != GUESSED_LEVEL]
         # A page's title is often repeated as its first heading.
-        alike = itertools.groupby(map(self._shown_heading, sure), key=str.casefold)
-        return " > ".join(next(texts) for _, texts in alike) or None
+        repeats = itertools.groupby(map(self._shown_heading, explicit), key=str.casefold)
+        return " > ".join(next(texts) for _, texts in repeats) or None
 
     def _shown_heading(self, heading: Block) -> str:
         return self.heading_text(heading) + "…" * (heading.end - heading.start > MAX_HEADING_LENGTH)
@@ -96,7 +96,7 @@ class Document:
         return [found.end() for found in re.finditer("\n", self.text)]
 
 
-def _is_over(outer: Block, heading: Block) -> bool:
+def _encloses(outer: Block, heading: Block) -> bool:
     has_ended = outer.section_end is not None and outer.section_end <= heading.start
     if has_ended or outer.level == GUESSED_LEVEL:
         return False

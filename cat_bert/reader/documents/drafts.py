@@ -1,10 +1,10 @@
-"""What a format's reader gives: blocks in reading order, before they have offsets."""
+"""A parser's input and output. A draft is a block that has no offsets yet."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-# In a draft's text, the next page begins here. It takes no room in the document.
+# In a draft's text, the next page begins here. It is left out of the final text.
 PAGE_BREAK = "\f"
 
 
@@ -32,7 +32,7 @@ class Table:
 
 
 class SectionEnd(NamedTuple):
-    """Headings of this level and deeper reach no further, as when a definition list ends."""
+    """Closes the sections of this level and deeper, as when a definition list ends."""
 
     level: int
 
@@ -41,18 +41,18 @@ Draft = Text | Table | SectionEnd
 
 
 class Job(NamedTuple):
-    """What a reader is given."""
+    """A parser's input."""
 
     data: bytes
-    limit: int  # Characters of text, past which it may stop at once.
+    limit: int  # Characters of text, past which the parser may stop early.
     # Tells the process's watchdog that a long file is still making progress.
     report_progress: Callable[[], None] = lambda: None
-    cores: int = 1  # More only in a process of our own, which is safe to fork.
+    cores: int = 1  # Above 1 only in the worker process, which is safe to fork.
 
 
 @dataclass
 class Content:
-    """What a reader gives. `drafts` is gone through first, and may add to the rest."""
+    """A parser's output. `drafts` may be lazy, and fill in the other fields as it is consumed."""
 
     drafts: Iterable[Draft]
     title: str = ""
@@ -63,18 +63,18 @@ class Content:
 
 
 def text_of(drafts: Iterable[Draft]) -> str:
-    """On one line, as a cell or a note holds it."""
-    pieces = []
+    """Their text on one line, for a table cell or a footnote."""
+    texts = []
     for draft in drafts:
         if isinstance(draft, Table):
-            pieces.append("; ".join(", ".join(filter(None, row)) for row in draft.rows))
+            texts.append("; ".join(", ".join(filter(None, row)) for row in draft.rows))
         elif isinstance(draft, Text):
-            pieces.append(draft.text)
-    return " ".join(" ".join(pieces).split())
+            texts.append(draft.text)
+    return " ".join(" ".join(texts).split())
 
 
 def name_pages(numbers: Sequence[int], unit: str = "page") -> str:
-    """As in "pages 2-4, 9"."""
+    """A list of page ranges, as in "pages 2-4, 9"."""
     runs: list[list[int]] = []
     for number in numbers:
         if runs and runs[-1][1] == number - 1:

@@ -8,8 +8,15 @@ from lxml.etree import _Element as Element
 from cat_bert.reader.documents.parsers.typography import subscript, superscript
 
 _ONE_TERM = re.compile(r"[\w.,]*|\([^()]*\)")
-# What is joined, and with what.
-_LISTS = {"m": "; ", "mr": ", ", "eqArr": "; ", "oMathPara": "; ", "mtable": "; ", "mtr": ", "}
+# For matrices and lists of equations: the separator between their children.
+_CHILD_SEPARATORS = {
+    "m": "; ",
+    "mr": ", ",
+    "eqArr": "; ",
+    "oMathPara": "; ",
+    "mtable": "; ",
+    "mtr": ", ",
+}
 
 
 def omml_text(node: Element) -> str:
@@ -47,7 +54,7 @@ def omml_text(node: Element) -> str:
         case "d":
             inside = setting("sepChr", "|").join(text for key, text in children if key == "e")
             return setting("begChr", "(") + inside + setting("endChr", ")")
-    return _LISTS.get(name, "").join(text for _, text in children if text)
+    return _CHILD_SEPARATORS.get(name, "").join(text for _, text in children if text)
 
 
 def mathml_text(node: Element) -> str:
@@ -73,7 +80,7 @@ def mathml_text(node: Element) -> str:
             return node.get("open", "(") + ", ".join(parts) + node.get("close", ")")
         case "mmultiscripts":
             return " ".join(parts)
-    return _LISTS.get(name, "").join(parts)
+    return _CHILD_SEPARATORS.get(name, "").join(parts)
 
 
 def _fraction(numerator: str, denominator: str) -> str:
@@ -81,8 +88,8 @@ def _fraction(numerator: str, denominator: str) -> str:
     return f" {_term(numerator)}/{_term(denominator)} "
 
 
-def _scripts(lowered: str, raised: str) -> str:
-    return subscript(lowered) + superscript(raised)
+def _scripts(lower_index: str, upper_index: str) -> str:
+    return subscript(lower_index) + superscript(upper_index)
 
 
 def _term(text: str) -> str:

@@ -12,7 +12,7 @@ import pptx
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from cat_bert.core.archives import Archive, zipped
+from cat_bert.core.archives import Archive, to_zip
 from cat_bert.core.spreadsheets.number_formats import displayed
 from cat_bert.reader.documents.drafts import (
     Content,
@@ -39,19 +39,19 @@ from cat_bert.reader.documents.parsers.typography import (
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
-_TITLES, _RUNNING = ("title", "ctrTitle"), ("sldNum", "ftr", "dt", "hdr")
+_TITLES, _FOOTERS = ("title", "ctrTitle"), ("sldNum", "ftr", "dt", "hdr")
 _NUMBER_STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
 def read(job: Job) -> Content:
-    slides = pptx.Presentation(zipped(Archive(job.data).repaired())).slides
+    slides = pptx.Presentation(to_zip(Archive(job.data).normalized_members())).slides
     drafts: list[Draft] = []
     incomplete = []
     for number, slide in enumerate(slides, 1):
         if slide.element.get("show") in ("0", "false"):
             continue
         for choices in slide.element.iter(_COMPATIBILITY + "AlternateContent"):
-            del choices[1:]  # The others are pictures of the same, for older programs.
+            del choices[1:]  # The others are fallback pictures for older programs.
         etree.strip_tags(slide.element, _COMPATIBILITY + "*")
         found = list(_shapes(slide.shapes))
         if None in found:
@@ -70,10 +70,10 @@ def _shapes(shapes: Iterable[Any]) -> Iterator[Text | Table | None]:
     """The title, then the rest in reading order. None stands for a shape that cannot be read."""
     boxes = []
     for shape in shapes:
-        if shape.element.xpath("*[1]/p:cNvPr[@hidden='1']") or _role(shape) in _RUNNING:
+        if shape.element.xpath("*[1]/p:cNvPr[@hidden='1']") or _placeholder_type(shape) in _FOOTERS:
             continue
-        if _role(shape) in _TITLES:
-            yield Text(_on_one_line(shape.element), "heading", 1)
+        if _placeholder_type(shape) in _TITLES:
+            yield Text(_flat_text(shape.element), "heading", 1)
         elif drafts := list(_shape(shape)):
             place = (edge or 0 for edge in (shape.left, shape.top, shape.width, shape.height))
             boxes.append(Box(drafts, text_of(filter(None, drafts)), *place))
@@ -94,17 +94,17 @@ def _shape(shape: Any) -> Iterator[Text | Table | None]:
     elif element.find(".//{*}oleObj") is not None:
         yield None
     else:
-        yield from _paragraphs(element, has_bullets=_role(shape) in ("body", "obj"))
+        yield from _paragraphs(element, has_bullets=_placeholder_type(shape) in ("body", "obj"))
 
 
-def _role(shape: Any) -> str:
+def _placeholder_type(shape: Any) -> str:
     placeholders = shape.element.xpath("*[1]/p:nvPr/p:ph")
     return placeholders[0].get("type", "obj") if placeholders else ""
 
 
 def _table(table: Any) -> Table:
     cells = [
-        Cell(_on_one_line(cell._tc), row, column, cell.span_height, cell.span_width)
+        Cell(_flat_text(cell._tc), row, column, cell.span_height, cell.span_width)
         for row, cells_of_row in enumerate(table.rows)
         for column, cell in enumerate(cells_of_row.cells)
         if not cell.is_spanned
@@ -115,7 +115,7 @@ def _table(table: Any) -> Table:
 def _chart(chart: Any) -> Iterator[Text | Table | None]:
     """As a table, with a column for each series."""
     if chart.has_title:
-        yield Text(_on_one_line(chart.chart_title.element))
+        yield Text(_flat_text(chart.chart_title.element))
     try:
         first = chart.plots[0]
         categories = [" ".join(labels) for labels in first.categories.flattened_labels]
@@ -127,7 +127,7 @@ def _chart(chart: Any) -> Iterator[Text | Table | None]:
             for plot in chart.plots
             for series in plot.series
         ]
-    except (NotImplementedError, ValueError, IndexError):  # A kind that the library lacks.
+    except (NotImplementedError, ValueError, IndexError):  # A type that python-pptx lacks.
         columns = [[]]
     cells = [
         Cell(str(text), row, column)
@@ -147,7 +147,7 @@ def _chart_numbers(values: Iterable[float | None], series: Any, axis: str) -> li
     return ["" if v is None else displayed(v, number_format, is_1904).strip() for v in values]
 
 
-def _on_one_line(element: Element) -> str:
+def _flat_text(element: Element) -> str:
     return " ".join(" ".join(paragraph.text for paragraph in _paragraphs(element)).split())
 
 

@@ -34,16 +34,16 @@ def table_of(
     `lines` has the line in the file of each row, by its number.
     """
     filled = [cell for cell in cells if cell.text]
-    row_at = {row: at for at, row in enumerate(sorted({cell.row for cell in filled}))}
-    column_at = {column: at for at, column in enumerate(sorted({c.column for c in filled}))}
-    width = len(column_at)
-    limits.check_cells(len(row_at) * width)
-    grid = [[""] * width for _ in row_at]
+    row_index = {row: at for at, row in enumerate(sorted({cell.row for cell in filled}))}
+    column_index = {column: at for at, column in enumerate(sorted({c.column for c in filled}))}
+    width = len(column_index)
+    limits.check_cells(len(row_index) * width)
+    grid = [[""] * width for _ in row_index]
     covered, cells_in_row = 0, Counter(cell.row for cell in filled)
     for cell in filled:
-        rows = [row_at[at] for at in range(cell.row, cell.row + cell.rows) if at in row_at]
+        rows = [row_index[at] for at in range(cell.row, cell.row + cell.rows) if at in row_index]
         spanned = range(cell.column, cell.column + cell.columns)
-        columns = [column_at[at] for at in spanned if at in column_at]
+        columns = [column_index[at] for at in spanned if at in column_index]
         # A cell that is alone in its row, from the first column, is a title for the rows below.
         is_title = cells_in_row[cell.row] == 1 and columns[0] == 0
         if is_title or len(cell.text) > _MAX_REPEATED_LENGTH:
@@ -52,9 +52,9 @@ def table_of(
         for row in rows:
             for column in columns:
                 grid[row][column] = cell.text
-    marked_rows = sum(row < header_rows for row in row_at)
+    marked_rows = sum(row < header_rows for row in row_index)
     header = find_header(grid, marked_rows)
-    row_lines = [lines[row] for row in row_at] if lines else []
+    row_lines = [lines[row] for row in row_index] if lines else []
     if header.stop > marked_rows:  # A header that the file marks in full keeps its rows.
         grid[header.start : header.stop] = [column_names(grid[header.start : header.stop])]
         del row_lines[header.start + 1 : header.stop]

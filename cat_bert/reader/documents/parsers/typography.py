@@ -1,4 +1,4 @@
-"""Writes raised and lowered text, symbol fonts and automatic numbers as plain characters."""
+"""Writes superscripts, subscripts, symbol fonts and list numbers as plain characters."""
 
 import re
 
@@ -8,13 +8,13 @@ _SUPERSCRIPTS = str.maketrans("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷�
 _SUBSCRIPTS = str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|nde?")
 # These cannot be mistaken for more of the word or number before them.
-_SET_APART = re.compile(r"[\[「【].*[\]」】]|[^\w+−-]+|[¹²³⁰-₟]+", re.DOTALL)
+_NEEDS_NO_MARKER = re.compile(r"[\[「【].*[\]」】]|[^\w+−-]+|[¹²³⁰-₟]+", re.DOTALL)
 _ROMAN = {1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"}
 _ROMAN |= {10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 
 
 def superscript(text: str, before: str = "") -> str:
-    """2³² and $250¹, or x^k where Unicode has no raised form. `before` is the text it follows."""
+    """2³² and $250¹, or x^k where Unicode has no superscript. `before` is the text it follows."""
     core = text.strip()
     is_ordinal = _ORDINAL.fullmatch(core) and before[-1:].isdigit() and core + before[-2:] != "e10"
     if is_ordinal or core == "TM":
@@ -26,11 +26,11 @@ def subscript(text: str) -> str:
     return _script(text, r"[\d+\-−–=()]+", _SUBSCRIPTS, "_")
 
 
-def _script(text: str, writable: str, forms: dict[int, int], sign: str) -> str:
+def _script(text: str, convertible: str, forms: dict[int, int], sign: str) -> str:
     core = text.strip()
-    if not core or _SET_APART.fullmatch(core) and not re.fullmatch(writable, core):
+    if not core or _NEEDS_NO_MARKER.fullmatch(core) and not re.fullmatch(convertible, core):
         return text
-    if re.fullmatch(writable, core, re.ASCII):
+    if re.fullmatch(convertible, core, re.ASCII):
         return text.translate(forms)
     return text.replace(core, sign + (core if core.isalnum() else f"({core})"))
 
@@ -63,6 +63,6 @@ def list_number(number: int, style: str) -> str:
 
 
 def whole_number(written: str | None, default: int) -> int:
-    """An attribute's number, which a file may leave out or get wrong."""
+    """Parses an integer attribute, with `default` for one that is missing or invalid."""
     found = re.match(r"\s*(-?\d{1,9})", written or "", re.ASCII)
     return int(found[1]) if found else default

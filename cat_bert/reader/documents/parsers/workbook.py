@@ -19,51 +19,51 @@ from cat_bert.reader.documents.parsers.typography import from_symbol_font, subsc
 def read(job: Job) -> Content:
     workbook = open_workbook(job.data)
     content = Content(draft for sheet in workbook.sheets for draft in _sheet(sheet))
-    if workbook.formula_problem:
-        content.warnings.append(workbook.formula_problem)
+    if workbook.formula_warning:
+        content.warnings.append(workbook.formula_warning)
     if workbook.has_text_boxes:
         content.warnings.append("its text boxes were not read")
     return content
 
 
 def _sheet(sheet: Worksheet) -> Iterator[Draft]:
-    """After an empty row a table goes on, unless it has other columns or another header."""
+    """After an empty row a table continues, unless it has other columns or another header."""
     groups: list[list[Cell]] = []
     columns: set[int] = set()  # Of the last table, as is the header.
     last_header: list[list[str]] = []
-    for stretch in _stretches(_cells(sheet)):
-        used, table = {cell.column for cell in stretch}, table_of(stretch)
-        header, texts = table.rows[table.title_rows : table.header_rows], {c.text for c in stretch}
+    for region in _regions(_cells(sheet)):
+        used, table = {cell.column for cell in region}, table_of(region)
+        header, texts = table.rows[table.title_rows : table.header_rows], {c.text for c in region}
         is_repeated = header and header == last_header and texts >= {*filter(None, header[0])}
         if len(used) > 1 and used <= columns and (is_repeated or not header):
             while len(groups[-1]) == 1:  # A section's name, between empty rows.
-                stretch = groups.pop() + stretch
-            groups[-1] += stretch
+                region = groups.pop() + region
+            groups[-1] += region
             continue
         is_titled = header and groups and [cell.column for cell in groups[-1]] == [min(used)]
-        groups.append(groups.pop() + stretch if is_titled and not table.title_rows else stretch)
-        if len(stretch) > 1:
+        groups.append(groups.pop() + region if is_titled and not table.title_rows else region)
+        if len(region) > 1:
             columns, last_header = used, header
     if groups:
         yield Text(sheet.title, "heading", 1)
     yield from (table_of(group) if len(group) > 1 else Text(group[0].text) for group in groups)
 
 
-def _stretches(cells: Iterator[Cell]) -> Iterator[list[Cell]]:
-    """Those between empty rows."""
-    stretch: list[Cell] = []
+def _regions(cells: Iterator[Cell]) -> Iterator[list[Cell]]:
+    """The groups of cells that empty rows separate."""
+    region: list[Cell] = []
     end = 0
     for cell in cells:
-        if stretch and cell.row > end:
-            yield stretch
-            stretch = []
-        stretch.append(cell)
+        if region and cell.row > end:
+            yield region
+            region = []
+        region.append(cell)
         end = max(end, cell.row + cell.rows)
-    yield from filter(None, [stretch])
+    yield from filter(None, [region])
 
 
 def _cells(sheet: Worksheet) -> Iterator[Cell]:
-    """Those with text, row by row. Rows and columns that a reader can unfold are not hidden."""
+    """The visible cells with text, by row. Collapsed groups and filtered rows count as visible."""
     filters = [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]
     filtered = [range_boundaries(f.ref)[1::2] for f in filters if f and f.filterColumn]
     hidden_rows = {
@@ -72,7 +72,7 @@ def _cells(sheet: Worksheet) -> Iterator[Cell]:
         if row.hidden and not row.outlineLevel
         if not any((first or 0) <= at <= (last or at) for first, last in filtered)
     }
-    in_order = sorted(hidden_rows)
+    skipped = sorted(hidden_rows)
     hidden_columns = {
         at
         for columns in sheet.column_dimensions.values()
@@ -82,20 +82,20 @@ def _cells(sheet: Worksheet) -> Iterator[Cell]:
     merged = {(area.min_row, area.min_col): area.size for area in sheet.merged_cells.ranges}
     # `iter_rows` would make every cell up to the furthest, and one stray cell can mean billions.
     for (row, column), cell in sorted(sheet._cells.items()):
-        is_seen = row not in hidden_rows and column not in hidden_columns
+        is_visible = row not in hidden_rows and column not in hidden_columns
         if (
-            is_seen
+            is_visible
             and cell.value is not None
-            and (text := " ".join(unescape(_shown(cell)).split()))
+            and (text := " ".join(unescape(_visible_text(cell)).split()))
         ):
             size = merged.get((row, column), {})
             top, bottom = (
-                at - bisect.bisect_left(in_order, at) for at in (row, row + size.get("rows", 1))
+                at - bisect.bisect_left(skipped, at) for at in (row, row + size.get("rows", 1))
             )
             yield Cell(text, top, column, bottom - top, size.get("columns", 1), cell.font.b)
 
 
-def _shown(cell: SheetCell) -> str:
+def _visible_text(cell: SheetCell) -> str:
     if not isinstance(cell.value, CellRichText):
         return "" if cell.font.strike else cell_text(cell)
     shown = io.StringIO()

@@ -24,9 +24,9 @@ from cat_bert.reader.documents.parsers.typography import (
 _NOT_SHOWN = re.compile(
     r"tracked-changes|annotation|title|desc|forms|binary-data|script|number|ruby-text|.*-(decls|source)"
 )
-_PLAIN = {"line-break": "<br>", "tab": " ", "s": " ", "soft-page-break": ""}
+_WHITESPACE_ELEMENTS = {"line-break": "<br>", "tab": " ", "s": " ", "soft-page-break": ""}
 _TAGS = {"table": "table", "table-header-rows": "thead", "table-row": "tr"}
-_DEEPEST_LIST = 10
+_MAX_LIST_DEPTH = 10
 
 
 def read(job: Job) -> Content:
@@ -45,7 +45,7 @@ def read(job: Job) -> Content:
 
 
 class _Converter:
-    """To HTML. Each method takes the text properties that are in force."""
+    """Converts ODT to HTML. `properties` are the text properties that an element inherits."""
 
     def __init__(self, archive: Archive, root: Element) -> None:
         self.notes: list[str] = []
@@ -81,7 +81,7 @@ class _Converter:
                 return self._cell(element, given)
             case "covered-table-cell":
                 return ""
-            case "note" if not _is_unseen(properties):
+            case "note" if not _is_hidden_or_struck(properties):
                 return self._note(element)
             case "text-box" | "custom-shape":
                 self._boxes.append(f"<div>{self.children(element, {})}</div>")
@@ -94,7 +94,7 @@ class _Converter:
                 return _text(_field_text(element), properties)
         if name in _TAGS:
             return f"<{_TAGS[name]}>{self.children(element, {})}</{_TAGS[name]}>"
-        inner = _PLAIN.get(name, "") + self.children(element, properties)
+        inner = _WHITESPACE_ELEMENTS.get(name, "") + self.children(element, properties)
         return (
             inner if name != "frame" or self._is_in_paragraph(element) else self._with_boxes(inner)
         )
@@ -104,13 +104,13 @@ class _Converter:
         label, self._label, outer_boxes, self._boxes = self._label, None, self._boxes, []
         opening = "p" if label is None else f'p data-item-depth="{len(self._lists)}"'
         if name_of(element) == "h" or "Title" in properties:
-            level = min(max(whole_number(given.get("outline-level"), 1), 1), _DEEPEST_LIST)
+            level = min(max(whole_number(given.get("outline-level"), 1), 1), _MAX_LIST_DEPTH)
             opening = f"h{min(level, 6)}"
             if name_of(element) == "h" and label is None and given.get("is-list-header") != "true":
                 label = self._styles.count("", self._counts[""], level, given.get("start-value"))
         elif "Preformatted_20_Text" in properties and label is None:
             opening = "pre"
-        lists, self._lists = self._lists, []  # A list in a note or a box is one of its own.
+        lists, self._lists = self._lists, []  # A list in a note or a box is numbered separately.
         inner = self.children(element, properties)
         self._lists = lists
         inner = f"{html.escape(label)} {inner}" if label and inner.strip() else inner
@@ -131,13 +131,13 @@ class _Converter:
             style, counts = given.get("style-name", self._lists[-1][0]), self._lists[-1][1]
         else:
             style = given.get("style-name", "?")
-            goes_on = given.get("continue-list") or (
+            continued = given.get("continue-list") or (
                 given.get("continue-numbering") == "true" and style
             )
-            counts = self._counts[goes_on] if goes_on else []
+            counts = self._counts[continued] if continued else []
             self._counts[style] = self._counts[given.get("id", style)] = counts
         self._lists.append((style, counts))
-        depth, pieces = min(len(self._lists), _DEEPEST_LIST), []
+        depth, pieces = min(len(self._lists), _MAX_LIST_DEPTH), []
         for item in element:
             # An item that only holds a deeper list has no number of its own.
             if name_of(item) == "list-item" and len(item) and name_of(item[0]) != "list":
@@ -158,7 +158,7 @@ class _Converter:
 
     def _note(self, element: Element) -> str:
         number = len(self.notes) + 1
-        self.notes.append("")  # Holds its number, should it have a note of its own.
+        self.notes.append("")  # Reserves its number, in case it contains another note.
         body = "".join(self.children(part, {}) for part in element.iterfind("{*}note-body"))
         self.notes[number - 1] = f'<aside id="footnote-{number}">{body}</aside>'
         return f'<a href="#footnote-{number}">[{number}]</a>'
@@ -171,13 +171,13 @@ class _Converter:
         return ""
 
 
-def _is_unseen(properties: dict[str, str]) -> bool:
+def _is_hidden_or_struck(properties: dict[str, str]) -> bool:
     is_struck = properties.get("text-line-through-style", "none") != "none"
     return is_struck or properties.get("display") == "none"
 
 
 def _text(text: str | None, properties: dict[str, str]) -> str:
-    if not text or _is_unseen(properties):
+    if not text or _is_hidden_or_struck(properties):
         return ""
     if (font := properties.get("font-name", "")).startswith(("Symbol", "Wingdings")):
         text = from_symbol_font(text, font if " " in font else font.rstrip("0123456789"))

@@ -1,4 +1,4 @@
-"""OpenDocument's styles of text, and the numbers that its styles of list give."""
+"""OpenDocument's text styles, and the numbering of its list styles."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ def name_of(element: Element) -> str:
 
 
 def attributes(element: Element) -> dict[str, str]:
-    """Without their namespaces."""
+    """Its attributes, by their local names."""
     return {key.rpartition("}")[2]: setting for key, setting in element.items()}
 
 

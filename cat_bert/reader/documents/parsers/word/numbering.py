@@ -1,4 +1,4 @@
-"""Works out the numbers that Word puts before paragraphs, which a file does not hold."""
+"""Computes Word's automatic paragraph numbers, which are not stored in the file."""
 
 import re
 from collections import defaultdict
@@ -29,7 +29,7 @@ class _List(NamedTuple):
 
 
 class Numbering:
-    """Is asked about each paragraph once, in order."""
+    """Keeps the counters: call `next` once for each paragraph, in document order."""
 
     def __init__(self, root: Element) -> None:
         definitions = {d.get(W + "abstractNumId"): d for d in root.iterfind(W + "abstractNum")}
@@ -65,16 +65,16 @@ class Numbering:
         if value(levels[at], "numFmt") == "bullet":
             return Number(BULLET, at + 1)
 
-        def written(placeholder: re.Match[str]) -> str:
+        def replacement(placeholder: re.Match[str]) -> str:
             level = int(placeholder[1]) - 1
             is_legal = is_on(levels[at].find(W + "isLgl"))
             style = "decimal" if is_legal else value(levels.get(level), "numFmt")
-            return _written(counts.get(level, _start(levels.get(level))), style)
+            return _format_number(counts.get(level, _start(levels.get(level))), style)
 
-        return Number(re.sub(r"%([1-9])", written, value(levels[at], "lvlText")), at + 1)
+        return Number(re.sub(r"%([1-9])", replacement, value(levels[at], "lvlText")), at + 1)
 
 
-def _written(number: int, style: str) -> str:
+def _format_number(number: int, style: str) -> str:
     if style == "none":
         return ""
     if style in _WORDS and 0 < number <= len(_WORDS[style]):

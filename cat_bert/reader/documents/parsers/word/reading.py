@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from cat_bert.core import limits
-from cat_bert.core.archives import Archive, zipped
+from cat_bert.core.archives import Archive, to_zip
 from cat_bert.reader.documents.drafts import Content, Job
 from cat_bert.reader.documents.parsers.html.reading import read_markup
 from cat_bert.reader.documents.parsers.word.numbering import Numbering
@@ -17,9 +17,13 @@ from cat_bert.reader.documents.parsers.word.rewriting import STYLE_MAP, rewrite
 from cat_bert.reader.documents.parsers.word.styles import Styles, W, is_on, value
 
 _ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
-# Parts with text that is not read, by the kind of their relationship.
-_NOT_READ = {"chart": "chart", "diagramData": "SmartArt diagram", "aFChunk": "inserted file"}
-_NOT_READ |= {"oleObject": "embedded object", "package": "embedded file"}
+# Parts with text that is not read, by their relationship type.
+_UNSUPPORTED_PARTS = {
+    "chart": "chart",
+    "diagramData": "SmartArt diagram",
+    "aFChunk": "inserted file",
+}
+_UNSUPPORTED_PARTS |= {"oleObject": "embedded object", "package": "embedded file"}
 _PAGE_FIELD = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b", re.IGNORECASE)
 # Stands for a page number until Mammoth has joined the runs, so that "Page 1 of 9" can go whole.
 _PAGE_MARK = "\ufdd0"
@@ -45,16 +49,18 @@ def read(job: Job) -> Content:
         raise ValueError("it has no body")
     body.extend(_headers_and_footers(body, archive, {link: name for link, _, name in links}))
     used = {style.get(W + "val", "") for style in body.iter(W + "pStyle")}
-    has_title = any(value(s, "name") == "Title" for each in used for s in styles.lineage(each))
+    has_title = any(
+        value(s, "name") == "Title" for each in used for s in styles.inheritance_chain(each)
+    )
     parts = {"document": document, "footnotes": part("footnotes"), "endnotes": part("endnotes")}
     for root in parts.values():
         rewrite(root, styles, Numbering(part("numbering")), has_title)
     _drop_dangling_references(parts)
     limits.check_characters(sum(len(text.text or "") for text in body.iter(W + "t")), job.limit)
     members = {f"word/{name}.xml": etree.tostring(root) for name, root in parts.items()}
-    converted = mammoth.convert_to_html(zipped(members), style_map=STYLE_MAP)
+    converted = mammoth.convert_to_html(to_zip(members), style_map=STYLE_MAP)
     content = read_markup(_PAGE_LABEL.sub(" ", converted.value), job.limit)
-    unread = Counter(_NOT_READ[kind] for _, kind, _ in links if kind in _NOT_READ)
+    unread = Counter(_UNSUPPORTED_PARTS[kind] for _, kind, _ in links if kind in _UNSUPPORTED_PARTS)
     content.warnings = [f"{n} {what}{'s' * (n > 1)} not read" for what, n in unread.items()]
     return content
 
@@ -63,7 +69,7 @@ def _headers_and_footers(body: Element, archive: Archive, names: dict[str, str])
     """Their paragraphs, each once and without page numbers. A letterhead is often nowhere else."""
     by_text = {
         "".join(_mark_page_numbers(paragraph).itertext(W + "t")): paragraph
-        for name in dict.fromkeys(names.get(link, "") for link in _shown_margins(body))
+        for name in dict.fromkeys(names.get(link, "") for link in _header_and_footer_ids(body))
         for paragraph in archive.xml(name).iter(W + "p")
         if next(paragraph.iterancestors(W + "p"), None) is None
     }
@@ -84,7 +90,7 @@ def _mark_page_numbers(paragraph: Element) -> Element:
     return paragraph
 
 
-def _shown_margins(body: Element) -> Iterator[str]:
+def _header_and_footer_ids(body: Element) -> Iterator[str]:
     for section in body.iter(W + "sectPr"):
         shown = ("default", "first") if is_on(section.find(W + "titlePg")) else ("default",)
         references = section.iter(W + "headerReference", W + "footerReference")

@@ -1,7 +1,7 @@
-"""Rewrites a part's XML so that Mammoth, which passes over what it does not know, reads it right.
+"""Rewrites a part's XML so that Mammoth, which skips unknown elements, converts it correctly.
 
 What Word computes (numbers, equations, drop-downs, text in symbol fonts) becomes plain runs. What
-a reader does not see is removed, and so is all other formatting, which Mammoth is slow to parse.
+is not visible is removed, and so is all other formatting, which Mammoth is slow to parse.
 """
 
 import re
@@ -22,7 +22,7 @@ from cat_bert.reader.documents.parsers.word.styles import Styles, W, is_on, sett
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 _DELETED = [W + "del", W + "moveFrom"]
-_UNSEEN = ("vanish", "strike", "dstrike")
+_HIDDEN_OR_STRUCK = ("vanish", "strike", "dstrike")
 _WRAPPERS = [W + name for name in ("hyperlink", "fldSimple", "dir", "bdo", "ruby", "rubyBase")]
 _NOT_TEXT = [W + name for name in ("rt", "rubyPr", "commentReference", "bookmarkStart", "sectPr")]
 _DRAWINGS = [W + "drawing", W + "pict", W + "object"]
@@ -41,9 +41,9 @@ STYLE_MAP = "\n".join(
 def rewrite(root: Element, styles: Styles, numbering: Numbering, has_title: bool) -> None:
     """Under a title, headings are a level lower."""
     for choices in list(root.iter(_COMPATIBILITY + "AlternateContent")):
-        del choices[1:]  # The others are the same for older programs.
+        del choices[1:]  # The others are fallbacks for older programs.
     for deleted in list(root.iter(*_DELETED)):
-        if not deleted.getparent().tag.endswith("Pr"):  # Mammoth heeds deleted rows and marks.
+        if not deleted.getparent().tag.endswith("Pr"):  # Mammoth handles deleted rows and marks.
             deleted.clear()
     etree.strip_elements(root, *_NOT_TEXT)
     etree.strip_tags(root, *_WRAPPERS, _COMPATIBILITY + "*")
@@ -60,17 +60,17 @@ def rewrite(root: Element, styles: Styles, numbering: Numbering, has_title: bool
     for run in list(root.iter(W + "r")):
         paragraph = next(run.iterancestors(W + "p"), None)
         properties = styles.of_run(run.find(W + "rPr"), value(paragraph, "pPr/pStyle"))
-        alignment = _alignment(properties, before)
+        alignment = _vertical_alignment(properties, before)
         _rewrite_run(run, properties, alignment)
         before = before if alignment else properties
     for paragraph, style_id in paragraphs:
         _rewrite_paragraph(paragraph, style_id, styles, numbering, has_title)
     for row in root.iter(W + "tr"):
-        _square(row)
+        _normalize_row(row)
 
 
 def _rewrite_run(run: Element, properties: dict[str, Element], alignment: str) -> None:
-    if any(is_on(properties.get(name)) for name in _UNSEEN):
+    if any(is_on(properties.get(name)) for name in _HIDDEN_OR_STRUCK):
         run.clear()
         return
     font = properties["rFonts"].get(W + "ascii", "") if "rFonts" in properties else ""
@@ -87,13 +87,13 @@ def _rewrite_run(run: Element, properties: dict[str, Element], alignment: str) -
         elif child.tag in _DRAWINGS:
             _keep_text_boxes(child)
         elif child.tag == W + "fldChar":
-            run.replace(child, _text(_chosen(child)))
+            run.replace(child, _text(_form_field_text(child)))
     if alignment:
         run.insert(0, _properties("rPr", "vertAlign", alignment))
 
 
-def _alignment(properties: dict[str, Element], before: dict[str, Element]) -> str:
-    """Text may also be raised or lowered by hand, and is then set smaller than that `before` it."""
+def _vertical_alignment(properties: dict[str, Element], before: dict[str, Element]) -> str:
+    """Superscript or subscript: by its property, or by a shifted baseline and a smaller font."""
     if (named := setting(properties, "vertAlign")) in ("superscript", "subscript"):
         return named
     # All are in half points.
@@ -115,7 +115,7 @@ def _keep_text_boxes(drawing: Element) -> None:
     drawing.addprevious(_text(" " if drawing.getparent().getprevious() is not None else ""))
 
 
-def _chosen(field: Element) -> str:
+def _form_field_text(field: Element) -> str:
     """What a form's drop-down or tick box shows. Any other field's result follows it as text."""
     if (box := field.find(f"{W}ffData/{W}checkBox")) is not None:
         state = next((s for n in ("checked", "default") for s in box.iterfind(W + n)), None)
@@ -141,8 +141,8 @@ def _rewrite_paragraph(
         return
     has_text = any((text.text or "").strip() for text in paragraph.iter(W + "t"))
     if not has_text and is_on(styles.of_run(mark, style_id).get("vanish")):
-        return  # Hidden whole, so it takes no number.
-    names = [value(style, "name") for style in styles.lineage(style_id)] or [style_id]
+        return  # Entirely hidden, so it takes no number.
+    names = [value(style, "name") for style in styles.inheritance_chain(style_id)] or [style_id]
     number, level = numbering.next(properties, style_id), _heading_level(names, properties)
     if number and number.text and has_text:
         paragraph.insert(0, _run(number.text + " "))
@@ -165,8 +165,8 @@ def _heading_level(style_names: list[str], properties: dict[str, Element]) -> in
     return int(found[1] or 0) if found else None
 
 
-def _square(row: Element) -> None:
-    """Gives a row the empty cells that it skips, and leaves it a header only if it is one."""
+def _normalize_row(row: Element) -> None:
+    """Adds the empty cells that `gridBefore` skips, and removes a header flag that is off."""
     for header in row.findall(f"{W}trPr/{W}tblHeader"):
         if not is_on(header):
             header.getparent().remove(header)
@@ -174,9 +174,9 @@ def _square(row: Element) -> None:
         row.insert(0, etree.Element(W + "tc"))
 
 
-def _properties(group: str, name: str, chosen: str = "") -> Element:
+def _properties(group: str, name: str, val: str = "") -> Element:
     element = etree.Element(W + group)
-    etree.SubElement(element, W + name, {W + "val": chosen} if chosen else {})
+    etree.SubElement(element, W + name, {W + "val": val} if val else {})
     return element
 
 

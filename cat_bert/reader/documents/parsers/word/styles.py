@@ -1,4 +1,4 @@
-"""Word's styles, each of which takes the properties that it does not set from another."""
+"""Word's styles, and the properties that they inherit."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ class Styles:
         self._inherited: dict[tuple[str, str], dict[str, Element]] = {}
 
     def of_paragraph(self, paragraph: Element) -> dict[str, Element]:
-        """Its properties by name, with those of its number among them."""
+        """Its properties by name, including its numbering properties."""
         inherited = self.properties(value(paragraph, "pPr/pStyle"), "pPr")
         return inherited | _by_name(paragraph.find(W + "pPr"))
 
@@ -38,12 +38,12 @@ class Styles:
     def properties(self, style_id: str, group: str) -> dict[str, Element]:
         if (style_id, group) not in self._inherited:
             found: dict[str, Element] = {}
-            for style in self.lineage(style_id):
+            for style in self.inheritance_chain(style_id):
                 found = _by_name(style.find(W + group)) | found
             self._inherited[style_id, group] = found
         return self._inherited[style_id, group]
 
-    def lineage(self, style_id: str) -> Iterator[Element]:
+    def inheritance_chain(self, style_id: str) -> Iterator[Element]:
         """The style, then those that it is based on."""
         seen = set()
         while style_id in self._by_id and style_id not in seen:
