@@ -103,7 +103,7 @@ def test_tensorflow_is_asked_for_only_where_it_exists(platform, python, trains):
 
 
 def test_every_library_that_is_imported_is_required():
-    sources = "".join(path.read_text("utf-8") for path in SAMPLE.parent.rglob("*.py"))
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "cat_bert").rglob("*.py"))
     imported = set(
         re.findall(
             r"^ *(?:from(?= \S+ import )|import(?= [\w.]+(?: as |  #|$))) (\w+)", sources, re.M
