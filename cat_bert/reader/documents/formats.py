@@ -1,4 +1,4 @@
-"""The formats that are read, and how a file is told to be in one."""
+"""The supported file formats, how a file's format is detected, and which parser it goes to."""
 
 import gzip
 import importlib
@@ -19,9 +19,9 @@ from cat_bert.reader.documents.drafts import Job
 class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
-    reader: str = ""  # A module of `readers`, imported when a file needs it. Plain text has none.
-    member: str = ""  # The prefix of a member's name that identifies its zip archives.
-    function: str = "read"  # In that module.
+    parser: str = ""  # A module of `parsers`, imported when a file needs it. Plain text has none.
+    zip_member: str = ""  # A zip archive is in this format if a member's name has this prefix.
+    function: str = "read"  # The parser's entry point.
 
 
 TEXT = Format("text", (".txt", ".text"))
@@ -49,11 +49,11 @@ BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 FORMAT_NAMES = f"{', '.join(each.name for each in FORMATS[:-1])} or {FORMATS[-1].name}"
 
 _HTML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
-# Confluence and Word save these as .doc.
+# Confluence and Word also save MHTML with the suffix .doc.
 _MHTML = re.compile(
     r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*Content-Type: *multipart/related", re.IGNORECASE
 )
-_OTHER_FORMATS = {
+_UNSUPPORTED_FORMATS = {
     b"\xd0\xcf\x11\xe0": (
         "an old or password-protected Office file; save it as DOCX, XLSX or PPTX, unprotected"
     ),
@@ -66,32 +66,33 @@ def suffix_of(name: str) -> str:
 
 
 def is_plain_text(name: str, data: bytes) -> bool:
-    """Whether it can be read with no library, and so with no process of its own."""
+    """Plain text needs no parser library, and so no worker process."""
     if name.lower().endswith(".gz"):
         return BY_SUFFIX.get(suffix_of(name), TEXT) is TEXT and is_plain_text(
             name[:-3], _unzip(data, 4096)
         )
-    return not data.startswith(b"PK\x03\x04") and _format_of(name, data) is TEXT
+    return not data.startswith(b"PK\x03\x04") and _detect_format(name, data) is TEXT
 
 
 def parse(name: str, job: Job) -> Document:
-    """In this process. An error does not name the file."""
+    """Parses in the calling process. Error messages do not name the file."""
     data, limit = unzipped(name, job.data), job.limit
     limits.check_bytes(len(data))
     if not data:
         raise InputError("the file is empty")
-    found = _format_of(name, data)
-    if found is TEXT:
+    detected = _detect_format(name, data)
+    if detected is TEXT:
         return Document(name, files.decode(data, limit))
-    reader = importlib.import_module(f"cat_bert.reader.documents.parsers.{found.reader}")
+    parser = importlib.import_module(f"cat_bert.reader.documents.parsers.{detected.parser}")
     try:
-        document = assemble(name, getattr(reader, found.function)(job._replace(data=data)), limit)
+        content = getattr(parser, detected.function)(job._replace(data=data))
+        document = assemble(name, content, limit)
     except (InputError, MemoryError, ImportError):
         raise
     except RecursionError:
         raise InputError("its elements are nested too deeply") from None
-    except Exception as error:  # Damage shows as any error of a zip, XML or Office library.
-        raise InputError(f"a damaged {found.name} file ({first_line(error)})") from None
+    except Exception as error:  # Zip, XML and Office libraries raise all kinds on a corrupt file.
+        raise InputError(f"a damaged {detected.name} file ({first_line(error)})") from None
     if not document.text.strip(" |\n"):
         raise InputError("; ".join(document.warnings) or "holds no text")
     return document
@@ -102,16 +103,16 @@ def unzipped(name: str, data: bytes) -> bytes:
 
 
 def _max_bytes(name: str) -> int:
-    """What is past this would be refused, so it is not unzipped."""
+    """A larger file would be refused, so decompression stops here."""
     return limits.MAX_MARKUP_BYTES if BY_SUFFIX.get(suffix_of(name)) is HTML else limits.MAX_BYTES
 
 
-def _format_of(name: str, data: bytes) -> Format:
-    """By its first bytes where they tell, since files are often misnamed, or else by its name."""
-    for first_bytes, cause in _OTHER_FORMATS.items():
-        if data.startswith(first_bytes):
+def _detect_format(name: str, data: bytes) -> Format:
+    """By magic bytes where there are any, since files are often misnamed, or else by suffix."""
+    for magic_bytes, cause in _UNSUPPORTED_FORMATS.items():
+        if data.startswith(magic_bytes):
             raise InputError(cause)
-    named = BY_SUFFIX.get(suffix_of(name))
+    by_suffix = BY_SUFFIX.get(suffix_of(name))
     if data.startswith(b"%PDF-"):
         return PDF
     if data.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(data)):
@@ -119,18 +120,18 @@ def _format_of(name: str, data: bytes) -> Format:
             member.replace("\\", "/") for member in zipfile.ZipFile(io.BytesIO(data)).namelist()
         ]
         for each in FORMATS:
-            if each.member and any(member.startswith(each.member) for member in members):
+            if each.zip_member and any(member.startswith(each.zip_member) for member in members):
                 return each
         raise InputError("a zip archive; unzip it first")
     # Dropping NULs and bytes past ASCII leaves a tag legible in UTF-16 too.
     opening = data[:1000].replace(b"\0", b"").decode("ascii", "ignore")
-    if named in (None, HTML) and _MHTML.match(opening):
+    if by_suffix in (None, HTML) and _MHTML.match(opening):
         return MHTML
-    return named or (HTML if _HTML.match(opening) else TEXT)
+    return by_suffix or (HTML if _HTML.match(opening) else TEXT)
 
 
-def _unzip(data: bytes, most: int) -> bytes:
+def _unzip(data: bytes, max_bytes: int) -> bytes:
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(most)
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(max_bytes)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be unzipped ({first_line(error)})") from None

@@ -1,4 +1,4 @@
-"""Parses files in a process that can be stopped, so that a crash or a hang costs one file."""
+"""Parses files in a worker process, so that a parser's crash or hang fails only that file."""
 
 import contextlib
 import os
@@ -18,16 +18,16 @@ from cat_bert.reader.documents.drafts import Job
 from cat_bert.reader.documents.worker import TIMED_OUT
 
 MAX_MEMORY_BYTES = 2_000_000_000
-# For a file, or for each page of a PDF. A file gets another second for each 200 kB.
+# The timeout for a file, or for each page of a PDF. A file gets another second for each 200 kB.
 MAX_SECONDS = 60.0
-_BYTES_A_SECOND = 200_000
+_MIN_BYTES_PER_SECOND = 200_000
 _WORKER = "cat_bert.reader.documents.worker"
 
 _Result = TypeVar("_Result")
 
 
 class Parser:
-    """Parses one file at a time. Its process starts when a file needs it.
+    """Parses one file at a time. The worker process starts when a file first needs it.
 
     Any thread may close it, which ends the parsing at once.
     """
@@ -58,9 +58,12 @@ class Parser:
     def run(
         self, task: Callable[[str, Job], _Result], name: str, data: bytes, limit: int = 0
     ) -> _Result:
-        """Does `task` on the file in the other process, so it must be picklable."""
+        """Runs `task` on the file in the worker process, so `task` must be picklable."""
         with inside(name):
-            seconds, process = MAX_SECONDS + len(data) // _BYTES_A_SECOND, self._running_process()
+            seconds, process = (
+                MAX_SECONDS + len(data) // _MIN_BYTES_PER_SECOND,
+                self._running_process(),
+            )
             assert process.stdin and process.stdout
             try:
                 pickle.dump((task, name, data, limit, seconds), process.stdin)
@@ -96,16 +99,16 @@ class Parser:
         with self._lock:
             process, self._process = self._process, None
         if process:
-            with contextlib.suppress(OSError), process:  # Leaving it closes its pipes, and waits.
+            with contextlib.suppress(OSError), process:  # On exit, closes its pipes and waits.
                 process.kill()
 
 
 def _environment() -> dict[str, str]:
-    """It finds modules where we do, and no library takes memory that it will not use."""
+    """Gives the worker our import path, and stops libraries from reserving unused memory."""
     paths = [str(PACKAGE.parent), *filter(None, sys.path)]
     return {
         "PYTHONPATH": os.pathsep.join(paths),
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_THREAD_LIMIT": "1",
-        "MIMALLOC_ARENA_RESERVE": "32MiB",  # Or liteparse sets a gigabyte aside.
+        "MIMALLOC_ARENA_RESERVE": "32MiB",  # Otherwise liteparse reserves a gigabyte.
     }

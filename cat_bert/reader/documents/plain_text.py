@@ -18,8 +18,8 @@ _FENCE_OR_HEADING = re.compile(
     | (?:\A|(?<=\n\n))[ \t]{{0,40}}[A-Z\d][^\n|]{{1,58}}[^\s.,;:!"”|](?=[ \t]*\n(?![ \t]*[a-z]))""",
     re.MULTILINE | re.VERBOSE,
 )
-_STANDS_ALONE = re.compile(r"[ \t]*\n[ \t]*\n")
-# With one number and an indent, it is a step of a list.
+_BLANK_LINE_AFTER = re.compile(r"[ \t]*\n[ \t]*\n")
+# A section's number, such as 2.1. An indented line with a single number is a list item.
 _NUMBERED = re.compile(r"(\s*\d{1,2}(?:\.\d{1,2})+|\d{1,2}(?=\.))\.?\s+[A-Z]")
 _PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
 _ITEM = re.compile(r"^([ \t]*)(?:[-*+•]|\(?(?:\d{1,3}|[a-z])[.)])[ \t]+(?=\S)", re.MULTILINE)
@@ -41,7 +41,7 @@ def guess_blocks(text: str) -> tuple[Block, ...]:
 
 def _headings_and_code(text: str) -> Iterator[Block]:
     code_start = None
-    underlines: dict[str, int] = {}  # As in reStructuredText, the first kind met is the highest.
+    underlines: dict[str, int] = {}  # As in reStructuredText, the first style seen is level 1.
     for found in _FENCE_OR_HEADING.finditer(text):
         is_underlined = code_start is None and found["underline"] and _is_underlined(text, found)
         if found["fence"] or (not is_underlined and "`" in (found["underline"] or "")):
@@ -52,8 +52,8 @@ def _headings_and_code(text: str) -> Iterator[Block]:
         elif code_start is not None:
             continue
         elif found["hashes"]:
-            # With more right under it, it may be a comment in an example.
-            is_sure = _opens_a_paragraph(text, found.start()) and _STANDS_ALONE.match(
+            # With text directly below, it may be a comment in a code sample.
+            is_sure = _opens_a_paragraph(text, found.start()) and _BLANK_LINE_AFTER.match(
                 text, found.end()
             )
             yield Block(
@@ -68,9 +68,9 @@ def _headings_and_code(text: str) -> Iterator[Block]:
 
 def _is_underlined(text: str, found: re.Match[str]) -> bool:
     underline, title = found["underline"], found["title"].rstrip()
-    if not _opens_a_paragraph(text, found.start()):  # The rule closes an example.
+    if not _opens_a_paragraph(text, found.start()):  # The line closes a code sample.
         return False
-    if underline[0] == "`" and not _STANDS_ALONE.match(text, found.end()):  # It may open code.
+    if underline[0] == "`" and not _BLANK_LINE_AFTER.match(text, found.end()):  # It may open code.
         return len(underline) == len(title) > 3
     if underline[0] in "._":  # A longer one is a form's line to write on.
         return 0 <= len(underline) - len(title) < 5 and not title.endswith(":")
@@ -79,14 +79,14 @@ def _is_underlined(text: str, found: re.Match[str]) -> bool:
 
 
 def _opens_a_paragraph(text: str, start: int) -> bool:
-    """Or has only a rule or an anchor above it."""
+    """Whether the line above is blank, a horizontal rule or an anchor."""
     above = text[max(start - 200, 0) : max(start - 1, 0)].rpartition("\n")[2].strip()
     return not above.strip("=~-") or bool(_RULE_LINE.match(above)) or above.startswith(("[", ".. "))
 
 
 def _level_of_a_short_line(text: str, line: re.Match[str]) -> int:
-    """One that stands alone and is numbered or in capitals is a heading beyond much doubt."""
-    if not _STANDS_ALONE.match(text, line.end()):
+    """A short line is surely a heading if it stands alone and is numbered or in capitals."""
+    if not _BLANK_LINE_AFTER.match(text, line.end()):
         return GUESSED_LEVEL
     if number := _NUMBERED.match(line[0]):
         return min(4 + number[1].count("."), 6)
@@ -117,7 +117,7 @@ def _add_paragraph(blocks: list[Block], text: str, start: int, end: int) -> None
 
 
 def _table(text: str, start: int, end: int) -> Block | None:
-    """Lines with as many cells each, between upright bars."""
+    """A pipe table: lines that all have the same number of cells."""
     if text.find("|", start, end) < 0:
         return None
     rows: list[tuple[Span, ...]] = []
@@ -150,6 +150,6 @@ def _joined_lists(blocks: list[Block]) -> Iterator[Block]:
 
 
 def _trimmed(text: str, start: int, end: int) -> Span:
-    piece = text[start:end]
-    first = end - len(piece.lstrip())
-    return Span(first, max(first, start + len(piece.rstrip())))
+    span_text = text[start:end]
+    first = end - len(span_text.lstrip())
+    return Span(first, max(first, start + len(span_text.rstrip())))

@@ -1,4 +1,4 @@
-"""The process that parses files. Requests come on stdin and replies go to stdout, as pickles."""
+"""The parser's worker process. Requests come on stdin and replies go to stdout, as pickles."""
 
 import faulthandler
 import gc
@@ -12,27 +12,29 @@ from collections.abc import Callable
 from cat_bert.errors import InputError, RunError
 from cat_bert.reader.documents.drafts import Job
 
-TIMED_OUT = 1  # The status with which the watchdog ends a process.
+TIMED_OUT = 1  # The exit status of a process that faulthandler's watchdog ends.
 _FAILED = 3
 _MAX_CORES = 4
 
 
 def main(max_bytes: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and kills us.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library may print.
     logging.disable()
     gc.set_threshold(50_000)  # Parsers make small objects by the million, and few cycles.
-    # Frames of Python code take no room on the C stack, and a page may nest thousands deep.
+    # Python frames do not use the C stack, and HTML may nest thousands of elements deep.
     sys.setrecursionlimit(30_000)
     if sys.platform == "linux":  # Other systems do not enforce it.
         import resource
 
-        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-        most = max_bytes if ceiling == resource.RLIM_INFINITY else min(max_bytes, ceiling)
-        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+        soft_limit = (
+            max_bytes if hard_limit == resource.RLIM_INFINITY else min(max_bytes, hard_limit)
+        )
+        resource.setrlimit(resource.RLIMIT_DATA, (soft_limit, soft_limit))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the user's document.
-    while True:  # Until the parent ends it, or has gone and left stdin at its end.
+    while True:  # Until the parent kills us, or exits and so closes stdin.
         task, name, data, limit, seconds = pickle.load(sys.stdin.buffer)
         pickle.dump(_reply(task, name, data, limit, seconds, max_bytes), replies)
         replies.flush()
@@ -64,12 +66,12 @@ def _reply(
 
 
 def _cores() -> int:
-    """Only Linux forks safely."""
+    """How many processes a parser may fork. Forking is safe only on Linux."""
     return min(len(os.sched_getaffinity(0)), _MAX_CORES) if sys.platform == "linux" else 1
 
 
 if __name__ == "__main__":
     try:
         main(int(sys.argv[1]))
-    except Exception:  # Python's own status for it is the watchdog's.
+    except Exception:  # An uncaught exception would exit with 1, which means a timeout.
         os._exit(_FAILED)

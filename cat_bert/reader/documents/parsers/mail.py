@@ -17,9 +17,9 @@ from cat_bert.reader.documents.drafts import Content, Draft, Job, SectionEnd, Te
 from cat_bert.reader.documents.parsers import mail_quotes
 from cat_bert.reader.documents.parsers.html.reading import read_page
 
-# Those that a mail program shows everyone. Bcc is not among them.
+# The headers that every recipient sees. Bcc is not among them.
 _HEADERS = ("From", "To", "Cc", "Date")
-_LINE = re.compile(r"(?m)^((?:>(?![\d=]) ?)*)(.*)")  # Its quotation marks, and its text.
+_LINE = re.compile(r"(?m)^((?:>(?![\d=]) ?)*)(.*)")  # Its quote prefix, and its text.
 _UTF8 = "text/html; charset=utf-8"
 _HIDE_QUOTES = "<style>blockquote, .yahoo_quoted {display: none !important}</style>"
 _CORRECTED = "quoted sentences that a later message seems to correct are left out, as […]"
@@ -83,7 +83,7 @@ def _shown_parts(part: Message, attachments: list[str]) -> Iterator[Message]:
         yield part
     elif isinstance(payload, list):
         inner = [each for each in payload if isinstance(each, Message)]
-        if kind == "multipart/alternative":  # The last that can be shown is the richest.
+        if kind == "multipart/alternative":  # They go from plainest to richest.
             shown = ("text/plain", "text/html", "multipart/")
             inner = [each for each in inner if each.get_content_type().startswith(shown)][-1:]
         for each in inner:

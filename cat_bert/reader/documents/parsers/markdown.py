@@ -1,4 +1,4 @@
-"""Markdown as it is shown, with each block's line in the file."""
+"""Markdown as it is rendered, with each block's line in the file."""
 
 import html
 import itertools
@@ -48,12 +48,12 @@ def read(job: Job, is_mdx: bool = False) -> Content:
     parser.use(footnote_plugin, inline=False).use(admon_plugin)
     if is_mdx := is_mdx or extensions.is_mdx(text):
         parser.disable("code")  # In MDX, an indent only lays out the components.
-    found: dict = {}
-    tokens = parser.parse(extensions.rewrite(text, parser, front_matter, is_mdx), found)
+    env: dict = {}
+    tokens = parser.parse(extensions.rewrite(text, parser, front_matter, is_mdx), env)
     for token in tokens:
-        _mark_line(token)
-        _keep_what_was_meant_as_text(token.children or [])
-    content = read_markup(parser.renderer.render(tokens, parser.options, found), job.limit)
+        _add_source_line(token)
+        _restore_literal_text(token.children or [])
+    content = read_markup(parser.renderer.render(tokens, parser.options, env), job.limit)
     drafts = list(content.drafts)
     # Site generators show the title as the page's first heading.
     if title and not any(isinstance(draft, Text) and draft.level == 1 for draft in drafts[:1]):
@@ -87,14 +87,14 @@ def _split_front_matter(text: str) -> tuple[dict, str]:
     try:
         is_toml = found[1] == "+++"
         settings = tomllib.loads(found[2]) if is_toml else yaml.load(found[2], yaml.BaseLoader)
-    except (yaml.YAMLError, tomllib.TOMLDecodeError):  # As a title with a colon in it gives.
+    except (yaml.YAMLError, tomllib.TOMLDecodeError):  # Often an unquoted title with a colon in it.
         settings = dict(re.findall(r"^(\w[\w -]*?) ?[:=] *(.*)", found[2], re.MULTILINE)) or None
-    if not isinstance(settings, dict):  # Two rules, with text between them.
+    if not isinstance(settings, dict):  # Two horizontal rules, with text between them.
         return {}, text
     return settings, "\n" * found[0].count("\n") + text[found.end() :]
 
 
-def _mark_line(token: Token) -> None:
+def _add_source_line(token: Token) -> None:
     if not token.map:
         return
     first = token.map[0] + 1
@@ -112,7 +112,7 @@ def _mark_line(token: Token) -> None:
         token.hidden = False  # The paragraphs of a tight list have lines too.
 
 
-def _keep_what_was_meant_as_text(tokens: Sequence[Token]) -> None:
+def _restore_literal_text(tokens: Sequence[Token]) -> None:
     open_emphasis: list[tuple[Token, bool]] = []
     for at, token in enumerate(tokens):
         if token.type == "html_inline" and not _INLINE_HTML.match(token.content):

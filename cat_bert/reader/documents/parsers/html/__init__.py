@@ -1,1 +1,1 @@
-"""HTML, which Markdown, DOCX, ODT, EPUB and email are read through as well."""
+"""The HTML parser. Markdown, DOCX, email and others are converted to HTML and use it too."""

@@ -1,4 +1,4 @@
-"""Gathers running text into blocks, as the tags around it open and close."""
+"""Collects inline text into blocks, as the tags around it open and close."""
 
 import re
 
@@ -10,15 +10,15 @@ class Flow:
 
     def __init__(self) -> None:
         self.drafts: list[Draft] = []
-        self.pieces: list[str] = []  # Of the block being read.
-        self.notes: list[Text] = []  # Those that it refers to, which go after it.
+        self.fragments: list[str] = []  # The text of the current block so far.
+        self.notes: list[Text] = []  # The current block's footnotes, which go after it.
         self.marker: str | None = None  # The number or bullet that the next block opens with.
         self.line: int | None = None
         self.heading_level = self.list_depth = self.term_depth = 0
         self.is_code = False
 
     def end_block(self) -> None:
-        text, self.pieces = "".join(self.pieces), []
+        text, self.fragments = "".join(self.fragments), []
         if not self.is_code:
             text = re.sub(" ?\n ?", "\n", re.sub(" +", " ", text)).strip()
         if text.strip():
@@ -34,7 +34,7 @@ class Flow:
         self.notes = []
 
     def take_notes(self) -> list[Text]:
-        """Removes them from the blocks."""
+        """Removes the footnotes from the blocks, and returns them."""
         notes = [d for d in self.drafts if isinstance(d, Text) and d.kind == "note"]
         self.drafts = [d for d in self.drafts if not (isinstance(d, Text) and d.kind == "note")]
         return notes

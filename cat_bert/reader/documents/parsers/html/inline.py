@@ -1,4 +1,4 @@
-"""Elements whose text is drawn by the browser, not written between their tags."""
+"""Elements whose text is rendered by the browser, not written between their tags."""
 
 import re
 
@@ -8,23 +8,23 @@ from cat_bert.reader.documents.parsers.typography import TICKED, UNTICKED
 
 # By the class of an empty <div>, whose picture a style sheet draws.
 NOTION_CHECKBOXES = {"checkbox checkbox-on": TICKED, "checkbox checkbox-off": UNTICKED}
-_NOT_SHOWN = ("hidden", "password", "file", "image", "range", "color")
-_PICTURE_OF_TEXT = re.compile(r"\b(?:math|tex|latex|equation|formula|emoji)\b|mwe-math")
+_HIDDEN_INPUT_TYPES = ("hidden", "password", "file", "image", "range", "color")
+_TEXT_IMAGE_CLASS = re.compile(r"\b(?:math|tex|latex|equation|formula|emoji)\b|mwe-math")
 
 
-def drawn_text(node: LexborNode, tag: str, attributes: dict[str, str | None]) -> str | None:
-    """None for any other element."""
+def rendered_text(node: LexborNode, tag: str, attributes: dict[str, str | None]) -> str | None:
+    """The text of a line break, image, form control or formula. None for other elements."""
     match tag:
         case "br":
             return "\n"
         case "img":
-            is_text = _PICTURE_OF_TEXT.search(attributes.get("class") or "")
+            is_text = _TEXT_IMAGE_CLASS.search(attributes.get("class") or "")
             return f" {attributes.get('alt') or ''} " if is_text else " "
         case "input":
             kind = (attributes.get("type") or "").lower()
             if kind in ("checkbox", "radio"):
                 return f" {TICKED if 'checked' in attributes else UNTICKED} "
-            return "" if kind in _NOT_SHOWN else f" {attributes.get('value') or ''} "
+            return "" if kind in _HIDDEN_INPUT_TYPES else f" {attributes.get('value') or ''} "
         case "textarea":
             return f" {node.text()} "
         case "select":

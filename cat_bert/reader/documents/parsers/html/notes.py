@@ -1,4 +1,4 @@
-"""Finds the footnote that a link refers to, so that it can be read beside its mark."""
+"""Finds the footnote that a link refers to, so that it can be read beside its reference."""
 
 import re
 from typing import NamedTuple
@@ -6,14 +6,16 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_MARK = re.compile(r"[\[(]?(\d{1,4}|[a-z]|[ivx]{1,5}|[*†‡§]{1,3})[\])]?")
-_NAMED_A_NOTE = re.compile(r"noteref|footnote|endnote|\b_?(?:fn|ftn|edn)|cite_note", re.IGNORECASE)
-_HOLDERS = ("li", "p", "div", "aside")
-_LONGEST = 10_000  # Characters. A longer target is a part of the page.
+_LABEL = re.compile(r"[\[(]?(\d{1,4}|[a-z]|[ivx]{1,5}|[*†‡§]{1,3})[\])]?")
+_FOOTNOTE_ATTRIBUTE = re.compile(
+    r"noteref|footnote|endnote|\b_?(?:fn|ftn|edn)|cite_note", re.IGNORECASE
+)
+_NOTE_TAGS = ("li", "p", "div", "aside")
+_MAX_NOTE_LENGTH = 10_000  # Characters. A longer link target is a section, not a footnote.
 
 
 class Note(NamedTuple):
-    mark: str
+    label: str
     node: LexborNode
 
 
@@ -24,29 +26,30 @@ class Notes:
 
     def referred_to_by(self, link: LexborNode, attributes: dict[str, str | None]) -> Note | None:
         href = attributes.get("href") or ""
-        if not href.startswith("#") or not (mark := _MARK.fullmatch(link.text().strip())):
+        if not href.startswith("#") or not (label := _LABEL.fullmatch(link.text().strip())):
             return None
-        is_raised = link.css_first("sup") or (link.parent and link.parent.tag == "sup")
-        if not (is_raised or _NAMED_A_NOTE.search(" ".join(filter(None, attributes.values())))):
+        is_superscript = link.css_first("sup") or (link.parent and link.parent.tag == "sup")
+        values = " ".join(filter(None, attributes.values()))
+        if not (is_superscript or _FOOTNOTE_ATTRIBUTE.search(values)):
             return None
         if self._targets is None:
             found = self._tree.css("[id], a[name]")
             self._targets = {node.id or node.attributes.get("name"): node for node in found}
-        holder = _holder(self._targets.get(unquote(href[1:])))
-        if not holder or holder.css_first("h1, h2, h3, h4") or len(holder.text()) > _LONGEST:
+        block = _note_block(self._targets.get(unquote(href[1:])))
+        if not block or block.css_first("h1, h2, h3, h4") or len(block.text()) > _MAX_NOTE_LENGTH:
             return None
-        return Note(mark[1], holder)
+        return Note(label[1], block)
 
 
-def note_text(mark: str, text: str) -> str:
-    """With its mark in front, in place of its own mark and its link back."""
-    from_its_mark = re.sub(rf"^[\s^↑]*(?:\[{re.escape(mark)}\]|[¹²³⁰-⁹]+)?", "", text)
-    return f"[{mark}] " + re.sub(r"\s*[↑↩][\ufe0e\ufe0f]?\s*$", "", from_its_mark).strip()
+def note_text(label: str, text: str) -> str:
+    """The footnote as "[1] text", without its original label and its backlink."""
+    body = re.sub(rf"^[\s^↑]*(?:\[{re.escape(label)}\]|[¹²³⁰-⁹]+)?", "", text)
+    return f"[{label}] " + re.sub(r"\s*[↑↩][\ufe0e\ufe0f]?\s*$", "", body).strip()
 
 
-def _holder(target: LexborNode | None) -> LexborNode | None:
-    """The block that is the note. An anchor that is its target has to open it."""
-    while target and target.tag not in _HOLDERS:
+def _note_block(target: LexborNode | None) -> LexborNode | None:
+    """The footnote's block element. If the link's target is inline, it must come first in it."""
+    while target and target.tag not in _NOTE_TAGS:
         before = target.prev
         if (before and (before.prev or before.text().strip())) or target.tag in ("td", "dt"):
             return None

@@ -11,7 +11,7 @@ from cat_bert.core import limits
 from cat_bert.errors import InputError
 from cat_bert.reader.documents.drafts import Content, Job
 from cat_bert.reader.documents.parsers.html.styles import Styles
-from cat_bert.reader.documents.parsers.html.walk import Page
+from cat_bert.reader.documents.parsers.html.walk import PageWalker
 
 # Parsing takes time in proportion to the square of the depth.
 MAX_DEPTH = 5_000
@@ -32,7 +32,7 @@ def read_page(
     content_type: str | None = None,
     linked: Callable[[str], str] = lambda href: "",
 ) -> Content:
-    """`linked` gives the text of a style sheet that came with the page."""
+    """`linked` takes a style sheet's href, and returns its CSS if the file has it."""
     limits.check_markup(len(data), data.count(b"<"))
     _, markup = html_to_unicode(content_type, data)
     if _IS_XHTML.search(markup, 0, 2000):
@@ -48,7 +48,7 @@ def read_markup(markup: str, limit: int, linked: Callable[[str], str] = lambda h
     links = tree.css("link[rel=stylesheet][href]")
     styles = Styles(tree, [linked(link.attributes["href"] or "") for link in links])
     title = tree.css_first("head > title")
-    drafts = Page(tree, styles, limit).drafts(tree.body) if tree.body else []
+    drafts = PageWalker(tree, styles, limit).drafts(tree.body) if tree.body else []
     return Content(drafts, title.text() if title else "")
 
 

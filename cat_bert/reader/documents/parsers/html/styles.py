@@ -1,4 +1,4 @@
-"""The little of CSS that decides what a reader sees: what is hidden, struck out or raised."""
+"""The subset of CSS that changes the visible text: hiding, strikethrough and superscripts."""
 
 import re
 from collections import defaultdict
@@ -15,9 +15,9 @@ _PROPERTIES = {
     *("text-decoration-line", "vertical-align", "list-style", "list-style-type"),
 }
 _ZERO = re.compile(r"0*\.?0+[a-z%]*")
-# States that a reader can put an element in, which is how CSS alone opens a section.
+# Interactive states, by which a page expands a section without JavaScript.
 _STATE = re.compile(r":(?:checked|target|hover|focus(?:-within)?)\b|\[open\]")
-_OPENERS = "[aria-controls], [data-target], [data-bs-target], [onclick], [href^='#']"
+_TOGGLES = "[aria-controls], [data-target], [data-bs-target], [onclick], [href^='#']"
 _COLLAPSIBLE = re.compile(
     r"accordion|collaps|tab-?(?:s|pane|content)|tabbed|answer|faq|spoiler|toggle|expand|more\b",
     re.IGNORECASE,
@@ -59,8 +59,10 @@ class Styles:
     def of(self, node: LexborNode) -> Style:
         return self._by_node.get(node.mem_id, {})
 
-    def is_unseen(self, node: LexborNode, attributes: dict[str, str | None], style: Style) -> bool:
-        """Struck out, or hidden with no way for a reader to open it."""
+    def is_invisible(
+        self, node: LexborNode, attributes: dict[str, str | None], style: Style
+    ) -> bool:
+        """Struck out, or hidden with no way for a user to expand it."""
         if "line-through" in style.get("text-decoration", ""):
             return attributes.get("class") != "to-do-children-checked"  # A task done, in Notion.
         # A size of 0 on a container only closes the gaps between its children.
@@ -84,7 +86,7 @@ class Styles:
         if _COLLAPSIBLE.search(attributes.get("class") or ""):
             return True
         if self._opened_ids is None:
-            openers = (opener.attributes for opener in self._tree.css(_OPENERS))
+            openers = (opener.attributes for opener in self._tree.css(_TOGGLES))
             named = (v for a in openers for k, v in a.items() if v and k not in ("id", "class"))
             self._opened_ids = set(re.findall(r"[\w-]+", " ".join(named)))
         return attributes.get("id") in self._opened_ids or _follows_a_toggle(node)
@@ -92,7 +94,7 @@ class Styles:
     def _select(self, selector: str) -> list[int]:
         try:
             return [node.mem_id for node in self._tree.css(selector)]
-        except SelectolaxError:  # A browser too passes over a selector that it does not know.
+        except SelectolaxError:  # Browsers also ignore a selector that they do not know.
             return []
 
 
@@ -102,8 +104,8 @@ def _follows_a_toggle(node: LexborNode) -> bool:
         before = before.prev
     if not before:
         return False
-    is_named_so = _COLLAPSIBLE.search(before.attributes.get("class") or "")
-    return bool(is_named_so) or before.css_matches("[aria-expanded], [onclick]")
+    has_toggle_class = _COLLAPSIBLE.search(before.attributes.get("class") or "")
+    return bool(has_toggle_class) or before.css_matches("[aria-expanded], [onclick]")
 
 
 def _rules(parsed: list) -> Iterator[tuple[str, list[Declaration]]]:

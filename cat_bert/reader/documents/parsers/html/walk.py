@@ -1,6 +1,6 @@
 """Walks a parsed page, and keeps the text that it shows, without its navigation.
 
-The other formats that are read through HTML add two attributes: `data-source-line`, the element's
+Parsers that convert another format to HTML add two attributes: `data-source-line`, the element's
 line in the file, and `data-item-depth`, on a paragraph that is an item and has its number already.
 """
 
@@ -28,7 +28,7 @@ from cat_bert.reader.documents.parsers.typography import (
 Attributes = dict[str, str | None]
 
 # Sphinx wraps a heading's own text in a .toc-backref, which links back to the table of contents.
-_NEVER_READ = """script, style, template, noscript, svg, iframe, datalist, video, audio, canvas,
+_SKIPPED = """script, style, template, noscript, svg, iframe, datalist, video, audio, canvas,
     title, rp, del, s, strike, nav:not([role=doc-toc]), [role=navigation], [role=search],
     .navheader, .navfooter, .headerlink, [role=doc-backlink]:not(.toc-backref),
     [role=doc-pagebreak], .katex-html"""
@@ -39,24 +39,24 @@ _BLOCKS = {
     *("hr", "legend", "li", "main", "marquee", "p", "pre", "section", "summary", "xmp", *_HEADINGS),
 }
 _LISTS = ("ol", "ul", "menu", "dir")
-_BOXES = ("button", "label")  # Inline, but drawn apart from what is beside them.
-_AROUND = {"q": ("“", "”"), "rt": ("(", ")")}
+_INLINE_BLOCKS = ("button", "label")  # Inline, but rendered apart from their neighbours.
+_DELIMITERS = {"q": ("“", "”"), "rt": ("(", ")")}
 _LIST_STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
 _LIST_STYLES |= {"lower-roman": "i", "upper-roman": "I", "decimal": "1"}
-_REMARK = re.compile(
+_ADMONITION = re.compile(
     r"(?:^| )(?:note|tip|warning|caution|important|admonition|alert|callout)(?: |$)"
 )
 _WHITE_SPACE = re.compile(r"\s+")
 
 
-class Page:
+class PageWalker:
     def __init__(self, tree: LexborHTMLParser, styles: Styles, limit: int) -> None:
         self._styles, self._notes, self._limit = styles, Notes(tree), limit
         self._characters = 0
-        self._never_read = {node.mem_id for node in tree.css(_NEVER_READ) + cookie_banners(tree)}
-        # Blocks that have been reached. A note is read once, at its first mark.
-        self._reached: set[int] = set()
-        self._marks: dict[int, str] = {}
+        self._skipped = {node.mem_id for node in tree.css(_SKIPPED) + cookie_banners(tree)}
+        # Blocks visited so far. A footnote is read once, at its first reference.
+        self._visited: set[int] = set()
+        self._note_labels: dict[int, str] = {}
         self._open_note: Note | None = None
 
     def drafts(self, node: LexborNode, line: int | None = None) -> list[Draft]:
@@ -73,21 +73,21 @@ class Page:
         for child in node.iter(include_text=True):
             if child.is_text_node:
                 text = child.text_content or ""
-                flow.pieces.append(text if flow.is_code else _WHITE_SPACE.sub(" ", text))
-                self._characters += len(flow.pieces[-1].strip())
+                flow.fragments.append(text if flow.is_code else _WHITE_SPACE.sub(" ", text))
+                self._characters += len(flow.fragments[-1].strip())
                 limits.check_characters(self._characters, self._limit)
             elif child.is_element_node:
-                flow.pieces.append(between)
+                flow.fragments.append(between)
                 self._element(child, flow)
-                flow.pieces.append(between)
+                flow.fragments.append(between)
 
-    def _is_read(self, node: LexborNode) -> bool:
-        if node.mem_id in self._never_read or node.mem_id in self._marks:
+    def _is_included(self, node: LexborNode) -> bool:
+        if node.mem_id in self._skipped or node.mem_id in self._note_labels:
             return False
-        return not self._styles.is_unseen(node, node.attributes, self._styles.of(node))
+        return not self._styles.is_invisible(node, node.attributes, self._styles.of(node))
 
     def _element(self, node: LexborNode, flow: Flow) -> None:
-        if not self._is_read(node):
+        if not self._is_included(node):
             return
         tag, attributes, style = node.tag or "", node.attributes, self._styles.of(node)
         display = style.get("display", "")
@@ -96,35 +96,37 @@ class Page:
         elif tag in _LISTS:
             self._list(node, attributes, style, flow)
         elif checkbox := inline.NOTION_CHECKBOXES.get(attributes.get("class") or ""):
-            flow.pieces.append(f" {checkbox} ")
+            flow.fragments.append(f" {checkbox} ")
         elif tag in _BLOCKS or display in ("block", "flex", "grid", "list-item"):
             self._block(node, tag, attributes, display, flow)
-        elif (shown := inline.drawn_text(node, tag, attributes)) is not None:
-            flow.pieces.append(shown)
+        elif (shown := inline.rendered_text(node, tag, attributes)) is not None:
+            flow.fragments.append(shown)
         elif not (tag == "a" and self._refers_to_a_note(node, attributes, flow)):
             self._inline(node, tag, style, flow)
 
     def _inline(self, node: LexborNode, tag: str, style: Style, flow: Flow) -> None:
         display, alignment = style.get("display", ""), style.get("vertical-align", tag)
-        is_a_box = tag in _BOXES or display.startswith(("inline-", "table"))
-        opening, closing = (" ", " ") if is_a_box else _AROUND.get(tag, ("", ""))
-        pieces = flow.pieces
-        pieces.append(opening)
-        start = len(pieces)
+        is_inline_block = tag in _INLINE_BLOCKS or display.startswith(("inline-", "table"))
+        opening, closing = (" ", " ") if is_inline_block else _DELIMITERS.get(tag, ("", ""))
+        fragments = flow.fragments
+        fragments.append(opening)
+        start = len(fragments)
         self._children(node, flow, " " if display == "inline-flex" else "")
-        # A block inside it ends the pieces, and is neither raised nor lowered.
-        if pieces is flow.pieces and (alignment in ("super", "sub") or tag in ("sup", "sub")):
-            text, before = "".join(pieces[start:]), "".join(pieces[max(start - 6, 0) : start])
-            is_lowered = "sub" in (alignment, tag)
-            pieces[start:] = [subscript(text) if is_lowered else superscript(text, before)]
-        flow.pieces.append(closing)
+        # A nested block starts a new list of fragments, and is no superscript or subscript.
+        if fragments is flow.fragments and (alignment in ("super", "sub") or tag in ("sup", "sub")):
+            text, before = "".join(fragments[start:]), "".join(fragments[max(start - 6, 0) : start])
+            is_subscript = "sub" in (alignment, tag)
+            fragments[start:] = [subscript(text) if is_subscript else superscript(text, before)]
+        flow.fragments.append(closing)
 
     def _block(
         self, node: LexborNode, tag: str, attributes: Attributes, display: str, flow: Flow
     ) -> None:
-        self._reached.add(node.mem_id)
+        self._visited.add(node.mem_id)
         if flow.is_code or flow.heading_level:  # Each is one block, whatever it holds.
-            flow.pieces.append("\n" * (flow.is_code and "".join(flow.pieces[-3:])[-1:] != "\n"))
+            flow.fragments.append(
+                "\n" * (flow.is_code and "".join(flow.fragments[-3:])[-1:] != "\n")
+            )
             self._children(node, flow, " " * (not flow.is_code))
             return
         flow.end_block()
@@ -138,7 +140,7 @@ class Page:
             flow.heading_level = min(max(whole_number(attributes.get("aria-level"), 2), 1), 6)
         elif tag == "dt":  # A definition seldom repeats its term, so the term heads it.
             flow.heading_level = TERM_LEVEL + max(flow.term_depth - 1, 0)
-        if flow.heading_level and _is_in_a_remark(node):
+        if flow.heading_level and _is_in_an_admonition(node):
             flow.heading_level = 0
         flow.term_depth += tag == "dl"
         self._children(node, flow, " " if display in ("flex", "grid") else "")
@@ -152,7 +154,7 @@ class Page:
     def _list(self, node: LexborNode, attributes: Attributes, style: Style, flow: Flow) -> None:
         flow.end_block()
         children = [child for child in node.iter(include_text=True) if not child.is_comment_node]
-        items = {c.mem_id for c in children if c.tag == "li" and self._is_read(c)}
+        items = {c.mem_id for c in children if c.tag == "li" and self._is_included(c)}
         named = style.get("list-style", "").partition(" ")[0]
         kind = _LIST_STYLES.get(named) or attributes.get("type") or "1"
         step = -1 if "reversed" in attributes else 1
@@ -166,7 +168,7 @@ class Page:
                 flow.end_block()
                 flow.marker, number = "" if named == "none" else marker, number + step
             if child.is_text_node:
-                flow.pieces.append(_WHITE_SPACE.sub(" ", child.text_content or ""))
+                flow.fragments.append(_WHITE_SPACE.sub(" ", child.text_content or ""))
             else:
                 self._element(child, flow)
         flow.end_block()
@@ -185,11 +187,11 @@ class Page:
                 if cell.tag not in ("td", "th"):
                     continue
                 # A cell that is hidden or struck out keeps its place, so that columns line up.
-                inner = self._flow_of(cell, line) if self._is_read(cell) else Flow()
+                inner = self._flow_of(cell, line) if self._is_included(cell) else Flow()
                 notes += inner.take_notes()
                 is_header = is_in_head or cell.tag == "th"
-                cells.append(tables.ReadCell(inner.drafts, cell.attributes, is_header))
-            rows.append(tables.ReadRow(cells, line))
+                cells.append(tables.ParsedCell(inner.drafts, cell.attributes, is_header))
+            rows.append(tables.ParsedRow(cells, line))
         is_presentation = node.attributes.get("role") in ("presentation", "none")
         for draft in tables.drafts_of(rows, is_presentation):
             if isinstance(draft, Text | Table):
@@ -198,34 +200,38 @@ class Page:
         flow.drafts += notes
 
     def _rows(self, table: LexborNode) -> Iterator[tuple[LexborNode, bool]]:
-        """Each with whether it is in the head. The foot is drawn last, wherever it is written."""
+        """Each row, and whether it is in <thead>. <tfoot> comes last, as browsers render it."""
         order = {"thead": 0, "tbody": 1, "tfoot": 2}
-        groups = [(order[g.tag], g) for g in table.iter() if g.tag in order and self._is_read(g)]
+        groups = [
+            (order[g.tag], g) for g in table.iter() if g.tag in order and self._is_included(g)
+        ]
         for place, group in sorted(groups, key=lambda each: each[0]):
-            rows = (row for row in group.iter() if row.tag == "tr" and self._is_read(row))
+            rows = (row for row in group.iter() if row.tag == "tr" and self._is_included(row))
             yield from ((row, place == 0) for row in rows)
 
     def _refers_to_a_note(self, link: LexborNode, attributes: Attributes, flow: Flow) -> bool:
-        """If so, writes its mark, and reads the note."""
-        if self._open_note:  # The link back to the text repeats the note's mark.
-            return link.text().strip(" []().") == self._open_note.mark
+        """If the link is a footnote reference, writes its label and reads the footnote."""
+        if self._open_note:  # The backlink repeats the footnote's label.
+            return link.text().strip(" []().") == self._open_note.label
         if not (note := self._notes.referred_to_by(link, attributes)):
             return False
-        if note.node.mem_id in self._reached:
+        if note.node.mem_id in self._visited:
             return False
-        flow.pieces.append(f"[{note.mark}]")
-        if note.node.mem_id not in self._marks and self._is_read(note.node):
-            self._marks[note.node.mem_id], self._open_note = note.mark, note
+        flow.fragments.append(f"[{note.label}]")
+        if note.node.mem_id not in self._note_labels and self._is_included(note.node):
+            self._note_labels[note.node.mem_id], self._open_note = note.label, note
             drafts = self.drafts(note.node)
             self._open_note = None
             line = next((draft.line for draft in drafts if isinstance(draft, Text)), None)
-            flow.notes.append(Text(note_text(note.mark, text_of(drafts)), "note", line=line))
+            flow.notes.append(Text(note_text(note.label, text_of(drafts)), "note", line=line))
         return True
 
 
-def _is_in_a_remark(heading: LexborNode) -> bool:
-    """The title of a box, such as "Note", does not head the text that goes on below the box."""
+def _is_in_an_admonition(heading: LexborNode) -> bool:
+    """The title of an admonition, such as "Note", is no heading for the text below its box."""
     box = heading.parent
     if not box or heading.tag not in _HEADINGS or heading.tag == "h1":
         return False
-    return box.tag in ("aside", "figure") or bool(_REMARK.search(box.attributes.get("class") or ""))
+    return box.tag in ("aside", "figure") or bool(
+        _ADMONITION.search(box.attributes.get("class") or "")
+    )
