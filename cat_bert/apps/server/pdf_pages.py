@@ -38,7 +38,7 @@ def draw(number: int, name: str, job: Job) -> dict[str, Any]:
 def _words(
     pdf: pypdfium2.PdfDocument, page: pypdfium2.PdfPage, bitmap: pypdfium2.PdfBitmap
 ) -> Iterator[tuple[str, int, int, int, int]]:
-    """Those that the document's text was made of: with a form's values, and by OCR on a scan."""
+    """The words that the parser read, with form values and OCR, and their boxes in pixels."""
     read = read_page(page, 0, pdf.formenv, tessdata.installed())
     to_bitmap = bitmap.get_posconv(page).to_bitmap
     for part in (read, *read.rotated):
@@ -46,6 +46,6 @@ def _words(
         for word in sorted(words, key=lambda word: word.order):
             top, bottom = word.baseline - _ASCENT * word.size, word.baseline + _DESCENT * word.size
             # `upright` is a reflection, and so undoes itself.
-            box = Box(word.left, top, word.right, bottom).upright(part.turns)
+            box = Box(word.left, top, word.right, bottom).upright(part.quarter_turns)
             (x0, y0), (x1, y1) = to_bitmap(box.x0, box.y0), to_bitmap(box.x1, box.y1)
             yield word.text, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)

@@ -17,7 +17,7 @@ _USUAL_FOLDERS = (
     "opt/homebrew/share/tessdata",
     "Program Files/Tesseract-OCR/tessdata",
 )
-_MAX_LANGUAGES = 3  # Each slows it down, so of a whole set only English is used.
+_MAX_LANGUAGES = 3  # Each slows OCR down, so if more are installed only English is used.
 LANGUAGE_ADVICE = (
     "if it is in another language, install Tesseract's data for that (as in `apt install "
     f"tesseract-ocr-rus`), with at most {_MAX_LANGUAGES} languages in the folder"
@@ -30,7 +30,7 @@ class Tessdata(NamedTuple):
 
 
 def installed() -> Tessdata | None:
-    """Given a language that is not there, liteparse downloads it."""
+    """Lists only languages that are installed, since liteparse downloads any that is missing."""
     if named := os.environ.get("TESSDATA_PREFIX"):
         folders = [Path(named), Path(named, "tessdata")]
     else:

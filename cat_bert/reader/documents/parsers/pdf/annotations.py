@@ -1,4 +1,4 @@
-"""What lies over a page: a form's values, typed-in text, and marks that strike out or hide text."""
+"""A page's annotations: form field values, free text, and marks that strike out or hide text."""
 
 import contextlib
 import ctypes
@@ -14,18 +14,18 @@ from cat_bert.reader.documents.parsers.pdf.graphics import Graphics
 from cat_bert.reader.documents.parsers.typography import TICKED, UNTICKED
 
 _NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
-_COVERING = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_INK)
-_TICK_BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
-_MENUS = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_OCCLUDING = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_INK)
+_CHECKBOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+_CHOICES = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 _PASSWORD = 1 << 13
 
 
 class Annotations:
     def __init__(self, page: pypdfium2.PdfPage, form: Any, graphics: Graphics) -> None:
-        """Adds those that may hide text to `graphics`."""
+        """Adds the annotations that may hide text to `graphics.occluders`."""
         self._values: list[tuple[str, Box]] = []
-        self.cancelled: list[Box] = []  # Struck out, or marked for redaction.
-        for annotation in _shown(page):
+        self.struck_out: list[Box] = []  # Struck out, or marked for redaction.
+        for annotation in _visible_annotations(page):
             kind, box = raw.FPDFAnnot_GetSubtype(annotation), _box(annotation)
             if kind == raw.FPDF_ANNOT_WIDGET:
                 self._values.append((_field_value(form, annotation), box))
@@ -34,22 +34,22 @@ class Annotations:
                     (_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), box)
                 )
             elif kind in (raw.FPDF_ANNOT_STRIKEOUT, raw.FPDF_ANNOT_REDACT):
-                self.cancelled += _marked_boxes(annotation) or [box]
-            elif kind in _COVERING:
+                self.struck_out += _marked_boxes(annotation) or [box]
+            elif kind in _OCCLUDING:
                 boxes = _marked_boxes(annotation) or [box]
-                graphics.covers += [(each, graphics.turn + 1, False) for each in boxes]
+                graphics.occluders += [(each, graphics.z_order + 1, False) for each in boxes]
 
-    def words(self, turns: int, size: float) -> Iterator[Word]:
+    def words(self, quarter_turns: int, size: float) -> Iterator[Word]:
         """Each value is one word, on the first line of its box, in about the page's own size."""
         for value, box in self._values:
             if text := " ".join(value.split()):
-                left, top, right, bottom = box.upright(turns)
+                left, top, right, bottom = box.upright(quarter_turns)
                 middle = top + min(bottom - top, 2 * size) / 2
                 right = min(right, left + 0.5 * size * (len(text) + 1))
                 yield Word(text, left + 1, right, middle + 0.3 * size, size)
 
 
-def _shown(page: pypdfium2.PdfPage) -> Iterator[Any]:
+def _visible_annotations(page: pypdfium2.PdfPage) -> Iterator[Any]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         with contextlib.ExitStack() as stack:
             annotation = raw.FPDFPage_GetAnnot(page, index)
@@ -61,9 +61,9 @@ def _shown(page: pypdfium2.PdfPage) -> Iterator[Any]:
 
 def _field_value(form: Any, widget: Any) -> str:
     kind = raw.FPDFAnnot_GetFormFieldType(form, widget)
-    if kind in _TICK_BOXES:
+    if kind in _CHECKBOXES:
         return TICKED if raw.FPDFAnnot_IsChecked(form, widget) else UNTICKED
-    if kind in _MENUS:  # The value that is stored may be a code for the label that is shown.
+    if kind in _CHOICES:  # The stored value may be a code for the label that is shown.
         label = functools.partial(_string, raw.FPDFAnnot_GetOptionLabel, form, widget)
         options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
         if chosen := [at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at)]:
@@ -77,7 +77,7 @@ def _field_value(form: Any, widget: Any) -> str:
 
 
 def _string(get: Callable, *arguments: Any) -> str:
-    """PDFium says how many bytes of UTF-16 it needs, and is then asked again."""
+    """Calls a PDFium getter twice: for the size of its UTF-16 string, and then for the string."""
     length = get(*arguments, None, 0)
     buffer = (ctypes.c_ushort * (length // 2))()
     get(*arguments, buffer, length)
@@ -92,7 +92,7 @@ def _box(annotation: Any) -> Box:
 
 
 def _marked_boxes(annotation: Any) -> list[Box]:
-    """One for each line of text that it marks."""
+    """The annotation's QuadPoints: a box for each line of text that it marks."""
     boxes, corners = [], raw.FS_QUADPOINTSF()
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, corners)

@@ -1,7 +1,7 @@
-"""Puts a page's text in reading order, by cutting it at the gutters between columns of prose.
+"""Puts a page's text in reading order, by splitting it at the gutters between columns of prose.
 
-A table has gutters too. Columns are told from it by their lines running on into one another, and
-by the order in which the page draws them.
+A table has gutters too. Columns differ from it in that sentences run on from line to line, and in
+the order in which the page draws them.
 """
 
 import bisect
@@ -9,13 +9,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cat_bert.reader.documents.parsers.pdf.geometry import WIDE_GAP, Line, lines_of, usual_size
+from cat_bert.reader.documents.parsers.pdf.geometry import WIDE_GAP, Line, body_font_size, lines_of
 
 _MIN_LINE_LENGTH = 9  # Ems, of a full line of prose.
-_MAX_GUTTERS = 12  # That are tried in one region.
+_MAX_GUTTERS = 12  # Candidates that are tried in one region.
 
 
-class _Cut(NamedTuple):
+class _Split(NamedTuple):
     """The fragments on each side of a gutter, from the top down."""
 
     left: list[Line]
@@ -23,41 +23,41 @@ class _Cut(NamedTuple):
 
 
 def regions_of(fragments: list[Line]) -> Iterator[list[Line]]:
-    """Each is read from the top down, across its whole width."""
-    waiting = [fragments]
-    while waiting:
-        region = waiting.pop()
-        cuts = [cut for cut in _possible_cuts(region) if _are_columns(cut)]
-        if not cuts:
+    """The regions in reading order, by a recursive XY-cut. Each is read from the top down."""
+    stack = [fragments]
+    while stack:
+        region = stack.pop()
+        splits = [split for split in _candidate_splits(region) if _are_columns(split)]
+        if not splits:
             yield from [region] if region else []
             continue
-        left, right = max(cuts, key=lambda cut: min(map(len, cut)))
+        left, right = max(splits, key=lambda split: min(map(len, split)))
         taken = {id(fragment) for fragment in left + right}
         top = left[0].baseline
         rest = [fragment for fragment in region if id(fragment) not in taken]
         above = [fragment for fragment in rest if fragment.baseline < top]
-        waiting += [[f for f in rest if f.baseline >= top], right, left, above]
+        stack += [[f for f in rest if f.baseline >= top], right, left, above]
 
 
-def _possible_cuts(region: list[Line]) -> Iterator[_Cut]:
-    """At each margin that several lines start from, as far up and down as nothing crosses it."""
-    size = usual_size(region)
+def _candidate_splits(region: list[Line]) -> Iterator[_Split]:
+    """A split at each left edge that several lines share, for as far as no text crosses it."""
+    size = body_font_size(region)
     downwards = sorted(region, key=lambda fragment: fragment.baseline)
-    for margin in _margins(region, size):
+    for margin in _left_edges(region, size):
         crossing = [
             f.baseline
             for f in downwards
             if f.left < margin - 1 and f.right > margin - WIDE_GAP * size
         ]
-        stretches: dict[int, _Cut] = {}
+        bands: dict[int, _Split] = {}
         for fragment in downwards:
             at = bisect.bisect(crossing, fragment.baseline - 0.5 * size)
             if at == len(crossing) or crossing[at] > fragment.baseline + 0.5 * size:
-                stretches.setdefault(at, _Cut([], []))[fragment.left >= margin - 1].append(fragment)
-        yield from (_without_strays(c) for c in stretches.values() if min(map(len, c)) > 1)
+                bands.setdefault(at, _Split([], []))[fragment.left >= margin - 1].append(fragment)
+        yield from (_without_stray_lines(c) for c in bands.values() if min(map(len, c)) > 1)
 
 
-def _margins(region: list[Line], size: float) -> list[float]:
+def _left_edges(region: list[Line], size: float) -> list[float]:
     lefts = sorted(fragment.left for fragment in region)
     groups: list[list[float]] = []
     for left in lefts:
@@ -68,31 +68,31 @@ def _margins(region: list[Line], size: float) -> list[float]:
     return [group[0] for group in sorted(groups, key=len)[-_MAX_GUTTERS:] if len(group) > 1]
 
 
-def _are_columns(cut: _Cut) -> bool:
-    """Judged where the two sides stand beside each other."""
-    slack = 1.5 * cut.left[0].size
-    top = max(side[0].baseline for side in cut) - slack
-    bottom = min(side[-1].baseline for side in cut) + slack
-    beside = [[f for f in side if top < f.baseline < bottom] for side in cut]
+def _are_columns(split: _Split) -> bool:
+    """Whether the sides are columns of prose, judged only where they overlap vertically."""
+    tolerance = 1.5 * split.left[0].size
+    top = max(side[0].baseline for side in split) - tolerance
+    bottom = min(side[-1].baseline for side in split) + tolerance
+    beside = [[f for f in side if top < f.baseline < bottom] for side in split]
     left, right = map(lines_of, beside)
     if (shorter := min(len(left), len(right))) < 2:
         return False
-    drawn = sorted((f.order, side) for side, fragments in enumerate(beside) for f in fragments)
-    switches = sum(before[1] != after[1] for before, after in itertools.pairwise(drawn))
-    flows = [
-        _flow([line.split(1.5)[-1] for line in left]),
-        _flow([line.split(1.5)[0] for line in right]),
+    draw_order = sorted((f.order, side) for side, fragments in enumerate(beside) for f in fragments)
+    switches = sum(before[1] != after[1] for before, after in itertools.pairwise(draw_order))
+    run_ons = [
+        _run_on_share([line.split(1.5)[-1] for line in left]),
+        _run_on_share([line.split(1.5)[0] for line in right]),
     ]
     if switches <= min(1 + shorter // 6, 4):  # One side is drawn, and then the other.
-        if shorter > 12:  # So long a table would have every line level, and few of them full.
+        if shorter > 12:  # A table this long would have every line aligned, and few of them full.
             is_filled = min(map(_share_of_full_lines, (left, right))) > 0.6
-            return is_filled or max(flows) >= 0.3 or _share_of_level_lines(left, right) < 0.97
-        return min(flows) >= 0.25 or (shorter > 3 and _share_of_level_lines(left, right) <= 0.8)
+            return is_filled or max(run_ons) >= 0.3 or _share_of_aligned_lines(left, right) < 0.97
+        return min(run_ons) >= 0.25 or (shorter > 3 and _share_of_aligned_lines(left, right) <= 0.8)
     # Drawn a line at a time across both, or else a cell at a time.
-    return switches >= 1.5 * shorter and min(flows) >= 0.3
+    return switches >= 1.5 * shorter and min(run_ons) >= 0.3
 
 
-def _flow(lines: Sequence[Line]) -> float:
+def _run_on_share(lines: Sequence[Line]) -> float:
     """The share of lines that are long and whose sentence goes on in the next."""
     width = max(line.right - line.left for line in lines)
     running_on = sum(
@@ -107,12 +107,12 @@ def _flow(lines: Sequence[Line]) -> float:
 
 
 def _share_of_full_lines(lines: Sequence[Line]) -> float:
-    least = 0.9 * max(line.right - line.left for line in lines)
-    full = (line.right - line.left > max(least, _MIN_LINE_LENGTH * line.size) for line in lines)
+    min_gap = 0.9 * max(line.right - line.left for line in lines)
+    full = (line.right - line.left > max(min_gap, _MIN_LINE_LENGTH * line.size) for line in lines)
     return sum(full) / len(lines)
 
 
-def _share_of_level_lines(left: Sequence[Line], right: Sequence[Line]) -> float:
+def _share_of_aligned_lines(left: Sequence[Line], right: Sequence[Line]) -> float:
     """Of the side with fewer lines, those that have a line beside them, as a table's cells do."""
     fewer, more = sorted((left, right), key=len)
     baselines = [line.baseline for line in more]
@@ -123,9 +123,9 @@ def _share_of_level_lines(left: Sequence[Line], right: Sequence[Line]) -> float:
     ) / len(fewer)
 
 
-def _without_strays(cut: _Cut) -> _Cut:
+def _without_stray_lines(split: _Split) -> _Split:
     """Short lines above or below both columns fit in one of them, but a gap sets them apart."""
-    left, right = cut
+    left, right = split
     drawn_last, drawn_first = max(f.order for f in right), min(f.order for f in left)
     for at, (above, fragment) in enumerate(itertools.pairwise(left), 1):
         is_below = fragment.baseline > right[-1].baseline + fragment.size
@@ -142,7 +142,7 @@ def _without_strays(cut: _Cut) -> _Cut:
             is_drawn_before = max(f.order for f in left[:at]) < min(f.order for f in left[at:])
             left = left[at:] if is_drawn_before else left
             break
-    return _Cut(left, right)
+    return _Split(left, right)
 
 
 def _is_a_gap(above: Line, below: Line) -> bool:

@@ -26,14 +26,14 @@ class Box(NamedTuple):
     x1: float
     y1: float
 
-    def upright(self, turns: int) -> "Box":
-        """As it is seen by one who reads text that is turned anticlockwise by so many quarters."""
+    def upright(self, quarter_turns: int) -> "Box":
+        """In top-down coordinates in which text rotated anticlockwise by this much is upright."""
         x0, y0, x1, y1 = self
-        if turns % 2:
-            return Box(y0, x0, y1, x1) if turns == 1 else Box(-y1, -x1, -y0, -x0)
-        return Box(-x1, y0, -x0, y1) if turns else Box(x0, -y1, x1, -y0)
+        if quarter_turns % 2:
+            return Box(y0, x0, y1, x1) if quarter_turns == 1 else Box(-y1, -x1, -y0, -x0)
+        return Box(-x1, y0, -x0, y1) if quarter_turns else Box(x0, -y1, x1, -y0)
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         return self.x0 <= x <= self.x1 and self.y0 <= y <= self.y1
 
     @property
@@ -43,7 +43,7 @@ class Box(NamedTuple):
 
 @dataclass(slots=True)
 class Word:
-    """Or as much of one as has one style. Its place is upright."""
+    """A word, or the part of one that has a single style, in upright coordinates."""
 
     text: str
     left: float
@@ -53,7 +53,7 @@ class Word:
     follows_a_space: bool = True
     is_bold: bool = False
     is_monospaced: bool = False
-    order: int = 0  # In which the page draws its words.
+    order: int = 0  # Its position in the page's draw order.
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -71,7 +71,7 @@ class Line:
         # A bullet or a drop capital may be large, and a footnote's mark is small and raised.
         main = max(words, key=_SIZE)
         if len(main.text) == 1 and not main.text.isdigit():
-            main = max([word for word in words if _is_on_a_line(word, main)] or words, key=_SIZE)
+            main = max([word for word in words if _is_regular_text(word, main)] or words, key=_SIZE)
         self.baseline, self.size = main.baseline, main.size
         self._text: str | None = None
 
@@ -88,22 +88,22 @@ class Line:
     @property
     def text(self) -> str:
         if self._text is None:
-            self._text = self._written()
+            self._text = self._build_text()
         return self._text
 
     def split(self, gap: float) -> list["Line"]:
-        """At each gap of more than so many ems."""
+        """Splits the line wherever words are more than `gap` ems apart."""
         groups = [[self.words[0]]]
         for before, word in zip(self.words, self.words[1:], strict=False):
             # In a monospaced font one space is 0.6 ems, so it takes two to make a gap.
-            least = gap + 0.3 * (word.is_monospaced and before.is_monospaced)
-            if word.left - before.right > least * self.size:
+            min_gap = gap + 0.3 * (word.is_monospaced and before.is_monospaced)
+            if word.left - before.right > min_gap * self.size:
                 groups.append([])
             groups[-1].append(word)
         return [Line(group) for group in groups] if len(groups) > 1 else [self]
 
-    def _written(self) -> str:
-        runs: list[tuple[int, str]] = []  # Each with 1 if it is raised, and -1 if lowered.
+    def _build_text(self) -> str:
+        runs: list[tuple[int, str]] = []  # 1 marks a superscript, and -1 a subscript.
         right = self.left
         for word in self.words:
             rise, gap = (self.baseline - word.baseline) / self.size, (word.left - right) / self.size
@@ -126,13 +126,13 @@ class Line:
         return _in_reading_order(line) if RIGHT_TO_LEFT.search(line) else line
 
 
-def _is_on_a_line(word: Word, large: Word) -> bool:
-    """As opposed to being an exponent or an index of `large`."""
+def _is_regular_text(word: Word, large: Word) -> bool:
+    """Whether `word` is ordinary text, and not a superscript or a subscript of `large`."""
     return len(word.text) > 1 and (word.follows_a_space or word.size < 0.55 * large.size)
 
 
 def _in_reading_order(line: str) -> str:
-    """Hebrew's and Arabic's words run from the right, but others among them from the left."""
+    """Orders Hebrew and Arabic words from the right, and runs of other words from the left."""
     runs: list[list[str]] = []
     was_latin = False
     for word in line.split():
@@ -166,7 +166,7 @@ def _is_a_copy(word: Word, other: Word) -> bool:
 
 
 def fragments_of(words: Iterable[Word]) -> list[Line]:
-    """Words that are drawn one after another, with no wide gap between them."""
+    """Groups words that are drawn one after another, with no wide gap between them."""
     groups: list[list[Word]] = []
     for word in words:
         if groups:
@@ -181,7 +181,7 @@ def fragments_of(words: Iterable[Word]) -> list[Line]:
 
 
 def lines_of(fragments: Sequence[Line]) -> list[Line]:
-    """Joins those that share a baseline. From the top down."""
+    """Joins fragments that share a baseline into lines, from the top down."""
     groups: list[list[Line]] = []
     for fragment in sorted(fragments, key=lambda each: each.baseline):
         if groups and _are_one_line(groups[-1], fragment):
@@ -202,8 +202,8 @@ def _are_one_line(group: list[Line], fragment: Line) -> bool:
     return fragment.baseline - main.baseline < min(0.52 * large, 0.85 * small)
 
 
-def usual_size(lines: Iterable[Line]) -> float:
-    """That of the most text."""
+def body_font_size(lines: Iterable[Line]) -> float:
+    """The font size that covers the most text, by width."""
     widths: dict[float, float] = {}
     for line in lines:
         size = round(line.size, 1)

@@ -18,7 +18,7 @@ from cat_bert.reader.documents.parsers.typography import from_symbol_font
 
 # PDFium puts U+0002 in place of a hyphen that ends a line, and no line break after it.
 _WORD = re.compile(r"[^ \t\r\n\xa0\u2000-\u200a\u202f\u3000\x02]+\x02?|\x02")
-# Each accent that stands alone, and the form that combines with a letter.
+# Each spacing accent, and its combining form.
 _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[-1] for accent in "´˜¯˘˙¨˚˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
@@ -27,12 +27,12 @@ _RIGHT_TO_LEFT_RUN = re.compile(RIGHT_TO_LEFT.pattern + "{2,}")
 # The letters of each Hebrew and Arabic ligature that Unicode has, in reading order.
 _RIGHT_TO_LEFT_LIGATURES = {unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB1D, 0xFEFD)}
 # TeX's bitmap fonts have no map to Unicode, and keep ligatures, quotes and dashes at these codes.
-_TEX = {0x0B: "ff", 0x0C: "fi", 0x0D: "fl", 0x0E: "ffi", 0x0F: "ffl", 0x10: "“", 0x11: "”"}
-_TEX |= {0x15: "–", 0x16: "—", 0x1B: "ff", 0x1C: "fi", 0x1D: "fl", 0x1E: "ffi", 0x1F: "ffl"}
-# Any other control code is a glyph that we cannot name. Left out, it would glue 60–69 into 6069.
+_TEX_CODES = {0x0B: "ff", 0x0C: "fi", 0x0D: "fl", 0x0E: "ffi", 0x0F: "ffl", 0x10: "“", 0x11: "”"}
+_TEX_CODES |= {0x15: "–", 0x16: "—", 0x1B: "ff", 0x1C: "fi", 0x1D: "fl", 0x1E: "ffi", 0x1F: "ffl"}
+# Any other control code is an unknown glyph. Dropping it would turn 60–69 into 6069.
 _UNKNOWN = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd")
-_SPELLING = _UNKNOWN | _LIGATURES | _TEX | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
-_SPACE = 0.17  # Ems. A narrower gap is kerning.
+_REPLACEMENTS = _UNKNOWN | _LIGATURES | _TEX_CODES | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
+_MIN_SPACE = 0.17  # Ems. A narrower gap is kerning.
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|sfbx|sfsx|cmssbx|cmb10", re.IGNORECASE)
 _MONOSPACED = re.compile(
     r"mono(?!type)|courier|consol|menlo|cmtt|cmsltt|sftt|txtt|nimbusmon|typewr", re.I
@@ -50,10 +50,10 @@ class Style(NamedTuple):
     font: Font
     size: float
     degrees: int  # Anticlockwise.
-    baseline: float  # Upright.
-    is_drawn: bool  # OCR programs lay text that is not drawn over a scan.
-    is_pale: bool
-    turns: int  # `degrees`, in quarters.
+    baseline: float  # In upright coordinates.
+    is_drawn: bool  # False in the invisible render mode, as in the OCR text layer of a scan.
+    is_faint: bool
+    quarter_turns: int  # `degrees`, to the nearest right angle.
 
 
 class Run(NamedTuple):
@@ -64,8 +64,8 @@ class Run(NamedTuple):
     text_object: bytes
 
 
-def _with_addresses(function: Any, result: Any, *more: Any) -> Any:
-    """PDFium's function of a page and an index, taking and giving pointers as plain numbers.
+def _with_raw_pointers(function: Any, result: Any, *more: Any) -> Any:
+    """Wraps a PDFium function of a page and an index, so that pointers are plain integers.
 
     It is called for every character, and ctypes' pointer objects would take most of the time.
     """
@@ -73,9 +73,9 @@ def _with_addresses(function: Any, result: Any, *more: Any) -> Any:
     return signature(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
-_code_at = _with_addresses(raw.FPDFText_GetUnicode, ctypes.c_uint)
-_object_at = _with_addresses(raw.FPDFText_GetTextObject, ctypes.c_void_p)
-_write_box_at = _with_addresses(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
+_code_at = _with_raw_pointers(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_object_at = _with_raw_pointers(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_write_box_at = _with_raw_pointers(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p)
 
 
 class Glyphs:
@@ -94,15 +94,15 @@ class Glyphs:
         boxes = boxes[:, [0, 3, 2, 1]]  # PDFium gives the top before the bottom.
         self._x0, self._y0, self._x1, self._y1 = boxes.T.tolist()
         low, high = boxes[:, :2], boxes[:, 2:]
-        # Between each character and the next, in whichever direction they are apart.
+        # The gap between each character and the next, in whichever direction they are apart.
         gaps = np.maximum(low[1:] - high[:-1], low[:-1] - high[1:]).max(axis=1)
         self._gaps: list[float] = gaps.tolist()
         self._styles: dict[int, tuple[Style, bytes]] = {}
         self._fonts: dict[bytes, Font] = {}
-        # For PDFium to write into.
+        # Output parameters for PDFium, allocated once.
         colour = [ctypes.c_uint() for _ in range(4)]
         self._scratch = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double(), colour
-        self._place_accents()
+        self._combine_accents()
         self._reorder_ligatures()
 
     def runs(self) -> Iterator[Run]:
@@ -111,7 +111,7 @@ class Glyphs:
             start, end = word.span()
             style, text_object = self._style(start)
             gaps = self._gaps[start : end - 1]
-            if gaps and (objects[start] != objects[end - 1] or max(gaps) > _SPACE * style.size):
+            if gaps and (objects[start] != objects[end - 1] or max(gaps) > _MIN_SPACE * style.size):
                 # PDFium sees no space where a file widens the spacing of letters to make one, as
                 # Ghostscript does. Where all of a word's letters are spaced out, it is still one.
                 spacing = min(max(min(gaps), 0), 0.35 * style.size) if len(gaps) > 1 else 0
@@ -121,7 +121,7 @@ class Glyphs:
                     if (
                         is_copy
                         or self._style(at)[0] != style
-                        or gap > spacing + _SPACE * style.size
+                        or gap > spacing + _MIN_SPACE * style.size
                     ):
                         yield Run(start, at, self.box(start, at), style, text_object)
                         start, (style, text_object) = at, self._style(at)
@@ -136,15 +136,15 @@ class Glyphs:
             font = _SYMBOL_FONT.search(run.style.font.name)
             name = font[0] if font else "Symbol"
             text = re.sub("[\uf020-\uf0ff]+", lambda own: from_symbol_font(own[0], name), text)
-        return text.translate(_SPELLING)
+        return text.translate(_REPLACEMENTS)
 
     def follows_a_space(self, run: Run) -> bool:
         return run.start > 0 and self.characters[run.start - 1] in (" ", "\t", "\xa0")
 
     def box(self, start: int, end: int) -> Box:
-        """Around the first character and the last."""
+        """The bounding box of the first character and the last."""
         x0, y0, x1, y1, last = self._x0, self._y0, self._x1, self._y1, end - 1
-        if x0[start] <= x0[last] and y0[start] == y0[last]:  # As nearly all text runs.
+        if x0[start] <= x0[last] and y0[start] == y0[last]:  # The usual case: left to right.
             return Box(x0[start], y0[start], x1[last], y1[start])
         low = min(x0[start], x0[last]), min(y0[start], y0[last])
         return Box(*low, max(x1[start], x1[last]), max(y1[start], y1[last]))
@@ -157,32 +157,32 @@ class Glyphs:
         return any(a[0] == b[0] and 0 < math.dist(a[1:], b[1:]) < 0.2 * size for a, b in pairs)
 
     def _style(self, index: int) -> tuple[Style, bytes]:
-        """And the address of the object that draws the character."""
+        """The character's style, and the address of its text object."""
         if (key := self._objects[index]) not in self._styles:
-            drawn = raw.FPDFText_GetTextObject(self._page, index)
-            self._styles[key] = self._read_style(drawn, index), bytes(drawn)
+            pdf_obj = raw.FPDFText_GetTextObject(self._page, index)
+            self._styles[key] = self._read_style(pdf_obj, index), bytes(pdf_obj)
         return self._styles[key]
 
-    def _read_style(self, drawn: Any, index: int) -> Style:
+    def _read_style(self, pdf_obj: Any, index: int) -> Style:
         matrix, x, y, colour = self._scratch
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         raw.FPDFText_GetCharOrigin(self._page, index, x, y)
         size = raw.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
         degrees = round(math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * (size < 0)) % 360
-        turns = round(degrees / 90) % 4
-        baseline = round((-y.value, x.value, y.value, -x.value)[turns], 1)
-        font, size = self._font(drawn), abs(size)
+        quarter_turns = round(degrees / 90) % 4
+        baseline = round((-y.value, x.value, y.value, -x.value)[quarter_turns], 1)
+        font, size = self._font(pdf_obj), abs(size)
         if not font.name:  # A Type 3 font is drawn at any scale, whatever size it states.
-            box = self.box(index, index + 1).upright(turns)
+            box = self.box(index, index + 1).upright(quarter_turns)
             size = size if 0.3 * size < box.y1 - box.y0 < 2 * size else box.y1 - box.y0
         red, green, blue, alpha = colour
         is_known = raw.FPDFText_GetFillColor(self._page, index, *colour)
-        is_pale = is_known and (min(red.value, green.value, blue.value) > 235 or alpha.value < 20)
-        is_drawn = raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        return Style(font, size, degrees, baseline, is_drawn, bool(is_pale), turns)
+        is_faint = is_known and (min(red.value, green.value, blue.value) > 235 or alpha.value < 20)
+        is_drawn = raw.FPDFTextObj_GetTextRenderMode(pdf_obj) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        return Style(font, size, degrees, baseline, is_drawn, bool(is_faint), quarter_turns)
 
-    def _font(self, drawn: Any) -> Font:
-        font = raw.FPDFTextObj_GetFont(drawn)
+    def _font(self, pdf_obj: Any) -> Font:
+        font = raw.FPDFTextObj_GetFont(pdf_obj)
         if (key := bytes(font)) not in self._fonts:
             buffer = ctypes.create_string_buffer(256)
             raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
@@ -203,14 +203,14 @@ class Glyphs:
                 if letters[-1].isalpha() and (letters[::-1] in known or letters not in known):
                     self.characters[span] = self.characters[span][::-1]
 
-    def _place_accents(self) -> None:
+    def _combine_accents(self) -> None:
         """TeX, among others, draws ü as a u with a ¨ over it."""
         stream, letters = self._stream, None
         for accent in _ACCENT.finditer(stream):
             at = accent.start()
             near = [i for i in range(max(at - 2, 0), min(at + 3, len(stream))) if i != at]
             letter = self._letter_under(at, [(i, self.box(i, i + 1)) for i in near])
-            if letter is None and accent[0] != "`":  # Which is mostly a quotation mark.
+            if letter is None and accent[0] != "`":  # A ` is usually a quotation mark.
                 letters = letters or [(i, self.box(i, i + 1)) for i in range(len(stream))]
                 letter = self._letter_under(at, letters)
             if letter is not None:

@@ -1,4 +1,4 @@
-"""Finds the headings among paragraphs, and their levels, by bookmarks and by their type."""
+"""Finds the headings among paragraphs, and their levels, by bookmarks and by their font."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from cat_bert.reader.documents.parsers.pdf.paragraphs import BULLETS, Paragraph
 
-_LONGEST = 200  # Characters.
+_MAX_HEADING_LENGTH = 200  # Characters.
 _NUMBER = re.compile(r"(?:(?i:chapter|part|appendix|section) \w+\W*|(?:[A-Z]\.)?[\d.]+\s|[A-Z]\s)")
 _DECIMAL = re.compile(r"\d+((?:\.\d+)*)\.?\s")
-# What stands out but opens no section: a caption, a boxed remark, or a line of the contents.
-_NO_HEADING = re.compile(
+# Prominent text that starts no section: a caption, an admonition, or a table of contents entry.
+_NOT_A_HEADING = re.compile(
     r"(?:Table|Figure|Fig\.|Listing) ?\d|(?i:note|tip|warning|caution|important)$|.*(?:…|\. \.)"
 )
 
-Look = tuple[float, bool]  # Size, and whether it is bold.
+FontStyle = tuple[float, bool]  # Size, and whether it is bold.
 
 
 class Bookmark(NamedTuple):
@@ -25,45 +25,47 @@ class Bookmark(NamedTuple):
 
 
 def heading_levels(paragraphs: Sequence[Paragraph], bookmarks: Sequence[Bookmark]) -> list[int]:
-    """For each paragraph, 0 if it is no heading."""
-    amounts: Counter[Look] = Counter()
+    """Each paragraph's heading level, or 0 if it is not a heading."""
+    characters: Counter[FontStyle] = Counter()
     for paragraph in paragraphs:
-        amounts[_look(paragraph)] += len(paragraph.text) * (not paragraph.is_code)
-    body = amounts.most_common(1)[0][0] if amounts else (0, False)
+        characters[_font_style(paragraph)] += len(paragraph.text) * (not paragraph.is_code)
+    body = characters.most_common(1)[0][0] if characters else (0, False)
     levels = _bookmarked(paragraphs, bookmarks)
-    known: dict[Look, Counter[int]] = defaultdict(Counter)
+    known: dict[FontStyle, Counter[int]] = defaultdict(Counter)
     for at, level in levels.items():
-        known[_look(paragraphs[at])][level] += 1
-    others = {at: p for at, p in enumerate(paragraphs) if at not in levels and _stands_out(p, body)}
-    unknown = sorted({_look(p) for p in others.values()} - known.keys(), reverse=True)
+        known[_font_style(paragraphs[at])][level] += 1
+    others = {
+        at: p for at, p in enumerate(paragraphs) if at not in levels and _is_prominent(p, body)
+    }
+    unknown = sorted({_font_style(p) for p in others.values()} - known.keys(), reverse=True)
     deepest = max(levels.values(), default=0)
     for at, paragraph in others.items():
-        if (look := _look(paragraph)) in known:
-            levels[at] = known[look].most_common(1)[0][0]
-        elif look > max(known, default=look):  # A title, above all the bookmarks.
+        if (style := _font_style(paragraph)) in known:
+            levels[at] = known[style].most_common(1)[0][0]
+        elif style > max(known, default=style):  # A title, above all the bookmarks.
             levels[at] = 1
         else:
             number = _DECIMAL.match(paragraph.text)
             # Where 2 and 2.1 look alike, their numbers tell them apart.
-            is_alike = number and look <= (body[0], True)
+            is_alike = number and style <= (body[0], True)
             below = number[1].count(".") if number and is_alike else 0
-            levels[at] = deepest + 1 + unknown.index(look) + below
+            levels[at] = deepest + 1 + unknown.index(style) + below
     return [min(levels.get(at, 0), 6) for at in range(len(paragraphs))]
 
 
-def _look(paragraph: Paragraph) -> Look:
+def _font_style(paragraph: Paragraph) -> FontStyle:
     return round(paragraph.size * 2) / 2, paragraph.is_bold
 
 
-def _stands_out(paragraph: Paragraph, body: Look) -> bool:
+def _is_prominent(paragraph: Paragraph, body: FontStyle) -> bool:
     text = paragraph.text
-    if paragraph.is_note or paragraph.line_count > 3 or len(text) > _LONGEST:
+    if paragraph.is_note or paragraph.line_count > 3 or len(text) > _MAX_HEADING_LENGTH:
         return False
     if (
         text[0] in BULLETS
         or sum(map(str.isalpha, text)) < 2
         or text[-1] in ",;"
-        or _NO_HEADING.match(text)
+        or _NOT_A_HEADING.match(text)
     ):
         return False
     if paragraph.size >= 1.15 * body[0]:
@@ -76,14 +78,14 @@ def _bookmarked(paragraphs: Sequence[Paragraph], bookmarks: Sequence[Bookmark]) 
     """The level of each paragraph that a bookmark names, by its index."""
     by_title: dict[tuple[int, str], list[int]] = defaultdict(list)
     for at, paragraph in enumerate(paragraphs):
-        if len(paragraph.text) <= _LONGEST:
+        if len(paragraph.text) <= _MAX_HEADING_LENGTH:
             by_title[paragraph.page, _key(paragraph.text)].append(at)
     levels: dict[int, int] = {}
     for title, page, level in bookmarks:
         # A bookmark may point at the foot of the page before.
         found = by_title[page, _key(title)] or by_title[page + 1, _key(title)]
         if free := [at for at in found if at not in levels and _key(title)]:
-            levels[max(free, key=lambda at: _look(paragraphs[at]))] = level
+            levels[max(free, key=lambda at: _font_style(paragraphs[at]))] = level
     return levels
 
 

@@ -6,17 +6,17 @@ from collections.abc import Container, Iterable
 
 from cat_bert.reader.documents.drafts import PAGE_BREAK
 
-LINE_END_HYPHEN = "\ufffe"  # Not a character, so no text has it.
+LINE_END_HYPHEN = "\ufffe"  # A Unicode noncharacter, so no text has it.
 
 _BROKEN = re.compile(rf"(?<![^\W_])([^\W_]+){LINE_END_HYPHEN}({PAGE_BREAK}*)(?=([^\W_]+)(-?))")
 _WORD = re.compile(rf"(?<![\w{LINE_END_HYPHEN}])[^\W_]++(?:-[^\W_]++)*+(?!{LINE_END_HYPHEN})")
-# The dictionary has these as words, but they end far more words than they join.
-_ENDINGS = {"ing", "ed", "er", "es", "able", "less", "ness", "ship", "wise", "ally", "ions", "ism"}
-_BEGINNINGS = {"con", "pro", "pre", "re", "de", "dis", "in", "un", "sub", "mis", "inter", "trans"}
+# The dictionary has these as words, but they are far more often affixes than parts of compounds.
+_SUFFIXES = {"ing", "ed", "er", "es", "able", "less", "ness", "ship", "wise", "ally", "ions", "ism"}
+_PREFIXES = {"con", "pro", "pre", "re", "de", "dis", "in", "un", "sub", "mis", "inter", "trans"}
 
 
 class Hyphens:
-    """Goes by how the document spells the word elsewhere, or else by an English dictionary."""
+    """Decides by how the document spells the word elsewhere, or else by an English dictionary."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._spellings: set[str] = set()
@@ -24,11 +24,11 @@ class Hyphens:
             parts = word.split("-")
             self._spellings.update(parts, map("-".join, zip(parts, parts[1:], strict=False)))
 
-    def mend(self, text: str) -> str:
+    def resolve(self, text: str) -> str:
         if LINE_END_HYPHEN not in text:
             return text
-        mended = _BROKEN.sub(lambda at: at[1] + "-" * self._is_real(at[1], at[3]) + at[2], text)
-        return mended.replace(LINE_END_HYPHEN, "-")
+        resolved = _BROKEN.sub(lambda at: at[1] + "-" * self._is_real(at[1], at[3]) + at[2], text)
+        return resolved.replace(LINE_END_HYPHEN, "-")
 
     def _is_real(self, first: str, second: str) -> bool:
         is_one_case = second[0].islower() or (first + second).isupper()
@@ -42,7 +42,7 @@ class Hyphens:
             return False
         if not is_one_case or len(first) == 1:
             return True
-        if first + second in _english() or first in _BEGINNINGS or second in _ENDINGS:
+        if first + second in _english() or first in _PREFIXES or second in _SUFFIXES:
             return False
         return first in _english() and second in _english()
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from cat_bert.reader.documents.parsers.pdf.geometry import Line, lines_of, usual_size
+from cat_bert.reader.documents.parsers.pdf.geometry import Line, body_font_size, lines_of
 from cat_bert.reader.documents.parsers.pdf.pages import Page
 from cat_bert.reader.documents.parsers.typography import list_number
 
@@ -21,17 +21,17 @@ class _Candidate(NamedTuple):
     line: Line
     height: float  # From the nearer edge of the page. Negative from the bottom.
     is_outermost: bool
-    parts: list[str]  # Its text, cut at wide gaps.
-    # Its text with a number replaced by that number less the page's, for each number in it.
+    parts: list[str]  # Its text, split at wide gaps.
+    # Its text with a number replaced by its offset from the page number, for each number in it.
     numbered: set[str]
     # The same for a number that stands alone, without the text.
     offsets: set[int]
 
 
-def without_running_lines(pages: Iterable[Page]) -> Iterator[Page]:
-    """A line that says more than the page's number becomes an aside. Holds few pages at once."""
+def without_headers_and_footers(pages: Iterable[Page]) -> Iterator[Page]:
+    """Moves their text, less page numbers, to `furniture`. Works on a sliding window of pages."""
     window: list[tuple[Page, list[_Candidate]]] = []
-    done = 0  # Of those in the window.
+    done = 0  # How many pages in the window have been yielded.
     for page in itertools.chain(pages, [None]):
         if page:
             window.append((page, _candidates(page)))
@@ -46,7 +46,7 @@ def without_running_lines(pages: Iterable[Page]) -> Iterator[Page]:
 
 def _candidates(page: Page) -> list[_Candidate]:
     """The lines in each margin that a gap sets apart from the rest."""
-    lines, size = lines_of(page.fragments), usual_size(page.fragments)
+    lines, size = lines_of(page.fragments), body_font_size(page.fragments)
     found = []
     for edge, inwards in (page.box.y0, lines), (page.box.y1, lines[::-1]):
         apart = 0
@@ -63,7 +63,7 @@ def _candidates(page: Page) -> list[_Candidate]:
     return found
 
 
-def _is_apart(line: Line, inner: Line, usual: float) -> bool:
+def _is_apart(line: Line, inner: Line, typical: float) -> bool:
     """A table's header is repeated on each page too, and its rows may be well spaced."""
     distance, cells, inner_cells = (
         abs(inner.baseline - line.baseline),
@@ -72,9 +72,9 @@ def _is_apart(line: Line, inner: Line, usual: float) -> bool:
     )
     in_columns = sum(any(c.left < o.right and o.left < c.right for o in cells) for c in inner_cells)
     is_a_row = (
-        len(cells) > 1 < in_columns and distance < 3.2 * usual and line.size > 0.95 * inner.size
+        len(cells) > 1 < in_columns and distance < 3.2 * typical and line.size > 0.95 * inner.size
     )
-    return distance > 1.7 * min(usual, line.size) and not is_a_row
+    return distance > 1.7 * min(typical, line.size) and not is_a_row
 
 
 def _candidate(line: Line, height: float, is_outermost: bool, page: int) -> _Candidate:
@@ -92,36 +92,38 @@ def _candidate(line: Line, height: float, is_outermost: bool, page: int) -> _Can
 def _strip(page: Page, own: list[_Candidate], others: list[list[_Candidate]]) -> None:
     removed: set[int] = set()
     for candidate in own:
-        slack = 0.6 * candidate.line.size
-        level = [[o for o in found if abs(o.height - candidate.height) < slack] for found in others]
+        tolerance = 0.6 * candidate.line.size
+        aligned = [
+            [o for o in found if abs(o.height - candidate.height) < tolerance] for found in others
+        ]
         # A chapter's first page may have its number at the foot, and the others at the head.
         has_page_number = candidate.is_outermost and (
             any(candidate.offsets & other.offsets for found in others for other in found)
             or (0 in candidate.offsets and len(candidate.parts) == 1)
         )
-        if has_page_number or _is_running(candidate, level, page.box.y1 - page.box.y0):
+        if has_page_number or _is_running(candidate, aligned, page.box.y1 - page.box.y0):
             removed.update(id(word) for word in candidate.line.words)
-            counting = candidate.numbered & {
-                n for found in level for o in found for n in o.numbered
+            patterns = candidate.numbered & {
+                n for found in aligned for o in found for n in o.numbered
             }
             text = " ".join(p for p in candidate.parts if not _ONLY_A_NUMBER.fullmatch(p))
-            page.asides[min(counting, default=text) if not candidate.offsets else text] = text
+            page.furniture[min(patterns, default=text) if not candidate.offsets else text] = text
     page.fragments = [each for each in page.fragments if id(each.words[0]) not in removed]
 
 
-def _is_running(candidate: _Candidate, level: list[list[_Candidate]], page_height: float) -> bool:
-    """`level` has, for each neighbouring page, its lines at the same height."""
+def _is_running(candidate: _Candidate, aligned: list[list[_Candidate]], page_height: float) -> bool:
+    """`aligned` has each neighbouring page's lines at the candidate's height."""
 
     def pages_with(is_alike: Callable[[_Candidate], object]) -> int:
-        return sum(any(map(is_alike, found)) for found in level)
+        return sum(any(map(is_alike, found)) for found in aligned)
 
-    needed = 1 if candidate.is_outermost or len(level) < 3 else 2
+    needed = 1 if candidate.is_outermost or len(aligned) < 3 else 2
     if pages_with(lambda other: other.parts == candidate.parts) >= needed:
         return True
-    is_far_out = abs(candidate.height) < 0.085 * page_height
-    # "Question 1" and "Question 2" may well open pages 1 and 2, but seldom so far out.
-    may_count = is_far_out or candidate.height < 0 or "page" in candidate.line.text.lower()
-    if may_count and pages_with(lambda other: candidate.numbered & other.numbered) >= needed:
+    is_near_edge = abs(candidate.height) < 0.085 * page_height
+    # "Question 1" and "Question 2" may well open pages 1 and 2, but seldom so near the edge.
+    may_be_numbered = is_near_edge or candidate.height < 0 or "page" in candidate.line.text.lower()
+    if may_be_numbered and pages_with(lambda other: candidate.numbered & other.numbered) >= needed:
         return True
     if not candidate.is_outermost:
         return False
@@ -129,4 +131,4 @@ def _is_running(candidate: _Candidate, level: list[list[_Candidate]], page_heigh
     if len(candidate.parts) < 4 and pages_with(lambda o: {*candidate.parts} & {*o.parts}) > 1:
         return True
     # A first page often has a footer of its own, where the others have their numbers.
-    return is_far_out and pages_with(lambda other: other.offsets) > 0
+    return is_near_edge and pages_with(lambda other: other.offsets) > 0

@@ -1,4 +1,4 @@
-"""One page's visible words and ruled lines, turned so that most of its text is upright."""
+"""One page's visible words and ruling lines, rotated so that most of its text is upright."""
 
 import re
 from collections import defaultdict
@@ -13,8 +13,8 @@ from cat_bert.reader.documents.parsers.pdf.geometry import (
     Box,
     Line,
     Word,
+    body_font_size,
     fragments_of,
-    usual_size,
     without_overprints,
 )
 from cat_bert.reader.documents.parsers.pdf.glyphs import Glyphs
@@ -22,15 +22,15 @@ from cat_bert.reader.documents.parsers.pdf.graphics import Graphics, read_graphi
 from cat_bert.reader.documents.parsers.pdf.visibility import Visibility
 from cat_bert.reader.documents.tessdata import Tessdata
 
-# A font with no map to Unicode gives unknown or private characters in place of letters.
+# A font with no ToUnicode map gives unknown or private-use characters in place of letters.
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
 _MAX_STAMP_LENGTH = 400  # Characters that a scanner, a court or a signing service adds to a scan.
 _MAX_CAPTION_LENGTH = 60
-# Of OCR. Text in a script that it has no data for comes out as gibberish, at about 0.6.
+# OCR of a script that Tesseract has no data for gives gibberish, with a confidence of about 0.6.
 _MIN_CONFIDENCE = 0.72
 _MAX_SKEW = 8  # Degrees from a right angle. Text at a steeper slant is a watermark or a label.
 
-Trouble = Literal["damaged", "scanned", "illegible", "unreadable", "doubtful"]
+Problem = Literal["damaged", "needs_ocr", "no_ocr_text", "ocr_failed", "ocr_unsure"]
 
 
 @dataclass
@@ -41,86 +41,90 @@ class Page:
     rules: list[Box] = field(default_factory=list)
     # Text at right angles to most of the page's, or upside down: a page for each direction.
     rotated: list["Page"] = field(default_factory=list)
-    # Text that stands apart from the page's flow: rotated, slanted, or in a running header.
+    # Text outside the body: rotated labels, watermarks, and running headers and footers.
     # Each is under a key that is the same on every page that repeats it.
-    asides: dict[str, str] = field(default_factory=dict)
+    furniture: dict[str, str] = field(default_factory=dict)
     is_ocr: bool = False
-    trouble: Trouble | None = None
-    turns: int = 0  # Quarter turns by which its words were set upright.
+    problem: Problem | None = None
+    quarter_turns: int = 0  # Clockwise, by which its words were rotated to be upright.
 
 
-def read_page(drawn: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None) -> Page:
-    graphics, text_page = read_graphics(drawn), drawn.get_textpage()
-    annotations, glyphs = Annotations(drawn, form, graphics), Glyphs(text_page)
-    visibility = Visibility(drawn, glyphs, graphics, annotations.cancelled)
+def read_page(
+    pdf_page: pypdfium2.PdfPage, number: int, form: Any, tessdata: Tessdata | None
+) -> Page:
+    graphics, text_page = read_graphics(pdf_page), pdf_page.get_textpage()
+    annotations, glyphs = Annotations(pdf_page, form, graphics), Glyphs(text_page)
+    visibility = Visibility(pdf_page, glyphs, graphics, annotations.struck_out)
     by_direction: dict[int | None, list[Word]] = defaultdict(list)
-    for order, run in enumerate(visibility.seen(list(glyphs.runs()))):
+    for order, run in enumerate(visibility.visible_runs(list(glyphs.runs()))):
         if text := glyphs.text(run):
             style, font = run.style, run.style.font
-            left, _, right, _ = run.box.upright(style.turns)
+            left, _, right, _ = run.box.upright(style.quarter_turns)
             place = left, right, style.baseline, style.size, glyphs.follows_a_space(run)
             is_slanted = _MAX_SKEW < style.degrees % 90 < 90 - _MAX_SKEW
             word = Word(text, *place, font.is_bold, font.is_monospaced, order)
-            by_direction[None if is_slanted else style.turns].append(word)
+            by_direction[None if is_slanted else style.quarter_turns].append(word)
     slanted = without_overprints(by_direction.pop(None, []))
 
-    def facing(turns: int) -> Page:
-        fragments = fragments_of(without_overprints(by_direction[turns]))
-        rules = [rule.upright(turns) for rule in graphics.rules]
-        return Page(number, Box(*drawn.get_bbox()).upright(turns), fragments, rules, turns=turns)
+    def page_in_direction(quarter_turns: int) -> Page:
+        fragments = fragments_of(without_overprints(by_direction[quarter_turns]))
+        rules = [rule.upright(quarter_turns) for rule in graphics.rules]
+        box = Box(*pdf_page.get_bbox()).upright(quarter_turns)
+        return Page(number, box, fragments, rules, quarter_turns=quarter_turns)
 
     directions = sorted(by_direction, key=lambda each: -len(by_direction[each])) or [0]
-    page, *rotated = (facing(turns or 0) for turns in directions)
+    page, *rotated = (page_in_direction(quarter_turns or 0) for quarter_turns in directions)
     text = "".join(word.text for fragment in page.fragments for word in fragment.words)
     page.is_ocr = visibility.ocr_characters > len(text) / 2
     is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 8, 10)
     if is_garbled or (not page.is_ocr and _is_a_scan(page, len(text), graphics)):
         page.fragments = [] if is_garbled else page.fragments
-        page.trouble = "scanned"
-        if tessdata and _read_by_ocr(page, drawn, tessdata, 0 if is_garbled else len(text)):
+        page.problem = "needs_ocr"
+        if tessdata and _read_by_ocr(page, pdf_page, tessdata, 0 if is_garbled else len(text)):
             return page
-    for word in annotations.words(page.turns, usual_size(page.fragments)):
+    for word in annotations.words(page.quarter_turns, body_font_size(page.fragments)):
         word.order = _order_beside(word, page.fragments)
         page.fragments.append(Line([word]))
-    aside = "".join(" " * word.follows_a_space + word.text for word in slanted)
-    page.rotated, page.asides = rotated, {aside: aside}
+    watermark = "".join(" " * word.follows_a_space + word.text for word in slanted)
+    page.rotated, page.furniture = rotated, {watermark: watermark}
     return page
 
 
 def _is_a_scan(page: Page, characters: int, graphics: Graphics) -> bool:
-    """Or has its letters drawn as shapes."""
-    pictured = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in graphics.pictures)
+    """Whether the page needs OCR: it is mostly an image, or its letters are vector outlines."""
+    image_area = sum((box.x1 - box.x0) * (box.y1 - box.y0) for box in graphics.images)
     left, top, right, bottom = page.box
-    share = pictured / max((right - left) * (bottom - top), 1)
+    share = image_area / max((right - left) * (bottom - top), 1)
     if characters <= _MAX_CAPTION_LENGTH and (share > 0.4 or graphics.curves > 200):
         return True
     if share <= 0.7 or characters > _MAX_STAMP_LENGTH:
         return share > 0.02 and not characters
-    # A stamp keeps to the margins. Text across the middle has the picture for its background.
+    # A stamp keeps to the margins. Text across the middle has the image for its background.
     middle = (f for f in page.fragments if 0.15 < (f.baseline - top) / (bottom - top) < 0.85)
     return sum(len(fragment.text) for fragment in middle) <= _MAX_CAPTION_LENGTH
 
 
 def _read_by_ocr(
-    page: Page, drawn: pypdfium2.PdfPage, tessdata: Tessdata, own_characters: int
+    page: Page, pdf_page: pypdfium2.PdfPage, tessdata: Tessdata, own_characters: int
 ) -> bool:
-    """Replaces the page's text if OCR reads it well, and sets the page's trouble either way."""
-    scan = ocr.recognise(drawn, *tessdata)
+    """Replaces the page's text if OCR reads it well, and sets the page's problem either way."""
+    scan = ocr.recognise(pdf_page, *tessdata)
     # The page's own text is exact, so it stays if OCR finds little more.
     if sum(len(word.text) for word in scan.words) < 1.1 * own_characters + 10:
-        page.trouble = "illegible"
+        page.problem = "no_ocr_text"
         return False
     if scan.confidence < _MIN_CONFIDENCE:
-        page.trouble = "unreadable"
+        page.problem = "ocr_failed"
         return False
     page.fragments, page.rules, page.is_ocr = fragments_of(scan.words), [], True
-    page.box, page.turns = Box(*drawn.get_bbox()).upright(scan.turns), scan.turns
-    page.trouble = "doubtful" if scan.is_doubtful else None
+    page.box = Box(*pdf_page.get_bbox()).upright(scan.quarter_turns)
+    page.quarter_turns = scan.quarter_turns
+    page.problem = "ocr_unsure" if scan.is_doubtful else None
     return True
 
 
 def _order_beside(value: Word, fragments: list[Line]) -> int:
-    """A form's value is read as if it were drawn with its label."""
+    """The draw order of the nearest label, so that a form field's value is read beside it."""
     level = (f for f in fragments if abs(f.baseline - value.baseline) < 1.5 * value.size)
     nearest = min(level, key=lambda each: abs(each.right - value.left), default=None)
     return nearest.words[-1].order if nearest else 0

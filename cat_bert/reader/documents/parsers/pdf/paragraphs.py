@@ -1,4 +1,4 @@
-"""Joins printed lines into paragraphs, items and code again."""
+"""Joins printed lines into paragraphs, list items and code blocks."""
 
 import itertools
 import re
@@ -50,15 +50,15 @@ def joined(before: str, after: str, between: str = "") -> str:
 
 def paragraphs_of(lines: list[Line], right: float, page: int) -> Iterator[Paragraph]:
     """`right` is the margin that a full line reaches."""
-    drops = sorted(
+    spacings = sorted(
         (b.baseline - a.baseline) / b.size
         for a, b in itertools.pairwise(lines)
         if _runs_on(a, b, right)
     )
-    leading = min(drops[len(drops) // 2], 2.6) if drops else 1.25
+    leading = min(spacings[len(spacings) // 2], 2.6) if spacings else 1.25
     group: list[Line] = []
     for line in lines:
-        if group and _opens_a_paragraph(group, line, right, leading):
+        if group and _starts_a_paragraph(group, line, right, leading):
             yield _paragraph(group, right, page)
             group = []
         group.append(line)
@@ -77,10 +77,10 @@ def _runs_on(line: Line, after: Line, right: float) -> bool:
     return after.text[0].islower() and _is_full(line, after, right)
 
 
-def _opens_a_paragraph(group: list[Line], line: Line, right: float, leading: float) -> bool:
+def _starts_a_paragraph(group: list[Line], line: Line, right: float, leading: float) -> bool:
     above = group[-1]
-    drop = (line.baseline - above.baseline) / max(line.size, above.size)
-    if drop > max(leading, 1.2) + 0.28:
+    spacing = (line.baseline - above.baseline) / max(line.size, above.size)
+    if spacing > max(leading, 1.2) + 0.28:
         return True
     is_code = all(each.is_monospaced for each in (group[0], above, line))
     if _runs_on(above, line, right) and not MARKER.match(line.text) or is_code:
@@ -99,7 +99,7 @@ def _opens_a_paragraph(group: list[Line], line: Line, right: float, leading: flo
         )
         if marker["bullet"] or is_sibling and not is_bare or has_ended or not (is_full or is_bare):
             return True
-    # An indent opens a paragraph, and so does the end of a hanging one.
+    # An indent starts a paragraph, and so does the end of a hanging one.
     is_moved = abs(line.left - above.left) > 0.8 * line.size and (len(group) > 1 or not is_full)
     return has_ended and (is_moved or not is_full) and not line.text[0].islower()
 
@@ -107,19 +107,19 @@ def _opens_a_paragraph(group: list[Line], line: Line, right: float, leading: flo
 def _paragraph(lines: list[Line], right: float, page: int) -> Paragraph:
     first = lines[0]
     # A letter may be typed in a monospaced font, and its lines then run on as any prose does.
-    is_prose = any(_runs_on(a, b, right) and _is_wordy(a) for a, b in itertools.pairwise(lines))
+    is_prose = any(_runs_on(a, b, right) and _is_prose(a) for a, b in itertools.pairwise(lines))
     is_code = all(line.is_monospaced for line in lines) and not is_prose
     if is_code:
         left = min(line.left for line in lines)
         text = "\n".join(_with_its_spacing(line, left) for line in lines)
     else:
-        text = _apart(first)
+        text = _no_leaders(first)
         for above, line in itertools.pairwise(lines):
             is_long = above.right - above.left > 12 * above.size or above.text.endswith("-")
             is_wrapped = _is_full(above, line, right) or (is_long and line.text[0].islower())
             # A label with its value far to the right fills a line without being wrapped.
             is_wrapped &= line.text[0].islower() or len(above.split(3)) == 1
-            text = joined(text, _apart(line)) if is_wrapped else f"{text}\n{_apart(line)}"
+            text = joined(text, _no_leaders(line)) if is_wrapped else f"{text}\n{_no_leaders(line)}"
     marker = None if is_code else MARKER.match(text)
     is_item = bool(marker and not marker[0].strip().isdigit())
     is_bold, is_full = all(line.is_bold for line in lines), _is_full(lines[-1], None, right)
@@ -129,22 +129,22 @@ def _paragraph(lines: list[Line], right: float, page: int) -> Paragraph:
     return paragraph
 
 
-def note_mark(paragraph: Paragraph) -> str:
-    """The mark that it opens with, if it could be a footnote."""
+def footnote_mark(paragraph: Paragraph) -> str:
+    """The footnote mark that the paragraph starts with, or "" if there is none."""
     found = _NOTE_MARK.match(paragraph.text) or re.match(
         r"\d{1,3}(?=\.? ?[A-Z“\"])", paragraph.text
     )
     return found[0] if found else ""
 
 
-def _is_wordy(line: Line) -> bool:
+def _is_prose(line: Line) -> bool:
     return sum(word.text.rstrip(".,").isalpha() for word in line.words) > max(
         0.8 * len(line.words), 6
     )
 
 
-def _apart(line: Line) -> str:
-    """Without the dots that lead to a page's number, or the blank that a value is written on."""
+def _no_leaders(line: Line) -> str:
+    """The line's text, with an ellipsis for dot leaders, as in a table of contents or a form."""
     return re.sub(r" ?(?:\. ?){5,}", " … ", line.text).strip() or line.text
 
 

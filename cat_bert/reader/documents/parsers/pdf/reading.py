@@ -1,4 +1,4 @@
-"""A PDF's text in reading order. A page that cannot be read is named, and the rest are read."""
+"""A PDF's text in reading order. A page that cannot be read gets a warning, not an error."""
 
 import contextlib
 import itertools
@@ -15,29 +15,29 @@ from cat_bert.reader.documents import tessdata
 from cat_bert.reader.documents.drafts import Content, Job, Table, name_pages
 from cat_bert.reader.documents.parsers.pdf.flow import drafts_of, texts_of
 from cat_bert.reader.documents.parsers.pdf.headings import Bookmark
-from cat_bert.reader.documents.parsers.pdf.layout import Piece, lay_out
-from cat_bert.reader.documents.parsers.pdf.margins import without_running_lines
-from cat_bert.reader.documents.parsers.pdf.pages import Page, Trouble, read_page
+from cat_bert.reader.documents.parsers.pdf.layout import Element, lay_out
+from cat_bert.reader.documents.parsers.pdf.margins import without_headers_and_footers
+from cat_bert.reader.documents.parsers.pdf.pages import Page, Problem, read_page
 from cat_bert.reader.documents.parsers.pdf.paragraphs import Paragraph
-from cat_bert.reader.documents.parsers.pdf.parallel import by_stretches
+from cat_bert.reader.documents.parsers.pdf.parallel import map_page_ranges
 
 _MAX_LABEL_LENGTH = 30
-_CAUSES: dict[Trouble, str] = {
+_WARNINGS: dict[Problem, str] = {
     "damaged": "{pages} not read: damaged",
-    "scanned": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
-    "illegible": "{pages} not read in full: OCR found no text in the pictures",
-    "unreadable": "{pages} not read: OCR could not make out the text; " + tessdata.LANGUAGE_ADVICE,
-    "doubtful": "{pages} may be misread: OCR was unsure of the text; " + tessdata.LANGUAGE_ADVICE,
+    "needs_ocr": "{pages} not read: scanned, or text that is only drawn; " + tessdata.ADVICE,
+    "no_ocr_text": "{pages} not read in full: OCR found no text in the pictures",
+    "ocr_failed": "{pages} not read: OCR could not make out the text; " + tessdata.LANGUAGE_ADVICE,
+    "ocr_unsure": "{pages} may be misread: OCR was unsure of the text; " + tessdata.LANGUAGE_ADVICE,
 }
 
 
-class _LaidOut(NamedTuple):
-    """A page, as it comes back from the process that read it."""
+class _PageLayout(NamedTuple):
+    """One page's result, as a worker process returns it."""
 
-    pieces: list[Piece]
-    asides: dict[str, str]
+    elements: list[Element]
+    furniture: dict[str, str]
     is_ocr: bool
-    trouble: Trouble | None
+    problem: Problem | None
 
 
 def read(job: Job) -> Content:
@@ -45,47 +45,49 @@ def read(job: Job) -> Content:
         content, bookmarks = Content([], page_count=len(pdf)), list(_bookmarks(pdf))
         is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
         content.page_labels = _page_labels(pdf)
-    pieces: list[Piece] = []
-    troubled: dict[Trouble, list[int]] = defaultdict(list)
-    said: set[str] = set()
+    elements: list[Element] = []
+    problems: dict[Problem, list[int]] = defaultdict(list)
+    seen: set[str] = set()
     characters = 0
-    with contextlib.closing(by_stretches(_lay_out_pages, job, content.page_count)) as stretches:
-        for number, page in enumerate(itertools.chain.from_iterable(stretches), 1):
-            characters += sum(len(text) for piece in page.pieces for text in texts_of(piece))
+    with contextlib.closing(map_page_ranges(_lay_out_pages, job, content.page_count)) as ranges:
+        for number, page in enumerate(itertools.chain.from_iterable(ranges), 1):
+            characters += sum(len(text) for element in page.elements for text in texts_of(element))
             limits.check_characters(characters, job.limit)
-            # What a running header or a watermark says is kept once, outside any sentence.
-            new = (text for key, text in page.asides.items() if key not in said and text.strip())
-            pieces += page.pieces + [Paragraph(t, number, 0, 0, 0, is_note=True) for t in new]
-            said.update(page.asides)
-            if page.trouble:
-                troubled[page.trouble].append(number)
+            # The text of a running header or a watermark is kept once, as a note.
+            new = (text for key, text in page.furniture.items() if key not in seen and text.strip())
+            elements += page.elements + [Paragraph(t, number, 0, 0, 0, is_note=True) for t in new]
+            seen.update(page.furniture)
+            if page.problem:
+                problems[page.problem].append(number)
             if page.is_ocr:
                 content.ocr_pages.append(number)
-    content.drafts = drafts_of(pieces, bookmarks)
-    content.warnings = [_CAUSES[why].format(pages=name_pages(at)) for why, at in troubled.items()]
+    content.drafts = drafts_of(elements, bookmarks)
+    content.warnings = [
+        _WARNINGS[problem].format(pages=name_pages(at)) for problem, at in problems.items()
+    ]
     if is_xfa:
         content.warnings.append("its XFA form was not read; print it to a new PDF in Acrobat")
     return content
 
 
-def _lay_out_pages(job: Job, indices: range) -> list[_LaidOut]:
+def _lay_out_pages(job: Job, indices: range) -> list[_PageLayout]:
     with contextlib.closing(open_pdf(job.data)) as pdf:
-        pages = without_running_lines(_pages(pdf, job, indices))
-        return list(map(_laid_out, pages))
+        pages = without_headers_and_footers(_pages(pdf, job, indices))
+        return list(map(_page_layout, pages))
 
 
-def _laid_out(page: Page) -> _LaidOut:
+def _page_layout(page: Page) -> _PageLayout:
     """A sideways table is part of the body. Other rotated text is a stamp or a figure's labels."""
-    pieces, asides = list(lay_out(page)), {}
+    elements, furniture = list(lay_out(page)), {}
     for rotated in page.rotated:
         found = list(lay_out(rotated))
         # The labels of a chart's axes line up too, but make only a row or two.
         if any(isinstance(p, Table) and len(set(map(tuple, p.rows))) > 2 for p in found):
-            pieces += found
+            elements += found
         else:
-            text = "\n".join(text for piece in found for text in texts_of(piece))
-            asides[text] = text
-    return _LaidOut(pieces, asides | page.asides, page.is_ocr, page.trouble)
+            text = "\n".join(text for element in found for text in texts_of(element))
+            furniture[text] = text
+    return _PageLayout(elements, furniture | page.furniture, page.is_ocr, page.problem)
 
 
 def open_pdf(data: bytes) -> pypdfium2.PdfDocument:
@@ -105,10 +107,10 @@ def _pages(pdf: pypdfium2.PdfDocument, job: Job, indices: range) -> Iterator[Pag
     installed = tessdata.installed()
     for index in indices:
         try:
-            with contextlib.closing(pdf[index]) as drawn:
-                page = read_page(drawn, index + 1, pdf.formenv, installed)
+            with contextlib.closing(pdf[index]) as pdf_page:
+                page = read_page(pdf_page, index + 1, pdf.formenv, installed)
         except pypdfium2.PdfiumError:
-            page = Page(index + 1, trouble="damaged")
+            page = Page(index + 1, problem="damaged")
         job.report_progress()
         yield page
 

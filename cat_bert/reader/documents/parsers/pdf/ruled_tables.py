@@ -12,14 +12,14 @@ from cat_bert.reader.documents.parsers.pdf.geometry import Box, Line, Word, frag
 from cat_bert.reader.documents.parsers.pdf.unruled_rows import row_starts
 from cat_bert.reader.documents.parsers.tables import Cell, table_of
 
-_SLACK = 3.0  # Points by which lines may miss each other, or be drawn double.
+_TOLERANCE = 3.0  # Points by which lines may miss each other and still join.
 _MAX_RULES = 500  # In each direction. More make a chart or a map.
 
 Place = tuple[int, int]  # A row and a column.
 
 
 class Rule(NamedTuple):
-    """It lies `at` one coordinate, and runs from `start` to `end` in the other."""
+    """A ruling line. It lies `at` one coordinate, and runs from `start` to `end` in the other."""
 
     at: float
     start: float
@@ -32,83 +32,86 @@ class RuledTable(NamedTuple):
     words: list[Word]
 
 
-def level_and_upright(boxes: Sequence[Box]) -> tuple[list[Rule], list[Rule]]:
-    """With the pieces of each line joined, since a border is often drawn a cell at a time."""
-    level = [Rule(b.centre[1], b.x0, b.x1) for b in boxes if b.x1 - b.x0 > b.y1 - b.y0]
-    upright = [Rule(b.centre[0], b.y0, b.y1) for b in boxes if b.x1 - b.x0 < b.y1 - b.y0]
-    return _joined(level), _joined(upright)
+def by_orientation(boxes: Sequence[Box]) -> tuple[list[Rule], list[Rule]]:
+    """Merges the segments of each line, since a border is often drawn a cell at a time."""
+    horizontal = [Rule(b.centre[1], b.x0, b.x1) for b in boxes if b.x1 - b.x0 > b.y1 - b.y0]
+    vertical = [Rule(b.centre[0], b.y0, b.y1) for b in boxes if b.x1 - b.x0 < b.y1 - b.y0]
+    return _merge_collinear(horizontal), _merge_collinear(vertical)
 
 
 def ruled_tables(
-    level: list[Rule], upright: list[Rule], words: list[Word], join: Callable[[list[Line]], str]
+    horizontal: list[Rule],
+    vertical: list[Rule],
+    words: list[Word],
+    join: Callable[[list[Line]], str],
 ) -> Iterator[RuledTable]:
     """`join` makes a cell's lines into its text."""
-    if max(len(level), len(upright)) > _MAX_RULES:
+    if max(len(horizontal), len(vertical)) > _MAX_RULES:
         return
-    for across, down in _grids(level, upright):
+    for h_rules, v_rules in _grids(horizontal, vertical):
         # The outer borders may be missing, and the inner lines then show where the table ends.
-        xs = _distinct(
-            [r.at for r in down] + [min(r.start for r in across), max(r.end for r in across)]
+        xs = _cluster(
+            [r.at for r in v_rules] + [min(r.start for r in h_rules), max(r.end for r in h_rules)]
         )
-        ys = _distinct(
-            [r.at for r in across] + [min(r.start for r in down), max(r.end for r in down)]
+        ys = _cluster(
+            [r.at for r in h_rules] + [min(r.start for r in v_rules), max(r.end for r in v_rules)]
         )
         box = Box(xs[0], ys[0], xs[-1], ys[-1])
-        inside = [word for word in words if box.holds(*word.centre)]
-        if len(xs) > 2 < len(ys) and (cells := _cells(xs, ys, across, down, inside, join)):
-            words = [word for word in words if not box.holds(*word.centre)]
+        inside = [word for word in words if box.contains(*word.centre)]
+        if len(xs) > 2 < len(ys) and (cells := _cells(xs, ys, h_rules, v_rules, inside, join)):
+            words = [word for word in words if not box.contains(*word.centre)]
             yield RuledTable(table_of(cells), box, inside)
 
 
-def _joined(rules: list[Rule]) -> list[Rule]:
-    places = _distinct([rule.at for rule in rules], 1.2)
+def _merge_collinear(rules: list[Rule]) -> list[Rule]:
+    places = _cluster([rule.at for rule in rules], 1.2)
     snapped = (rule._replace(at=places[bisect.bisect(places, rule.at) - 1]) for rule in rules)
     joined: list[Rule] = []
     for rule in sorted(snapped):
-        if joined and joined[-1].at == rule.at and rule.start < joined[-1].end + _SLACK:
+        if joined and joined[-1].at == rule.at and rule.start < joined[-1].end + _TOLERANCE:
             joined[-1] = joined[-1]._replace(end=max(rule.end, joined[-1].end))
         else:
             joined.append(rule)
     return [rule for rule in joined if rule.end - rule.start > 6]
 
 
-def _distinct(places: list[float], slack: float = _SLACK + 1) -> list[float]:
+def _cluster(places: list[float], tolerance: float = _TOLERANCE + 1) -> list[float]:
     kept: list[float] = []
     for place in sorted(places):
-        if not kept or place > kept[-1] + slack:
+        if not kept or place > kept[-1] + tolerance:
             kept.append(place)
     return kept
 
 
-def _grids(level: list[Rule], upright: list[Rule]) -> list[tuple[set[Rule], set[Rule]]]:
+def _grids(horizontal: list[Rule], vertical: list[Rule]) -> list[tuple[set[Rule], set[Rule]]]:
     """The sets of lines that touch, smallest first, so that a frame cannot take a table's words."""
     grids: list[tuple[set[Rule], set[Rule]]] = []
-    for post in upright:
-        across = {
-            bar
-            for bar in level
-            if bar.start - _SLACK < post.at < bar.end + _SLACK
-            and post.start - _SLACK < bar.at < post.end + _SLACK
+    for v_rule in vertical:
+        h_rules = {
+            h_rule
+            for h_rule in horizontal
+            if h_rule.start - _TOLERANCE < v_rule.at < h_rule.end + _TOLERANCE
+            and v_rule.start - _TOLERANCE < h_rule.at < v_rule.end + _TOLERANCE
         }
-        down = {post}
-        for grid in [grid for grid in grids if grid[0] & across]:
+        v_rules = {v_rule}
+        for grid in [grid for grid in grids if grid[0] & h_rules]:
             grids.remove(grid)
-            across, down = across | grid[0], down | grid[1]
-        if across:
-            grids.append((across, down))
+            h_rules, v_rules = h_rules | grid[0], v_rules | grid[1]
+        if h_rules:
+            grids.append((h_rules, v_rules))
     return sorted(grids, key=lambda grid: max(rule.end - rule.start for rule in grid[0]))
 
 
 def _cells(
     xs: list[float],
     ys: list[float],
-    across: set[Rule],
-    down: set[Rule],
+    h_rules: set[Rule],
+    v_rules: set[Rule],
     words: list[Word],
     join: Callable[[list[Line]], str],
 ) -> list[Cell]:
-    """Empty if the grid is no table, or has too few rules to go by. Alignment then decides."""
-    spans, lines = _filled(xs, ys, across, down, words)
+    """Empty if the grid is not a table, or has too few rules; text alignment is then used."""
+    spans, lines = _spans_and_lines(xs, ys, h_rules, v_rules, words)
     rows, columns = ({corner[axis] for corner in lines} for axis in (0, 1))
     if min(len(rows), len(columns)) < 2 or len(lines) < max(3, len(spans) / 5):
         return []
@@ -121,29 +124,29 @@ def _cells(
     if starts := row_starts(bands, [b - a for a, b in itertools.pairwise(xs)]):
         missing = {Rule(y, xs[first], xs[-1]) for y, first in starts}
         ys = sorted(ys + [rule.at for rule in missing])
-        spans, lines = _filled(xs, ys, across | missing, down, words)
+        spans, lines = _spans_and_lines(xs, ys, h_rules | missing, v_rules, words)
     return [Cell(join(each), *corner, *spans[corner]) for corner, each in lines.items()]
 
 
-def _filled(
-    xs: list[float], ys: list[float], across: set[Rule], down: set[Rule], words: list[Word]
+def _spans_and_lines(
+    xs: list[float], ys: list[float], h_rules: set[Rule], v_rules: set[Rule], words: list[Word]
 ) -> tuple[dict[Place, Place], dict[Place, list[Line]]]:
     """Each cell's span and, unless it is empty, its lines."""
-    spans = _spans(_walls(down, xs, ys), _walls(across, ys, xs), len(ys) - 1, len(xs) - 1)
+    spans = _spans(_borders(v_rules, xs, ys), _borders(h_rules, ys, xs), len(ys) - 1, len(xs) - 1)
     corner_of = {
         (row + down_by, column + right_by): (row, column)
         for (row, column), (rows, columns) in spans.items()
         for down_by, right_by in itertools.product(range(rows), range(columns))
     }
-    held: dict[Place, list[Word]] = defaultdict(list)
+    words_by_cell: dict[Place, list[Word]] = defaultdict(list)
     for word in words:
         x, y = word.centre
         place = bisect.bisect(ys, y, 1, len(ys) - 1) - 1, bisect.bisect(xs, x, 1, len(xs) - 1) - 1
-        held[corner_of[place]].append(word)
-    return spans, {corner: lines_of(fragments_of(each)) for corner, each in held.items()}
+        words_by_cell[corner_of[place]].append(word)
+    return spans, {corner: lines_of(fragments_of(each)) for corner, each in words_by_cell.items()}
 
 
-def _walls(rules: set[Rule], places: list[float], edges: list[float]) -> set[Place]:
+def _borders(rules: set[Rule], places: list[float], edges: list[float]) -> set[Place]:
     """For each side of a cell that is drawn: its line's index, and the cell's along that line."""
     middles = [(before + after) / 2 for before, after in itertools.pairwise(edges)]
     return {
@@ -171,7 +174,7 @@ def _spans(sides: set[Place], tops: set[Place], height: int, width: int) -> dict
 
 
 def _is_several_rows(cells: list[list[Line]], rows: int) -> bool:
-    """Many tables rule off only their header. Their rows then show as level lines in each cell."""
+    """Many tables rule off only their header. Their rows then show as lines in each cell."""
     counts = sorted(map(len, cells))
     if len(cells) < 2 or rows > 4 or counts[-2] < 2:
         return False

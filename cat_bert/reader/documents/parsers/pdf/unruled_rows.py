@@ -31,20 +31,20 @@ def row_starts(bands: list[Cells], widths: Sequence[float]) -> list[RowStart]:
 
 
 def _starts(band: Cells, widths: Sequence[float], needs_amounts: bool) -> Iterator[RowStart]:
-    levels: list[tuple[Line, dict[int, Line]]] = []  # The lines on each baseline, by column.
+    printed: list[tuple[Line, dict[int, Line]]] = []  # The lines on each baseline, by column.
     lines = ((line, column) for column, cell in band.items() for line in cell)
     for line, column in sorted(lines, key=lambda each: each[0].baseline):
-        if not levels or line.baseline > levels[-1][0].baseline + 0.3 * line.size:
-            levels.append((line, {}))
-        levels[-1][1][column] = line
-    is_even = all(len(cell) == len(levels) for cell in band.values())
+        if not printed or line.baseline > printed[-1][0].baseline + 0.3 * line.size:
+            printed.append((line, {}))
+        printed[-1][1][column] = line
+    is_even = all(len(cell) == len(printed) for cell in band.values())
     row: Cells = {}
     starts: list[float] = []
-    for line, level in levels:
-        if starts_a_row(level, row, widths, needs_amounts, is_even):
+    for line, new_line in printed:
+        if starts_a_row(new_line, row, widths, needs_amounts, is_even):
             row = {}
             starts.append(line.baseline - 0.85 * line.size)
-        for column, each in level.items():
+        for column, each in new_line.items():
             row.setdefault(column, []).append(each)
     first = band.get(0, [])
     relations = {_relation(first[:at], first[at], widths[0]) for at in range(1, len(first))}
@@ -53,25 +53,27 @@ def _starts(band: Cells, widths: Sequence[float], needs_amounts: bool) -> Iterat
 
 
 def starts_a_row(
-    level: dict[int, Line],
+    new_line: dict[int, Line],
     row: Cells,
     widths: Sequence[float],
     needs_amounts: bool,
     is_even: bool = False,
 ) -> bool:
-    """Whether the lines in `level` clearly do not continue the cells of the `row` above them.
+    """Whether the cells of `new_line` clearly do not continue those of the `row` above.
 
     `is_even` says that every cell has a line on every baseline, as wrapped cells seldom do.
     """
     relations = {
-        at: _relation(row[at], line, widths[at]) for at, line in level.items() if at in row
+        at: _relation(row[at], line, widths[at]) for at, line in new_line.items() if at in row
     }
     votes = Counter(relations.values())
     if len(relations) < 2 or votes["continues"] >= len(relations) / 2:
         return False
     if votes["amounts"] or needs_amounts:
         return votes["amounts"] > 0
-    if any(_AMOUNT.fullmatch(cell[0].text) for at, cell in row.items() if at and at not in level):
+    if any(
+        _AMOUNT.fullmatch(cell[0].text) for at, cell in row.items() if at and at not in new_line
+    ):
         return False  # A new row would have its own amount.
     if relations.get(min(row)) == "separate" and len(relations) > len(row) / 2:
         return True

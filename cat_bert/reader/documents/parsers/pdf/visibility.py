@@ -1,7 +1,7 @@
 """Leaves out text that a reader cannot see, or sees struck out.
 
 Text may be white on white, under a black box, in a layer that is off, or not drawn at all. Where
-there is cause for doubt, the page is rendered, and the text has to show against its background.
+it may be hidden, the page is rendered, and the text has to contrast with its background.
 """
 
 import bisect
@@ -17,87 +17,89 @@ from cat_bert.reader.documents.parsers.pdf.graphics import Graphics
 
 _MIN_CONTRAST = 10  # Of 255.
 _MAX_SIDE_LENGTH = 3_000  # Pixels.
-_PIXELS_A_POINT = 1.5
-_MAX_COVERS = 300  # More are a drawing's shading, and only the largest can hide a word.
+_PIXELS_PER_POINT = 1.5
+_MAX_OCCLUDERS = 300  # More are a drawing's shading, and only the largest can hide a word.
 # Ems above the baseline. A line lower down underlines, and a higher one is a cell's border.
-_STRUCK_FROM, _STRUCK_TO = 0.15, 0.48
+_MIN_STRIKE_HEIGHT, _MAX_STRIKE_HEIGHT = 0.15, 0.48
 
 
 class Visibility:
     def __init__(
-        self, page: pypdfium2.PdfPage, glyphs: Glyphs, graphics: Graphics, cancelled: list[Box]
+        self, page: pypdfium2.PdfPage, glyphs: Glyphs, graphics: Graphics, struck_out: list[Box]
     ) -> None:
-        """`cancelled` has the places that annotations strike out."""
+        """`struck_out` has the areas that annotations strike out."""
         self._page, self._glyphs, self._graphics = page, glyphs, graphics
-        self._cancelled = cancelled
+        self._struck_out = struck_out
         self._area = Box(*page.get_bbox())
-        by_height = sorted(graphics.covers, key=lambda cover: cover[0].y0 - cover[0].y1)
-        self._covers = by_height[:_MAX_COVERS]
+        by_height = sorted(graphics.occluders, key=lambda occluder: occluder[0].y0 - occluder[0].y1)
+        self._occluders = by_height[:_MAX_OCCLUDERS]
         level = (rule for rule in graphics.rules if rule.x1 - rule.x0 > rule.y1 - rule.y0)
         self._rules = sorted(level, key=lambda rule: rule.centre[1])
         self._heights = [rule.centre[1] for rule in self._rules]
-        self.ocr_characters = 0  # Of an OCR program's text over a scan.
+        self.ocr_characters = 0  # In an invisible OCR text layer.
 
-    def seen(self, runs: list[Run]) -> list[Run]:
-        """Each takes the room of unseen text before it, lest the gap pass for a table's."""
+    def visible_runs(self, runs: list[Run]) -> list[Run]:
+        """Each is widened over hidden text before it, so that no gap looks like a table's."""
         kept = []
-        unseen: Run | None = None
+        hidden: Run | None = None
         for whole in runs:
-            for run, is_seen in self._judged(whole, runs):
-                if unseen and unseen.style.baseline == run.style.baseline:
+            for run, is_visible in self._split_by_visibility(whole, runs):
+                if hidden and hidden.style.baseline == run.style.baseline:
                     size, box = run.style.size, run.box
-                    if abs(box.x0 - unseen.box.x1) < WIDE_GAP * size:
+                    if abs(box.x0 - hidden.box.x1) < WIDE_GAP * size:
                         run = run._replace(
-                            box=box._replace(x0=unseen.box.x0 + 0.2 * size * is_seen)
+                            box=box._replace(x0=hidden.box.x0 + 0.2 * size * is_visible)
                         )
-                unseen = None if is_seen or run.style.degrees else run
-                if is_seen:
+                hidden = None if is_visible or run.style.degrees else run
+                if is_visible:
                     kept.append(run)
         return kept
 
-    def _judged(self, run: Run, runs: list[Run]) -> list[tuple[Run, bool]]:
-        """It is cut where a line or a box over it ends, as in a struck-out 30 before 14."""
+    def _split_by_visibility(self, run: Run, runs: list[Run]) -> list[tuple[Run, bool]]:
+        """Splits the run where a line or a box over it ends, as in a struck-out 30 before 14."""
         style, (x, y) = run.style, run.box.centre
-        if style.size < 1 or not self._area.holds(x, y):
+        if style.size < 1 or not self._area.contains(x, y):
             return []
         if not style.is_drawn:
-            is_ocr = any(picture.holds(x, y) for picture in self._graphics.pictures)
+            is_ocr = any(image.contains(x, y) for image in self._graphics.images)
             self.ocr_characters += is_ocr * (run.end - run.start)
             return [(run, is_ocr)]
         strikes = self._strikes(run, runs) if self._rules else []
-        if self._cancelled:
-            strikes += [box for box in self._cancelled if box.y0 < y < box.y1]
-        covers = self._covers_of(run) if self._covers else []
-        is_in_doubt = covers or style.is_pale or run.text_object in self._graphics.in_layers
-        if not (strikes or is_in_doubt):
+        if self._struck_out:
+            strikes += [box for box in self._struck_out if box.y0 < y < box.y1]
+        occluders = self._occluders_of(run) if self._occluders else []
+        may_be_hidden = (
+            occluders or style.is_faint or run.text_object in self._graphics.maybe_hidden
+        )
+        if not (strikes or may_be_hidden):
             return [(run, True)]
 
-        def is_seen(piece: Run) -> bool:
-            is_struck = any(strike.x0 < piece.box.centre[0] < strike.x1 for strike in strikes)
-            return not is_struck and (not is_in_doubt or self._shows(piece))
+        def is_visible(part: Run) -> bool:
+            is_struck = any(strike.x0 < part.box.centre[0] < strike.x1 for strike in strikes)
+            return not is_struck and (not may_be_hidden or self._has_contrast(part))
 
-        return [(piece, is_seen(piece)) for piece in self._cut(run, strikes + covers)]
+        return [(part, is_visible(part)) for part in self._split_at_edges(run, strikes + occluders)]
 
     def _strikes(self, run: Run, runs: list[Run]) -> list[Box]:
         baseline, size = -run.style.baseline, run.style.size
-        low = bisect.bisect(self._heights, baseline + _STRUCK_FROM * size)
-        high = bisect.bisect(self._heights, baseline + _STRUCK_TO * size)
+        low = bisect.bisect(self._heights, baseline + _MIN_STRIKE_HEIGHT * size)
+        high = bisect.bisect(self._heights, baseline + _MAX_STRIKE_HEIGHT * size)
         if low == high or run.style.degrees:
             return []
         crossing = [r for r in self._rules[low:high] if r.x0 < run.box.x1 and run.box.x0 < r.x1]
-        return [rule for rule in crossing if _fits_the_text(rule, run, runs)]
+        return [rule for rule in crossing if _is_a_strikethrough(rule, run, runs)]
 
-    def _covers_of(self, run: Run) -> list[Box]:
-        """Those drawn after it, and dark ones under it."""
-        (x0, y0, x1, y1), turn = run.box, self._graphics.text_turns.get(run.text_object, 0)
+    def _occluders_of(self, run: Run) -> list[Box]:
+        """The occluders that are drawn over the run, and dark ones under it."""
+        (x0, y0, x1, y1), z_order = run.box, self._graphics.text_z_orders.get(run.text_object, 0)
         y = (y0 + y1) / 2
         return [
             box
-            for box, its_turn, is_dark in self._covers
-            if (its_turn > turn or is_dark) and box.y0 < y < box.y1 and box.x0 < x1 and x0 < box.x1
+            for box, z, is_dark in self._occluders
+            if (z > z_order or is_dark) and box.y0 < y < box.y1 and box.x0 < x1 and x0 < box.x1
         ]
 
-    def _cut(self, run: Run, boxes: list[Box]) -> Iterator[Run]:
+    def _split_at_edges(self, run: Run, boxes: list[Box]) -> Iterator[Run]:
         edges = sorted(x for box in boxes for x in (box.x0, box.x1) if run.box.x0 < x < run.box.x1)
         if not edges:
             yield run
@@ -111,7 +113,7 @@ class Visibility:
             start, end = indices[0], indices[-1] + 1
             yield run._replace(start=start, end=end, box=self._glyphs.box(start, end))
 
-    def _shows(self, run: Run) -> bool:
+    def _has_contrast(self, run: Run) -> bool:
         x0, y0, x1, y1 = run.box
         if not run.style.degrees and any(map(str.isalnum, self._glyphs.text(run))):
             # Only the middle, since a box that hides a word may fit it closely.
@@ -132,12 +134,12 @@ class Visibility:
 
     @cached_property
     def _rendering(self) -> tuple[pypdfium2.PdfBitmap, bytes, pypdfium2.PdfPosConv]:
-        scale = min(_PIXELS_A_POINT, _MAX_SIDE_LENGTH / max(self._page.get_size()))
+        scale = min(_PIXELS_PER_POINT, _MAX_SIDE_LENGTH / max(self._page.get_size()))
         bitmap = self._page.render(scale, grayscale=True, may_draw_forms=False)
         return bitmap, bytes(bitmap.buffer), bitmap.get_posconv(self._page)
 
 
-def _fits_the_text(rule: Box, run: Run, runs: list[Run]) -> bool:
+def _is_a_strikethrough(rule: Box, run: Run, runs: list[Run]) -> bool:
     """A line that strikes text out runs no further than the text, unlike a chart's grid."""
     baseline, size = run.style.baseline, run.style.size
     level = [other.box for other in runs if abs(other.style.baseline - baseline) < 0.5 * size]
