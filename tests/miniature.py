@@ -119,7 +119,7 @@ def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
 
 
 def starting_model(config):
-    from cat_bert.research.training import start
+    from cat_bert.research.training import initial_model as start
 
     source = start.load_source(config)
     spec = start.starting_spec(config, source, dict.fromkeys(config.tasks, ()))

@@ -14,7 +14,7 @@ from cat_bert.core.storage.bundle import Bundle
 from cat_bert.reader.evaluation.document_evaluation import evaluate_conversations
 from cat_bert.reader.evaluation.questions import conversation_of
 from cat_bert.research.recipes import RECIPES
-from cat_bert.research.training.start import starting_spec
+from cat_bert.research.training.initial_model import starting_spec
 from tests.miniature import ROOT
 from tests.reader.documents import samples
 

@@ -29,9 +29,9 @@ from cat_bert.core.tokenizers.factory import tokenizer_for
 from cat_bert.research.recipes.best import best_cpu
 from cat_bert.research.records.writing import ensure_records
 from cat_bert.research.tasks import dataset_task
+from cat_bert.research.training.initial_model import load_source, starting_spec, starting_weights
 from cat_bert.research.training.options import Options
 from cat_bert.research.training.stage_trainer import StageTrainer
-from cat_bert.research.training.start import load_source, starting_spec, starting_weights
 
 _STAGE = Stage(1000, 3e-5, ("encoder", "output"))
 

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from cat_bert.config import BUNDLED, FeatureConfig
 from cat_bert.core.backbones import bert
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.storage import adapters, merging

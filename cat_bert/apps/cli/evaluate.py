@@ -103,7 +103,7 @@ def _measure(
     from cat_bert.core.inference.bundled_model import load_for_answering
     from cat_bert.core.inference.predictor import Predictor
     from cat_bert.research.predicting import check_readable
-    from cat_bert.research.reporting.measuring import measure, with_questions_shuffled
+    from cat_bert.research.reporting.model_evaluation import measure, with_questions_shuffled
 
     model = load_for_answering(name, args.precision)
     predictor = Predictor.create(model, head or model.spec.donor_for(task.name), args.precision)

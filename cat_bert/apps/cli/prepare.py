@@ -32,7 +32,7 @@ def run(args: SimpleNamespace) -> None:
     from cat_bert.core.features.featurizer import Featurizer
     from cat_bert.core.tokenizers.factory import tokenizer_for
     from cat_bert.research.records.writing import ensure_records, read_manifest
-    from cat_bert.research.training.start import load_source, starting_spec
+    from cat_bert.research.training.initial_model import load_source, starting_spec
 
     backbone = load_source(config)
     spec = starting_spec(config, backbone, {task.name: dialogues})

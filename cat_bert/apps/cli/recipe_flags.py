@@ -13,10 +13,10 @@ from cat_bert.core.paths import expanded
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.errors import InputError
 from cat_bert.research.recipes import PUBLISHED, RECIPES
-from cat_bert.research.recipes.continuing import continuing
 from cat_bert.research.recipes.from_file import read_recipe
 from cat_bert.research.recipes.overrides import Overrides
 from cat_bert.research.recipes.sizes import SIZES, at_size
+from cat_bert.research.recipes.warm_start import continuing
 
 logger = logging.getLogger(__name__)
 

@@ -103,7 +103,7 @@ def start(args: SimpleNamespace, config: RunConfig, data: list[DataFiles]) -> No
     check_inputs_are_safe(config, data, args.output_dir, options)
     folder = RunFolder(args.output_dir)
 
-    from cat_bert.research.reporting.gain import before_and_after
+    from cat_bert.research.reporting.training_gain import before_and_after
     from cat_bert.research.training.run import train
 
     if metrics := train(config, data, args.output_dir, options):

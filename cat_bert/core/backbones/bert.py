@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cat_bert.core import files
 from cat_bert.core.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.storage import formats
 from cat_bert.core.storage.bundle import Bundle, read_vocabulary
 from cat_bert.errors import InputError

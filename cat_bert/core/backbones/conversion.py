@@ -13,7 +13,7 @@ from cat_bert.config import (
     ModelSpec,
     TokenizerKind,
 )
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.storage.bundle import Weights
 from cat_bert.errors import InputError
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cat_bert.core.backbones import bert
 from cat_bert.core.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.storage.bundle import Bundle
 
 _SIZES = bert.SIZES | {

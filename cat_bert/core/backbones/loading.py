@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cat_bert.core.backbones import bert, distilbert, roberta
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.errors import InputError
 

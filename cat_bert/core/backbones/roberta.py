@@ -5,7 +5,7 @@ from dataclasses import replace
 from cat_bert.core import files
 from cat_bert.core.backbones import bert
 from cat_bert.core.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.storage import formats
 from cat_bert.core.storage.bundle import Bundle
 from cat_bert.core.tokenizers.byte_pairs import ALPHABET

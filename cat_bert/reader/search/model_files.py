@@ -13,7 +13,7 @@ import safetensors.numpy
 from cat_bert.core import files
 from cat_bert.core.backbones import bert
 from cat_bert.core.backbones.conversion import encoder_config, model_spec, read_weights
-from cat_bert.core.backbones.fetching import PretrainedFiles
+from cat_bert.core.backbones.pretrained_files import PretrainedFiles
 from cat_bert.core.paths import BUNDLED_FOLDER
 from cat_bert.core.storage import model_cache
 from cat_bert.core.storage.bundle import Bundle

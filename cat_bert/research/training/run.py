@@ -34,15 +34,15 @@ from cat_bert.research.training.data_files import (
     skip_calibration_if_small,
 )
 from cat_bert.research.training.evaluator import Evaluator
-from cat_bert.research.training.loop import Loop
-from cat_bert.research.training.options import Options
-from cat_bert.research.training.stage_trainer import uses_xla
-from cat_bert.research.training.start import (
+from cat_bert.research.training.initial_model import (
     load_source,
     reuse_first_stage,
     starting_spec,
     starting_weights,
 )
+from cat_bert.research.training.loop import Loop
+from cat_bert.research.training.options import Options
+from cat_bert.research.training.stage_trainer import uses_xla
 
 logger = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder
 from cat_bert.research.held_out import is_held_out
 from cat_bert.research.recipes import RECIPES
-from cat_bert.research.reporting.gain import before_and_after
+from cat_bert.research.reporting.training_gain import before_and_after
 from cat_bert.research.tasks import dataset_task
 from cat_bert.research.training.data_files import DataFiles
-from cat_bert.research.training.start import starting_spec, starting_weights
+from cat_bert.research.training.initial_model import starting_spec, starting_weights
 from tests.miniature import cells
 
 MINE = dataset_task("mine")
