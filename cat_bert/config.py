@@ -204,7 +204,7 @@ class ModelSpec(_ArchitectureTraits):
         """The maximum answer length for `task`, in tokens."""
         return self.own_tasks.get(task, self).max_answer_length
 
-    def donor_for(self, task: str) -> str:
+    def source_task_for(self, task: str) -> str:
         """The task whose head a new model's head for `task` starts from."""
         return task if task in self.tasks else self.tasks[0]
 

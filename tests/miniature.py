@@ -119,11 +119,11 @@ def with_heads(bundle, tasks=("quac", "coqa"), **encoder):
 
 
 def starting_model(config):
-    from cat_bert.research.training import initial_model as start
+    from cat_bert.research.training import initial_model
 
-    source = start.load_source(config)
-    spec = start.starting_spec(config, source, dict.fromkeys(config.tasks, ()))
-    return replace(source, spec=spec, weights=start.starting_weights(config, source, spec))
+    source = initial_model.load_source(config)
+    spec = initial_model.starting_spec(config, source, dict.fromkeys(config.tasks, ()))
+    return replace(source, spec=spec, weights=initial_model.starting_weights(config, source, spec))
 
 
 def write_own_task(data_dir, passage, turns):

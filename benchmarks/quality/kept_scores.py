@@ -20,7 +20,7 @@ from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.experiments.tables import TABLES, Row, Table
 from cat_bert.research.reporting.bootstrap import Estimate, Resampler, with_interval
 from cat_bert.research.reporting.runs import Run, find_runs, read_runs
-from cat_bert.research.scoring.predictions import Grade
+from cat_bert.research.scoring.predictions import QuestionScore
 
 RUNS = flags.DEFINE_string("runs", None, "A folder of finished runs, whose scores are added first.")
 DATA_DIR = flags.DEFINE_string("data_dir", "data", "Has the dev files that they were scored on.")
@@ -47,8 +47,10 @@ def scores_of(run: Run) -> Iterator[RunScores]:
     """One for each table row that the run fills, at size `small` with default settings."""
     dev = run.dev[run.target]
     by_passage: dict[str, list[dict[str, float]]] = defaultdict(list)
-    for dialogue, grades in zip(dev.dialogues, run.grades[run.target], strict=True):
-        by_passage[dialogue.passage] += [grade.scores for grade in grades]
+    for dialogue, question_scores in zip(
+        dev.dialogues, run.question_scores[run.target], strict=True
+    ):
+        by_passage[dialogue.passage] += [grade.scores for grade in question_scores]
     for recipe in (recipe for recipe, protocol in run.rows.items() if protocol == _PROTOCOL):
         scores = {
             key: [[round(s[key], 5) for s in rows if key in s] for rows in by_passage.values()]
@@ -60,11 +62,14 @@ def scores_of(run: Run) -> Iterator[RunScores]:
 def estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
     """On the resamples that `cat-bert report` draws."""
     passages = [Dialogue(str(n), str(n), ()) for n in range(len(seeds[0].scores[key]))]
-    grades = [
-        [[Grade(None, {key: score}, False) for score in passage] for passage in kept.scores[key]]
+    question_scores = [
+        [
+            [QuestionScore(None, {key: score}, False) for score in passage]
+            for passage in kept.scores[key]
+        ]
         for kept in seeds
     ]
-    found = Resampler(passages).estimate(grades, key)
+    found = Resampler(passages).estimate(question_scores, key)
     assert found
     return found
 

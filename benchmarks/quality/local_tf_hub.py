@@ -22,7 +22,7 @@ def write_site(bert: Bundle, site: Path) -> None:
     from official.nlp.configs import encoders
     from official.nlp.tools import export_tfhub_lib
 
-    from cat_bert.core.modeling.encoder import by_our_names
+    from cat_bert.core.modeling.encoder import by_stored_name
 
     ours = bert.spec.encoder
     sizes = encoders.BertEncoderConfig(
@@ -36,7 +36,7 @@ def write_site(bert: Bundle, site: Path) -> None:
     )
     config = encoders.EncoderConfig(type="bert", bert=sizes)
     encoder = encoders.build_encoder(config)
-    for name, variable in by_our_names(encoder.weights).items():
+    for name, variable in by_stored_name(encoder.weights).items():
         variable.assign(bert.weights[name])
     with tempfile.TemporaryDirectory() as scratch:
         write_vocabulary(Path(scratch, "vocab.txt"), bert.vocabulary)

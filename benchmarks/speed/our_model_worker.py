@@ -91,7 +91,7 @@ def matmul(job: dict[str, Any], config: RunConfig, bundle: Bundle, precision: st
     product = tf.function(tf.matmul).get_concrete_function(square, square)
 
     def multiply(_: int) -> None:
-        with fused.on_this_thread():
+        with fused.single_threaded():
             product(square, square)
 
     return lambda _: list(machine.core_pool().map(multiply, range(job["matmul_count"])))

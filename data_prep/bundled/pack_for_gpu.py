@@ -58,7 +58,7 @@ def write_programs(start: Bundle, folder: Path) -> list[str]:
     def read(ids: tf.Tensor, labels: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         """Each head's loss [batch, heads], and its start, end and kind [batch, heads, 3]."""
         inputs = dict(zip((*WINDOW_INPUTS, "input_mask"), tf.unstack(ids), strict=True))
-        by_head, losses, choices = model.of_heads(inputs, HEADS, training=training), [], []
+        by_head, losses, choices = model.call_heads(inputs, HEADS, training=training), [], []
         for head, logits, own in zip(HEADS, by_head, tf.unstack(labels, axis=1), strict=True):
             wanted = {"answer_positions": own[:, :2], "class_labels": own[:, 2:]}
             losses.append(model.loss(logits, wanted, head))

@@ -41,7 +41,7 @@ def calibrated(model: Bundle, tasks: list[str]) -> Bundle:
     model_written = held_out(dialogues)
     for task in tasks:
         predictor = Predictor.create(model, task, "auto")
-        cases = calibration.held_out_cases(
+        cases = calibration.calibration_cases(
             predictor, held_out(crowdsourced[task]), model_written * (task == "coqa")
         )
         fitted[task] = calibration.fit(cases)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cat_bert.config import LONG_ANSWERS
 from cat_bert.core.dialogue import NoSpan, Span
-from cat_bert.core.features.featurizer import Featurizer, Window, pieces_of
+from cat_bert.core.features.featurizer import Featurizer, Window, token_range_of
 from cat_bert.core.tokenizers.base import Tokens
 from data_prep.bundled.examples import HEADS, NO_ANSWER, Example, Label
 
@@ -52,14 +52,16 @@ def windows_of(
         long, chosen = labels[LONG_ANSWERS], []
         if not isinstance(long.span, Span):
             chosen.append((turn[int(random.integers(len(turn)))], labels))
-        elif holding := turn.holding(answer := pieces_of(turn.passage, long.span)):
+        elif holding := turn.indices_containing(answer := token_range_of(turn.passage, long.span)):
             chosen.append((turn[random.choice(holding)], labels))
             apart = [s for s in turn.slices if s.stop <= answer.start or s.start >= answer.stop]
             if apart and random.random() < _NEGATIVE_WINDOW_SHARE:
                 unanswered = dict.fromkeys(labels, Label(NoSpan.UNANSWERABLE))
-                chosen.append((turn.over(apart[random.integers(len(apart))]), unanswered))
+                chosen.append((turn.window_over(apart[random.integers(len(apart))]), unanswered))
             if long.kind in ("yes", "no"):  # For the second reading, of the evidence alone.
-                chosen.append((turn.over(answer), {"coqa": Label(NoSpan.UNLABELLED, long.kind)}))
+                chosen.append(
+                    (turn.window_over(answer), {"coqa": Label(NoSpan.UNLABELLED, long.kind)})
+                )
         for window, by_head in chosen:
             rows = [_row(window, turn.passage, by_head.get(head)) for head in HEADS]
             yield Labelled(example.source, example.is_held_out, window.inputs, np.array(rows))
@@ -69,6 +71,6 @@ def _row(window: Window, passage: Tokens, label: Label | None) -> tuple[int, ...
     label, positions = label or Label(NoSpan.UNLABELLED), (-1, -1)
     if label.span is NoSpan.UNANSWERABLE:
         positions = (0, 0)
-    elif isinstance(label.span, Span) and (answer := pieces_of(passage, label.span)):
+    elif isinstance(label.span, Span) and (answer := token_range_of(passage, label.span)):
         positions = window.positions(answer)
     return *positions, *label.classes

@@ -71,16 +71,16 @@ def _score_models(args: SimpleNamespace) -> None:
     card = Scorecard(task, gold, [system for systems in measured for system in systems])
     if not output or writing.descriptor_of(output) != 1:  # Tables before the page would spoil it.
         as_json = card.as_json() | {"history": args.history}
-        print(json.dumps(as_json, indent=2) if args.json else to_markdown(card.sheets()))
+        print(json.dumps(as_json, indent=2) if args.json else to_markdown(card.result_tables()))
     if output:
         from cat_bert.core.output import pages
         from cat_bert.research.reporting import wrong_answers
 
-        errors = [wrong_answers.section(s.name, gold, s.grades, 0) for s, *_ in measured]
+        errors = [wrong_answers.section(s.name, gold, s.question_scores, 0) for s, *_ in measured]
         page = pages.render(
             "cat_bert.research.reporting",
             "evaluation.html",
-            sheets=card.sheets(),
+            result_tables=card.result_tables(),
             errors=errors,
             history=args.history,
         )
@@ -106,8 +106,10 @@ def _measure(
     from cat_bert.research.reporting.model_evaluation import measure, with_questions_shuffled
 
     model = load_for_answering(name, args.precision)
-    predictor = Predictor.create(model, head or model.spec.donor_for(task.name), args.precision)
-    predictor.expect_questions_of(task.name)
+    predictor = Predictor.create(
+        model, head or model.spec.source_task_for(task.name), args.precision
+    )
+    predictor.calibrate_for_task(task.name)
     predictor.override_threshold(args.null_score_diff_threshold)
     del model
     with inside(str(args.input_file)):

@@ -42,7 +42,7 @@ def run(args: SimpleNamespace) -> None:
         head = model.spec.tasks[0]
         logger.warning("The model has no %s head; using its %s head", task.name, head)
     predictor = Predictor.create(model, head, args.precision)
-    predictor.expect_questions_of(task.name)
+    predictor.calibrate_for_task(task.name)
     predictor.override_threshold(args.null_score_diff_threshold)
     del model
     warn_of_misaligned(args.input_file, dialogues)

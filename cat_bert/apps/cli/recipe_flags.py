@@ -16,7 +16,7 @@ from cat_bert.research.recipes import PUBLISHED, RECIPES
 from cat_bert.research.recipes.from_file import read_recipe
 from cat_bert.research.recipes.overrides import Overrides
 from cat_bert.research.recipes.sizes import SIZES, at_size
-from cat_bert.research.recipes.warm_start import continuing
+from cat_bert.research.recipes.warm_start import warm_start_recipe
 
 logger = logging.getLogger(__name__)
 
@@ -147,7 +147,7 @@ def _new_config(
         from cat_bert.core.inference.loading import trained_spec
 
         if spec := trained_spec(source):
-            config = continuing(config, spec, trains=overrides.num_train_steps != 0)
+            config = warm_start_recipe(config, spec, trains=overrides.num_train_steps != 0)
     return overrides.apply(config)
 
 

@@ -44,8 +44,8 @@ def run(args: SimpleNamespace) -> None:
     from cat_bert.research.reporting.report import build_report
 
     runs = read_runs(folders, args.data_dir)
-    page, sheets = build_report(runs, args.data_dir, args.example, args.seed)
+    page, result_tables = build_report(runs, args.data_dir, args.example, args.seed)
     writing.write_text(output, page)
     if writing.descriptor_of(output) != 1:  # Tables after the page would spoil it.
-        print(to_markdown(sheets))
+        print(to_markdown(result_tables))
     logger.info("Wrote %s", args.output_file)

@@ -62,7 +62,9 @@ def run(args: SimpleNamespace) -> None:
 
     earlier = finished_rows(table, root, data[table.task].hashes()["dev"])
     finished = read_runs(sorted({*earlier, *(run.folder.path for run in runs)}), args.data_dir)
-    return print(to_markdown([s for part in sections(args.table, finished) for s in part.sheets]))
+    return print(
+        to_markdown([s for part in sections(args.table, finished) for s in part.result_tables])
+    )
 
 
 def _rows(table: Table, args: SimpleNamespace) -> list[Row]:
@@ -110,7 +112,9 @@ def _listing(table: Table, runs: list[PlannedRun]) -> ResultTable:
     for run in runs:
         left = run.config.total_steps - run.steps_done
         total += left
-        state = f"stage 1 from {run.lender.parent.name}" if run.lender else "to run"
+        state = (
+            f"stage 1 from {run.first_stage_from.parent.name}" if run.first_stage_from else "to run"
+        )
         if run.folder.holds_a_run():
             state = "finished" if run.folder.metrics.exists() else "to resume"
         steps = " + ".join(f"{stage.num_train_steps:,}" for stage in run.config.stages)
@@ -133,7 +137,7 @@ def _train(runs: list[PlannedRun], args: SimpleNamespace) -> None:
         logger.info("Run %d of %d: %s, seed %d", number, len(runs), run.recipe, run.config.seed)
         borrowing = replace(
             options,
-            first_stage_from=run.lender,
+            first_stage_from=run.first_stage_from,
             recipe=recipe_flags.recipe_name(run.recipe, args.size),
         )
         training.train(run.config, run.data, run.folder.path, borrowing)

@@ -37,7 +37,7 @@ class Journal:
 
     def add(self, answered: Answered) -> None:
         self._answered[answered.key] = answered
-        with writing.naming_failures(self._path):
+        with writing.reporting_write_errors(self._path):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.touch(0o600)  # It quotes the documents.
             with self._path.open("a", encoding="ascii") as file:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from cat_bert.config import MAX_HISTORY_TURNS, EncoderConfig, FeatureConfig, ModelSpec
 from cat_bert.core.backbones.tf_hub_cache import resolve_saved_model
-from cat_bert.core.modeling.encoder import HISTORY_EMBEDDING, by_our_names
+from cat_bert.core.modeling.encoder import HISTORY_EMBEDDING, by_stored_name
 from cat_bert.core.modeling.model import CatBert
 from cat_bert.core.storage.bundle import Bundle, Weights, read_vocabulary
 from cat_bert.errors import InputError, first_line
@@ -27,7 +27,7 @@ def _copy(handle: str) -> Bundle:
     model = _open(handle)
     if not all(hasattr(model, name) for name in ("variables", "vocab_file", "do_lower_case")):
         raise InputError(f"{handle}: not a TF Hub BERT encoder; it carries no vocabulary")
-    weights = {name: value.numpy() for name, value in by_our_names(model.variables).items()}
+    weights = {name: value.numpy() for name, value in by_stored_name(model.variables).items()}
     try:
         config = _encoder_config(weights)
     except KeyError as error:

@@ -15,9 +15,13 @@ _MIN_CONFIDENT_PROBABILITY = 0.5
 
 class LongAnswer(NamedTuple):
     span: Span  # Character offsets in the passage.
-    core: Span  # The tokens with a probability of at least 0.5, or else the most probable.
+    confident_span: (
+        Span  # The tokens with a probability of at least 0.5, or else the most probable.
+    )
     log_odds: float  # That the window contains an answer at all.
-    kinds: dict[str, float]  # The probability of each answer type: "span", "yes", "no", "none".
+    type_probabilities: dict[
+        str, float
+    ]  # The probability of each answer type: "span", "yes", "no", "none".
 
 
 def long_answer(logits: Logits, offset: int, starts: np.ndarray, ends: np.ndarray) -> LongAnswer:

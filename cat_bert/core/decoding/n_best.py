@@ -22,12 +22,12 @@ MIN_YES_OR_NO_PROBABILITY = 0.9
 
 class YesOrNoLogits(NamedTuple):
     logit: float  # That the answer is a yes or a no, on the same scale as the span logits.
-    lead: float  # The yes logit minus the no logit.
+    margin: float  # The yes logit minus the no logit.
 
     def log_odds(self, calibration: Calibration) -> float:
         if calibration.yes_no_scale is None:
-            return self.lead
-        return calibration.yes_no_scale * self.lead + calibration.yes_no_shift
+            return self.margin
+        return calibration.yes_no_scale * self.margin + calibration.yes_no_shift
 
     def split(self, calibration: Calibration, for_benchmark: bool) -> list[tuple[Choice, float]]:
         odds = self.log_odds(calibration)

@@ -19,12 +19,12 @@ _MAX_ANSWER_WORDS = 12  # Earlier answers that are given as text are truncated t
 
 class Window(NamedTuple):
     inputs: dict[str, np.ndarray]
-    pieces: range  # The indices of the passage tokens in this window.
+    token_range: range  # The indices of the passage tokens in this window.
     offset: int  # The input position of the first passage token.
     no_answer: tuple[int, int] | None  # The first and last position that mean "no answer".
 
     def positions(self, token_range: range) -> tuple[int, int]:
-        shift = self.offset - self.pieces.start
+        shift = self.offset - self.token_range.start
         return token_range[0] + shift, token_range[-1] + shift
 
 
@@ -117,7 +117,7 @@ class TurnWindows:
         self._config = featurizer.config
         # Oldest first, so that the most recent answer wins an overlap.
         self._history_spans = [
-            (distance, pieces_of(passage, label) if isinstance(label, Span) else label)
+            (distance, token_range_of(passage, label) if isinstance(label, Span) else label)
             for distance, label in enumerate(answers, start=1)
         ][::-1]
         self.slices = self._sliding_windows()
@@ -163,7 +163,7 @@ class TurnWindows:
     def _has_no_answer(self, index: int) -> bool:
         return self._config.no_answer != "passage_end" or index == len(self) - 1
 
-    def holding(self, answer: range | None) -> list[int]:
+    def indices_containing(self, answer: range | None) -> list[int]:
         """The indices of the windows that contain all of `answer`, or (None) "no answer"."""
         if answer is None:
             return [index for index in range(len(self)) if self._has_no_answer(index)]
@@ -172,9 +172,9 @@ class TurnWindows:
         ]
 
     def __getitem__(self, index: int) -> Window:
-        return self.over(self.slices[index], self._has_no_answer(index))
+        return self.window_over(self.slices[index], self._has_no_answer(index))
 
-    def over(self, token_range: range, has_no_answer: bool = True) -> Window:
+    def window_over(self, token_range: range, has_no_answer: bool = True) -> Window:
         """A window on any range of the passage's tokens, truncated to fit."""
         offset = len(self._prefix)
         word = self._no_answer_ids if has_no_answer else self._no_answer_ids[:0]
@@ -229,7 +229,7 @@ def _distance_ids(token_range: range, answer: range | None) -> np.ndarray:
     return 1 + MAX_HISTORY_TURNS + side * len(DISTANCE_BUCKETS) + bucket
 
 
-def pieces_of(passage: Tokens, span: Span) -> range:
+def token_range_of(passage: Tokens, span: Span) -> range:
     """The indices of the tokens that overlap a character span."""
     first = int(passage.ends.searchsorted(span.start, side="right"))
     return range(first, int(passage.starts.searchsorted(span.end, side="left")))

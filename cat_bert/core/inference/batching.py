@@ -8,7 +8,7 @@ from dataclasses import replace
 from cat_bert.core.decoding.long_answers import LongAnswer, long_answer
 from cat_bert.core.decoding.n_best import NBest
 from cat_bert.core.decoding.spans import SpanCollector
-from cat_bert.core.features.featurizer import TurnWindows, Window, pieces_of
+from cat_bert.core.features.featurizer import TurnWindows, Window, token_range_of
 from cat_bert.core.inference.predictor import Predictor
 
 # Bounds memory on a passage of any length, and keeps the cores busy.
@@ -36,11 +36,11 @@ class BatchReader:
     def advance(self, count: int) -> list[NBest]:
         """Reads up to `count` more windows, and gives the candidates of the turns that they end."""
         batch, finished = list(itertools.islice(self._windows, count)), []
-        scores = self._predictor.runtime.by_head([window.inputs for window in batch])
+        scores = self._predictor.runtime.logits_by_head([window.inputs for window in batch])
         self.windows_left -= len(batch)
         for window, (logits, *long) in zip(batch, scores, strict=True):
-            self._collector.add(logits, window.pieces, window.offset, window.no_answer)
-            if long and (token_range := window.pieces):
+            self._collector.add(logits, window.token_range, window.offset, window.no_answer)
+            if long and (token_range := window.token_range):
                 tokens = self._unfinished[0].passage
                 in_window = slice(token_range.start, token_range.stop)
                 offsets = window.offset, tokens.starts[in_window], tokens.ends[in_window]
@@ -64,17 +64,20 @@ class BatchReader:
         wins = yes_or_no and yes_or_no.logit + bias > found.answers[0][1]
         if not (predictor.spec.margin_decoding and yes_or_no and wins):
             return found
-        window, second_pass = turn.over(pieces_of(tokens, found.evidence)), self._new_collector()
+        window, second_pass = (
+            turn.window_over(token_range_of(tokens, found.evidence)),
+            self._new_collector(),
+        )
         [logits] = predictor.runtime.logits([window.inputs])
-        second_pass.add(logits, window.pieces, window.offset, window.no_answer)
+        second_pass.add(logits, window.token_range, window.offset, window.no_answer)
         second = second_pass.candidates(found.passage, tokens.starts, tokens.ends).yes_or_no
-        return replace(found, yes_or_no=yes_or_no._replace(lead=(second or yes_or_no).lead))
+        return replace(found, yes_or_no=yes_or_no._replace(margin=(second or yes_or_no).margin))
 
 
 def _exclude_header(window: Window, turn: TurnWindows, text_start: int) -> Window:
     first = int(turn.passage.ends.searchsorted(text_start, side="right")) if text_start else 0
-    skipped = max(first - window.pieces.start, 0)
-    return window._replace(pieces=window.pieces[skipped:], offset=window.offset + skipped)
+    skipped = max(first - window.token_range.start, 0)
+    return window._replace(token_range=window.token_range[skipped:], offset=window.offset + skipped)
 
 
 def read_all(

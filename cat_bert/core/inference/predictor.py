@@ -42,7 +42,7 @@ class Predictor:
         featurizer = Featurizer(tokenizer, model.spec.features, task_in(model.spec, head))
         return cls(model.spec, featurizer, runtime, head)
 
-    def expect_questions_of(self, task: str) -> None:
+    def calibrate_for_task(self, task: str) -> None:
         """Drops a public head's benchmark threshold when it is evaluated on a different task."""
         if task != self.head and get_task(self.head).is_public:
             self.calibration = self.calibration.for_another_task()

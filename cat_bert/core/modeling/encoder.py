@@ -54,7 +54,7 @@ def encoder_roles(config: EncoderConfig) -> dict[str, Role]:
     return roles
 
 
-def by_our_names(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
+def by_stored_name(variables: Iterable[tf.Variable]) -> dict[str, tf.Variable]:
     """A Model Garden or TF Hub BERT's variables by stored name, without the unused pooler."""
     named = {}
     for variable in variables:
@@ -120,7 +120,7 @@ class ContextEncoder(tf_keras.layers.Layer):
         return self.bert(inputs | summed, training=training)["encoder_outputs"]
 
     def named_weights(self) -> NamedWeights:
-        named = by_our_names(self.bert.weights) | {HISTORY_EMBEDDING: self.history.embeddings}
+        named = by_stored_name(self.bert.weights) | {HISTORY_EMBEDDING: self.history.embeddings}
         for layer, adapter in self.adapters.items():
             named |= {f"{layer}/down": adapter.down, f"{layer}/up": adapter.up}
         roles = encoder_roles(self._config)

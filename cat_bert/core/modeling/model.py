@@ -38,9 +38,9 @@ class CatBert(Network):
     def call(
         self, inputs: dict[str, tf.Tensor], task: str, attend: bool = True, training: bool = False
     ) -> LogitTensors:
-        return self.of_heads(inputs, [task], attend, training)[0]
+        return self.call_heads(inputs, [task], attend, training)[0]
 
-    def of_heads(
+    def call_heads(
         self, inputs: Tensors, tasks: Sequence[str], attend: bool = True, training: bool = False
     ) -> list[LogitTensors]:
         layers, mask = self.encoder(inputs, training=training), inputs["input_mask"]

@@ -57,7 +57,7 @@ class Network(tf_keras.layers.Layer):
         """The loss of each window in the batch."""
         raise NotImplementedError
 
-    def of_heads(self, inputs: Tensors, tasks: Sequence[str]) -> list[LogitTensors]:
+    def call_heads(self, inputs: Tensors, tasks: Sequence[str]) -> list[LogitTensors]:
         """The logits of several heads, for inference. Overridden to run a shared encoder once."""
         return [self(inputs, task) for task in tasks]
 

@@ -21,12 +21,12 @@ class Runtime(ABC):
     """Runs one head, or several on one pass through the encoder. Thread-safe."""
 
     @abstractmethod
-    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+    def logits_by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         """For each window, the logits of each head that the runtime was made with."""
 
     def logits(self, windows: Sequence[Inputs]) -> list[Logits]:
         """For each window, the logits of the first head."""
-        return [first for first, *_ in self.by_head(windows)]
+        return [first for first, *_ in self.logits_by_head(windows)]
 
 
 def longest_first(windows: Sequence[Inputs]) -> list[int]:

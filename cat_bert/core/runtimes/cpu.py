@@ -18,15 +18,15 @@ class CpuRuntime(Runtime):
         # Kept, since a traced function does not keep variables alive.
         self._logits = logits = window_function(model, tasks, precision)
         forward = tf.function(lambda window: list(logits(window).values()), autograph=False)
-        with fused.on_this_thread():
+        with fused.single_threaded():
             self._forward = forward.get_concrete_function(model.window_signature())
 
-    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+    def logits_by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         order = longest_first(windows)
         results = machine.core_pool().map(self._run, [windows[i] for i in order])
         by_index = dict(zip(order, results, strict=True))
         return [by_index[index] for index in range(len(windows))]
 
     def _run(self, window: Inputs) -> list[Logits]:
-        with fused.on_this_thread():
+        with fused.single_threaded():
             return [Logits(*(x.numpy() for x in head)) for head in self._forward(window)]

@@ -27,5 +27,5 @@ class ForkSafeRuntime(Runtime):
         is_forked = os.getpid() != _tensorflow_process()
         return self._after_a_fork() if is_forked else self._on_tensorflow()
 
-    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
-        return self._current().by_head(windows)
+    def logits_by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+        return self._current().logits_by_head(windows)

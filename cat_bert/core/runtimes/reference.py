@@ -17,11 +17,11 @@ class ReferenceRuntime(Runtime):
 
     def __init__(self, model: Network, *tasks: str) -> None:
         self._model = model
-        forward = tf.function(lambda batch: model.of_heads(batch, tasks), autograph=False)
+        forward = tf.function(lambda batch: model.call_heads(batch, tasks), autograph=False)
         self._forward = forward.get_concrete_function(model.batch_signature())
         self._lock = threading.Lock()  # One batch at a time bounds the GPU's memory.
 
-    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+    def logits_by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         order, found = longest_first(windows), [list[Logits]() for _ in windows]
         for first in range(0, len(order), _BATCH_SIZE):
             indices = order[first : first + _BATCH_SIZE]

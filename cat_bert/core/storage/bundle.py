@@ -25,7 +25,7 @@ _SPECIAL_TOKENS = {
 class Bundle:
     spec: ModelSpec
     vocabulary: list[str]
-    weights: Weights  # Under the names that docs/formats.md lists.
+    weights: Weights  # Under the names that docs/research/formats.md lists.
 
 
 def member_prefixes(spec: ModelSpec) -> tuple[str, ...]:

@@ -58,7 +58,7 @@ def _read(folder: Path) -> Files:
 def _write(folder: Path, contents: Files) -> None:
     """Replaces each file atomically, so that a concurrent reader never finds one missing."""
     root = folder.parent
-    with writing.naming_failures(root):
+    with writing.reporting_write_errors(root):
         root.mkdir(parents=True, exist_ok=True)
         # With one writer at a time, any partial file is a killed process's, and can go.
         with filelock.FileLock(root / ".lock"):

@@ -121,7 +121,7 @@ class RunFolder:
         is_new = not self.path.exists()
         lock_file = self.path / ".lock"
         lock = filelock.FileLock(lock_file, timeout=0)
-        with writing.naming_failures(self.path):
+        with writing.reporting_write_errors(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire()

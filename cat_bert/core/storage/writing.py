@@ -18,7 +18,7 @@ _MAX_LINKS = 40  # As in Linux.
 
 
 @contextlib.contextmanager
-def naming_failures(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
+def reporting_write_errors(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
     """Turns a failure to write, however a library raises it, into one line that names `path`."""
     failures: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
@@ -36,7 +36,7 @@ def naming_failures(path: Path, *library_errors: type[Exception]) -> Iterator[No
 def temporary_sibling(path: Path, *library_errors: type[Exception]) -> Iterator[Path]:
     """Yields an unused name in `path`'s folder, and removes whatever is left under it."""
     partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex[:12]}")
-    with naming_failures(path, *library_errors):
+    with reporting_write_errors(path, *library_errors):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
@@ -147,7 +147,7 @@ def remove(path: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     if is_stream(path):
-        with naming_failures(path), _open_stream(path) as stream:
+        with reporting_write_errors(path), _open_stream(path) as stream:
             stream.write(text.encode())
         return
     with staged(path) as partial:

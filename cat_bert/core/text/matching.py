@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from cat_bert.core.dialogue import Span
-from cat_bert.core.text.words import kind_of
+from cat_bert.core.text.words import character_class
 
 # Soft hyphens, zero-width spaces and word joiners: copied with a text, but never typed.
 _INVISIBLE = "\xad\u200b\u2060\ufeff"
@@ -112,4 +112,4 @@ def is_inside_a_word(text: str, offset: int) -> bool:
         return True
     before = text[max(offset - 4, 0) : offset].rstrip(_INVISIBLE)[-1:]
     after = text[offset : offset + 4].lstrip(_INVISIBLE)[:1]
-    return all(character and kind_of(character) in "lm" for character in (before, after))
+    return all(character and character_class(character) in "lm" for character in (before, after))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 # The F1 at which an answer counts as correct, where a binary judgement is needed.
-RIGHT_F1 = 0.5
+MIN_CORRECT_F1 = 0.5
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
 

@@ -24,7 +24,7 @@ class Words:
 
     def __init__(self, passage: str) -> None:
         kinds = passage.translate(
-            {ord(character): kind_of(character) for character in set(passage)}
+            {ord(character): character_class(character) for character in set(passage)}
         )
         spans = [word.span() for word in _WORD.finditer(kinds)]
         self._starts, self._ends = [start for start, _ in spans], [end for _, end in spans]
@@ -36,7 +36,7 @@ class Words:
         return Span(self._starts[first], self._ends[last]) if first <= last else None
 
 
-def kind_of(character: str) -> str:
+def character_class(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf":
         return "i"

@@ -38,7 +38,7 @@ def verdict_on(question: Question, answer: Answer) -> Verdict:
     elif question.answer and not question.yes_or_no:
         # The right row of a table is not enough, if the reply is another cell of it.
         quoted = answer.text if answer.kind == "span" else answer.evidence.text
-        is_most_of_it = overlap.f1(quoted, question.answer) >= overlap.RIGHT_F1
+        is_most_of_it = overlap.f1(quoted, question.answer) >= overlap.MIN_CORRECT_F1
         is_right = holds(quoted, question.answer) or (
             is_most_of_it and holds(question.answer, quoted)
         )

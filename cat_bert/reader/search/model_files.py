@@ -90,7 +90,7 @@ def _pin(role: Role) -> dict[str, str]:
 
 
 def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = True) -> ModelFiles:
-    from cat_bert.core.runtimes.litert.network import states_file
+    from cat_bert.core.runtimes.litert.network import encoder_file
 
     checkpoint = PretrainedFiles(name, revision)
     if (kind := checkpoint.settings.get("model_type", "bert")) != "bert":
@@ -98,7 +98,9 @@ def convert(name: str, role: Role, revision: str | None = None, as_int8: bool = 
     tokenizer = checkpoint.require("tokenizer.json")
     config = encoder_config(checkpoint, bert.SIZES, "hidden_act")
     weights = read_weights(checkpoint, config, bert.TABLES, bert.SUBLAYERS)
-    graph = states_file(Bundle(model_spec(config, weights, lower_case=False), [], weights), as_int8)
+    graph = encoder_file(
+        Bundle(model_spec(config, weights, lower_case=False), [], weights), as_int8
+    )
     version = _version(content_hash(checkpoint))
     if role == "reranker":
         tensors = checkpoint.tensors()

@@ -18,14 +18,16 @@ class PlannedRun:
     config: RunConfig
     data: list[DataFiles]
     folder: RunFolder
-    lender: Path | None  # An earlier run with the same first stage, whose checkpoint is reused.
+    first_stage_from: (
+        Path | None
+    )  # An earlier run with the same first stage, whose checkpoint is reused.
 
     @property
     def steps_done(self) -> int:
         """The steps already trained, including a reused first stage."""
         if self.folder.metrics.exists():
             return self.config.total_steps
-        reused = self.config.stages[0].num_train_steps if self.lender else 0
+        reused = self.config.stages[0].num_train_steps if self.first_stage_from else 0
         return max(self.folder.checkpoint_steps(), default=reused)
 
 
@@ -48,12 +50,12 @@ def plan(
         if any(run.config == config for run in runs):
             continue
         stage = _first_stage(config)
-        lender = next(
+        first_stage_from = next(
             (path for s, path in first_stages if s == stage and path != folder.path), None
         )
-        if lender is None:
+        if first_stage_from is None:
             first_stages.append((stage, folder.path))
-        runs.append(PlannedRun(recipe, config, sources, folder, lender))
+        runs.append(PlannedRun(recipe, config, sources, folder, first_stage_from))
     return runs
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from cat_bert.core.features import unknown_tokens
-from cat_bert.core.text.words import kind_of
+from cat_bert.core.text.words import character_class
 from cat_bert.core.tokenizers.tf_word_pieces import TfWordPieces
 
 _LETTER, _MARK, _INVISIBLE, _OTHER, _SPACE = b"lmio "
@@ -25,7 +25,7 @@ class Text(NamedTuple):
 def _character_tables() -> tuple[np.ndarray, np.ndarray]:
     """Every code point's class, from Python's Unicode data, so that both sides agree."""
     characters = [chr(code) for code in range(sys.maxunicode + 1)]
-    kinds = np.frombuffer("".join(map(kind_of, characters)).encode(), np.uint8)
+    kinds = np.frombuffer("".join(map(character_class, characters)).encode(), np.uint8)
     return kinds, np.array([character.isalpha() for character in characters])
 
 

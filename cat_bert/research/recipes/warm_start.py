@@ -5,7 +5,7 @@ from dataclasses import replace
 from cat_bert.config import ModelSpec, RunConfig
 
 
-def continuing(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> RunConfig:
+def warm_start_recipe(recipe: RunConfig, source: ModelSpec, trains: bool = True) -> RunConfig:
     """Combines the source's features, class layer and layer attention with the recipe's schedule.
 
     If the run `trains` at all, the recipe may add to the source, but never takes away.

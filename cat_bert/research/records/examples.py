@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Query, Span, Turn
-from cat_bert.core.features.featurizer import Featurizer, TurnWindows, Window, pieces_of
+from cat_bert.core.features.featurizer import Featurizer, TurnWindows, Window, token_range_of
 from cat_bert.core.features.targets import Target
 from cat_bert.core.features.unknown_tokens import count_unknown_letters
 from cat_bert.core.tokenizers.base import Tokens
@@ -56,7 +56,7 @@ class ExampleBuilder:
                     featurizer, tokens, query, target, _rationale(turn), mean_length, random
                 )
                 examples = [
-                    self._example(source, source.over(token_range), t)
+                    self._example(source, source.window_over(token_range), t)
                     for source, token_range, t in excerpts
                 ]
             else:
@@ -82,9 +82,9 @@ class ExampleBuilder:
     def _windows_to_keep(self, windows: TurnWindows, target: Target, key: int) -> Sequence[int]:
         kept: Sequence[int] = range(len(windows))  # A yes or no without evidence keeps all.
         if isinstance(target.span, Span):
-            kept = windows.holding(pieces_of(windows.passage, target.span))
+            kept = windows.indices_containing(token_range_of(windows.passage, target.span))
         elif target.span is NoSpan.UNANSWERABLE:
-            kept = windows.holding(None)
+            kept = windows.indices_containing(None)
         if kept:
             self.dropped_windows["answer not in the window"] += len(windows) - len(kept)
         if kept and self._featurizer.config.one_window_per_question:
@@ -96,8 +96,10 @@ class ExampleBuilder:
         """The window with its labels. None if it does not contain the whole answer."""
         positions = window.no_answer if target.span is NoSpan.UNANSWERABLE else _NO_POSITIONS
         if isinstance(target.span, Span):
-            answer = pieces_of(windows.passage, target.span)
-            if not (answer and answer[0] in window.pieces and answer[-1] in window.pieces):
+            answer = token_range_of(windows.passage, target.span)
+            if not (
+                answer and answer[0] in window.token_range and answer[-1] in window.token_range
+            ):
                 return None
             positions = window.positions(answer)
         example = window.inputs | {"answer_positions": np.array(positions, np.int32)}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cat_bert.core.dialogue import Exchange, NoSpan, Query, Span, label_of
-from cat_bert.core.features.featurizer import Featurizer, TurnWindows, pieces_of
+from cat_bert.core.features.featurizer import Featurizer, TurnWindows, token_range_of
 from cat_bert.core.features.targets import Target
 from cat_bert.core.text.sentences import sentences_around
 from cat_bert.core.tokenizers.base import Tokens
@@ -63,9 +63,9 @@ def excerpts_of(
     yield Excerpt(windows, _crop_around(span, windows, size, random), target)
     if target.exchange.yes_no:  # Yes or no is learnt from the evidence alone.
         sentences = sentences_around(query.passage, span)
-        yield Excerpt(windows, pieces_of(windows.passage, sentences), target)
+        yield Excerpt(windows, token_range_of(windows.passage, sentences), target)
         short_history = featurizer.windows(replace(query, history=query.history[-1:]), tokens)
-        yield Excerpt(short_history, pieces_of(short_history.passage, rationale), target)
+        yield Excerpt(short_history, token_range_of(short_history.passage, rationale), target)
     unanswered = target._replace(span=NoSpan.UNANSWERABLE, classes=_NO_CLASSES)
     draw = random.random()
     if draw < _RANDOM_NEGATIVE_SHARE:
@@ -89,11 +89,11 @@ def _full_windows(
     slices = windows.slices
     if not isinstance(target.span, Span):
         last = _last_answer(windows)
-        hard_negatives = windows.holding(last) or [0]
+        hard_negatives = windows.indices_containing(last) or [0]
         yield Excerpt(windows, slices[random.choice(hard_negatives)], target)
         return
-    answer = pieces_of(windows.passage, target.span)
-    if positives := windows.holding(answer):
+    answer = token_range_of(windows.passage, target.span)
+    if positives := windows.indices_containing(answer):
         yield Excerpt(windows, slices[random.choice(positives)], target)
     else:
         yield Excerpt(
@@ -141,7 +141,7 @@ def with_history_noise(history: Sequence[Exchange], random: np.random.Generator)
 
 def _last_answer(windows: TurnWindows) -> range:
     spans = [s for s in map(label_of, windows.query.history) if isinstance(s, Span) and s.end]
-    return pieces_of(windows.passage, spans[-1]) if spans else range(0)
+    return token_range_of(windows.passage, spans[-1]) if spans else range(0)
 
 
 def _sentences(first: int, size: int, windows: TurnWindows) -> range:
@@ -151,12 +151,12 @@ def _sentences(first: int, size: int, windows: TurnWindows) -> range:
         return range(len(tokens.ids))
     first = max(min(first, len(tokens.ids) - size), 0)
     span = Span(int(tokens.starts[first]), int(tokens.ends[first : first + size][-1]))
-    return pieces_of(tokens, sentences_around(windows.query.passage, span))
+    return token_range_of(tokens, sentences_around(windows.query.passage, span))
 
 
 def _crop_around(span: Span, windows: TurnWindows, size: int, random: np.random.Generator) -> range:
     """Crops around `span`, with the previous answer if it is near, since follow-ups refer to it."""
-    answer, last = pieces_of(windows.passage, span), _last_answer(windows)
+    answer, last = token_range_of(windows.passage, span), _last_answer(windows)
     both = range(min(answer.start, last.start), max(answer.stop, last.stop))
     required = both if last and len(both) <= size * 1.5 else answer
     size = max(size, len(required))
@@ -164,7 +164,7 @@ def _crop_around(span: Span, windows: TurnWindows, size: int, random: np.random.
         required.start - int(random.integers(size - len(required) + 1)), size, windows
     )
     # A window is truncated to fit, which must not remove the answer.
-    fitted = windows.over(token_range).pieces
+    fitted = windows.window_over(token_range).token_range
     if answer.stop > fitted.stop:
         slack = max(len(fitted) - len(answer), 0)
         return range(answer.start - int(random.integers(slack + 1)), token_range.stop)

@@ -11,13 +11,15 @@ from cat_bert.research.scoring.predictions import QuestionScores
 def best_runs(runs: Sequence[Run]) -> ResultTable:
     devs = {task: dev for run in runs for task, dev in run.dev.items()}
     best = {
-        task: max((run for run in runs if task in run.dev), key=lambda r: f1_of(r.grades[task]))
+        task: max(
+            (run for run in runs if task in run.dev), key=lambda r: f1_of(r.question_scores[task])
+        )
         for task in devs
     }
     rows = [
         [
             run.name,
-            *(_f1(dev, run.grades.get(task)) for task, dev in devs.items()),
+            *(_f1(dev, run.question_scores.get(task)) for task, dev in devs.items()),
             ", ".join(task for task in devs if best[task] is run),
         ]
         for run in dict.fromkeys(best.values())
@@ -31,5 +33,5 @@ def best_runs(runs: Sequence[Run]) -> ResultTable:
     return ResultTable("The best runs", ["Run", *(f"{t} F1" for t in devs), "Best on"], rows, note)
 
 
-def _f1(dev: DevSet, grades: QuestionScores | None) -> str:
-    return with_interval(dev.resampler.estimate([grades], "f1")) if grades else ""
+def _f1(dev: DevSet, question_scores: QuestionScores | None) -> str:
+    return with_interval(dev.resampler.estimate([question_scores], "f1")) if question_scores else ""

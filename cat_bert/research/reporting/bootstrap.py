@@ -58,8 +58,8 @@ class Resampler:
     def estimate(self, seeds: Sequence[QuestionScores], key: str) -> Estimate | None:
         """The mean over `seeds` of an official score. None if no question counts towards it."""
         sums, counts = np.zeros((2, self._draws.shape[1], len(seeds)))
-        for seed, grades in enumerate(seeds):
-            for cluster, dialogue in zip(self._clusters, grades, strict=True):
+        for seed, question_scores in enumerate(seeds):
+            for cluster, dialogue in zip(self._clusters, question_scores, strict=True):
                 values = [scored.scores[key] for scored in dialogue if key in scored.scores]
                 sums[cluster, seed] += 100 * sum(values)
                 counts[cluster, seed] += len(values)

@@ -42,8 +42,12 @@ def charts(section: Section) -> Iterator[Chart]:
     if any(len(points) > 1 for points in scores.values()):
         yield Chart(f"Dev F1 on {task} during training", _plot(scores, "Step", "F1"))
     if any(len(dialogue.turns) > 1 for dialogue in section.dev.dialogues):
-        by_label = {label: [run.grades[task] for run in runs] for label, runs in systems.items()}
-        by_label |= {name: [grades] for name, grades in section.dev.baselines.items()}
+        by_label = {
+            label: [run.question_scores[task] for run in runs] for label, runs in systems.items()
+        }
+        by_label |= {
+            name: [question_scores] for name, question_scores in section.dev.baselines.items()
+        }
         by_turn = {label: f1_by_turn(seeds) for label, seeds in by_label.items()}
         yield Chart(f"F1 by turn on {task}", _plot(by_turn, "Turn", "F1"))
 
@@ -63,7 +67,7 @@ def read_scalars(runs: Sequence[Run]) -> dict[str, Points]:
 
 def f1_by_turn(seeds: Sequence[QuestionScores]) -> Points:
     values = defaultdict(list)
-    for dialogue in (dialogue for grades in seeds for dialogue in grades):
+    for dialogue in (dialogue for question_scores in seeds for dialogue in question_scores):
         for turn, scored in enumerate(dialogue, start=1):
             if "f1" in scored.scores:
                 values[turn].append(100 * scored.scores["f1"])

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Section:
-    sheets: list[ResultTable]
+    result_tables: list[ResultTable]
     dev: DevSet | None = None
     systems: dict[str, list[Run]] = field(default_factory=dict)  # By label, a run for each seed.
     protocol_results: ProtocolResults | None = None
@@ -82,20 +82,20 @@ def other_sections(runs: Sequence[Run]) -> Iterator[Section]:
     others = [run for run in runs if not run.rows]
     for task, dev in {task: dev for run in others for task, dev in run.dev.items()}.items():
         on_task = [run for run in others if task in run.dev]
-        grades = {run.name: run.grades[task] for run in on_task} | dev.baselines
-        rows = [[name, *_scores(dev, [scored])] for name, scored in grades.items()]
+        question_scores = {run.name: run.question_scores[task] for run in on_task} | dev.baselines
+        rows = [[name, *_scores(dev, [scored])] for name, scored in question_scores.items()]
         header = ["Run", *_columns(task).values()]
-        sheets = [ResultTable(f"Other runs, on {task}", header, rows, f"On {dev}.")]
+        result_tables = [ResultTable(f"Other runs, on {task}", header, rows, f"On {dev}.")]
         if len(on_task) > 1:
-            sheets.append(_against_first(dev, on_task))
-        yield Section(sheets, dev, {run.name: [run] for run in on_task})
+            result_tables.append(_against_first(dev, on_task))
+        yield Section(result_tables, dev, {run.name: [run] for run in on_task})
 
 
 def _against_first(dev: DevSet, runs: Sequence[Run]) -> ResultTable:
     first, task, rows = runs[0], dev.task.name, []
-    base = dev.resampler.estimate([first.grades[task]], "f1")
+    base = dev.resampler.estimate([first.question_scores[task]], "f1")
     for run in runs[1:]:
-        f1 = dev.resampler.estimate([run.grades[task]], "f1")
+        f1 = dev.resampler.estimate([run.question_scores[task]], "f1")
         differences = run.record.config.differences(first.record.config)
         changes = [f"{name} {value}, not {base_value}" for name, value, base_value in differences]
         if any(first.record.data.get(t, hashes) != hashes for t, hashes in run.record.data.items()):
@@ -116,12 +116,16 @@ class _Comparison:
 
     def section(self) -> Section:
         differences = list(self._differences())
-        sheets = [table for table in (self._results(), self._claims(differences)) if table.rows]
+        result_tables = [
+            table for table in (self._results(), self._claims(differences)) if table.rows
+        ]
         systems = {row.label: runs for row, runs in self._runs.items()}
-        return Section(sheets, self._dev, systems, ProtocolResults(self._protocol, differences))
+        return Section(
+            result_tables, self._dev, systems, ProtocolResults(self._protocol, differences)
+        )
 
     def _scores_by_seed(self, row: Row) -> list[QuestionScores]:
-        return [run.grades[self._table.task] for run in self._runs[row]]
+        return [run.question_scores[self._table.task] for run in self._runs[row]]
 
     def _difference(self, row: Row, other: Row, key: str) -> Estimate | None:
         """The paired difference. None unless both were run, with the same backbone and data."""
@@ -147,7 +151,10 @@ class _Comparison:
         ]
         names += ["Answerable F1, abstention off"] * (table.task == "squad2")
         header = ["System", *names, f"F1 gain over “{baseline.label}”", "Seeds", _source(table)]
-        baseline_rows = [[name, *_scores(dev, [grades])] for name, grades in dev.baselines.items()]
+        baseline_rows = [
+            [name, *_scores(dev, [question_scores])]
+            for name, question_scores in dev.baselines.items()
+        ]
         rows += [row + [""] * (len(header) - len(row)) for row in baseline_rows]
         return ResultTable(f"{table.title} ({self._protocol})", header, rows, self._note())
 
@@ -155,7 +162,9 @@ class _Comparison:
         """Answerable F1 with abstention off, to tell a weak reader from one that over-abstains."""
         if self._table.task != "squad2":
             return []
-        seeds = [grades for run in self._runs[row] if (grades := run.never_abstaining)]
+        seeds = [
+            question_scores for run in self._runs[row] if (question_scores := run.never_abstaining)
+        ]
         if len(seeds) < len(self._runs[row]):
             return ["not kept"]
         return [with_interval(self._dev.resampler.estimate(seeds, "HasAns_f1"))]
@@ -169,7 +178,7 @@ class _Comparison:
         return f"{note} The last column is quoted from the {self._table.source}, at its own size."
 
     def _beats_baselines(self, row: Row) -> bool:
-        f1 = mean([f1_of(grades) for grades in self._scores_by_seed(row)])
+        f1 = mean([f1_of(question_scores) for question_scores in self._scores_by_seed(row)])
         return f1 > f1_of(self._dev.best_baseline)
 
     def _differences(self) -> Iterator[Difference]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cat_bert.answers import Answer
 from cat_bert.core.dialogue import Query, Span, label_of
-from cat_bert.core.features.featurizer import Window, pieces_of
+from cat_bert.core.features.featurizer import Window, token_range_of
 from cat_bert.core.inference.batching import read_all
 from cat_bert.core.inference.loading import load_bundle
 from cat_bert.core.inference.predictor import Predictor
@@ -57,8 +57,8 @@ class HeatMapper:
     def _window(self, query: Query, answer: Answer) -> tuple[Window, range]:
         windows = self.predictor.featurizer.windows(query)
         span = label_of(answer)
-        token_range = pieces_of(windows.passage, span) if isinstance(span, Span) else None
-        containing = windows.holding(token_range)
+        token_range = token_range_of(windows.passage, span) if isinstance(span, Span) else None
+        containing = windows.indices_containing(token_range)
         window = windows[containing[0] if containing else 0]
         if not (token_range and containing):
             return window, range(0)

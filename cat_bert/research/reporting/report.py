@@ -42,7 +42,7 @@ def build_report(
         "report.html",
         run_count=len(runs),
         resamples=RESAMPLES,
-        sections=[(section.sheets, list(charts(section))) for section in sections],
+        sections=[(section.result_tables, list(charts(section))) for section in sections],
         found=found,
         quoted=quoted,
         not_run=not_run,
@@ -50,7 +50,7 @@ def build_report(
         heat_map_run=plotted_run and plotted_run.name,
         errors=errors,
     )
-    results = [table for section in sections for table in section.sheets]
+    results = [table for section in sections for table in section.result_tables]
     return page, [*found, *results, *(table for table, _ in errors), *quoted, *not_run]
 
 
@@ -77,4 +77,4 @@ def _errors(
     for task in dict.fromkeys(sorted(run.target for run in best_first)):
         run = next(run for run in best_first if run.target == task)
         dialogues, name = run.dev[task].dialogues, f"{run.name} on {task}"
-        yield wrong_answers.section(name, dialogues, run.grades[task], seed)
+        yield wrong_answers.section(name, dialogues, run.question_scores[task], seed)

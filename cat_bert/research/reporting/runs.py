@@ -21,8 +21,8 @@ _MAX_DEPTH = 4
 logger = logging.getLogger(__name__)
 
 
-def f1_of(grades: QuestionScores) -> float:
-    return 100 * mean(by_key(grades)["f1"])
+def f1_of(question_scores: QuestionScores) -> float:
+    return 100 * mean(by_key(question_scores)["f1"])
 
 
 class DevSet:
@@ -50,7 +50,7 @@ class Run:
     record: RunRecord
     rows: dict[str, Protocol]  # The published rows that the run matches, by recipe.
     dev: dict[str, DevSet]
-    grades: dict[str, QuestionScores]
+    question_scores: dict[str, QuestionScores]
 
     @property
     def target(self) -> str:
@@ -58,7 +58,7 @@ class Run:
 
     @property
     def f1(self) -> float:
-        return f1_of(self.grades[self.target])
+        return f1_of(self.question_scores[self.target])
 
     @functools.cached_property
     def never_abstaining(self) -> QuestionScores | None:
@@ -104,21 +104,21 @@ def read_runs(paths: Sequence[Path], data_dir: Path) -> list[Run]:
         folder = RunFolder(path)
         record = folder.read_record()
         rows = identify(record.config)
-        dev, grades = {}, {}
+        dev, question_scores = {}, {}
         for task in record.config.tasks:
             try:
                 gold = dev_set(task)
                 if gold.sha256 != record.data[task]["dev"]:
                     raise InputError(f"{gold.path}: not the dev file that {path} was scored on")
                 predictions = folder.predictions_file(gold.task.predictions_name)
-                grades[task] = gold.task.score_questions(gold.dialogues, predictions)
+                question_scores[task] = gold.task.score_questions(gold.dialogues, predictions)
                 dev[task] = gold
             except InputError as error:
                 # The published tables need only the target.
                 if not rows or task == record.config.tasks[0]:
                     raise
                 logger.warning("%s; leaving out the %s scores of %s", error, task, name)
-        runs.append(Run(name, folder, record, rows, dev, grades))
+        runs.append(Run(name, folder, record, rows, dev, question_scores))
     return runs
 
 

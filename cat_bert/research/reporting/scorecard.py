@@ -14,7 +14,7 @@ from cat_bert.research.reporting.bootstrap import (
     Resampler,
     with_interval,
 )
-from cat_bert.research.scoring.predictions import Grade, QuestionScores, by_key
+from cat_bert.research.scoring.predictions import QuestionScore, QuestionScores, by_key
 from cat_bert.research.tasks import DatasetTask
 
 _MAX_TURN = 10  # Later turns are few, so they are pooled with this one.
@@ -25,7 +25,7 @@ _TURNS = {f"turn_{n}": f"{n}{'+' * (n == _MAX_TURN)}" for n in range(1, _MAX_TUR
 
 class System(NamedTuple):
     name: str
-    grades: QuestionScores
+    question_scores: QuestionScores
     # None for a baseline.
     official: dict[str, Any] | None = None
     calibration_error: float | None = None
@@ -41,13 +41,17 @@ class Scorecard:
         self._task, self._gold = task, gold
         baselines = score_baselines(task, gold)
         self._systems = [*systems, *(System(*baseline) for baseline in baselines.items())]
-        split = [split_by_kind(gold, system.grades) for system in self._systems]
+        split = [split_by_kind(gold, system.question_scores) for system in self._systems]
         counted = by_key(split[0])
         self.counts = {k: len(counted[k]) for k in _OFFICIAL | _KINDS | _TURNS if k in counted}
         resampler = Resampler(gold)
         self.scores = [
-            {key: found for key in self.counts if (found := resampler.estimate([grades], key))}
-            for grades in split
+            {
+                key: found
+                for key in self.counts
+                if (found := resampler.estimate([question_scores], key))
+            }
+            for question_scores in split
         ]
         self.differences = [
             {key: score.minus(self.scores[0][key]) for key, score in scores.items() if index}
@@ -56,7 +60,7 @@ class Scorecard:
 
     def as_json(self) -> dict[str, Any]:
         systems = [
-            {name: value for name, value in system._asdict().items() if name != "grades"}
+            {name: value for name, value in system._asdict().items() if name != "question_scores"}
             | {"scores": _numbers(scores), "minus_first": _numbers(differences)}
             for system, scores, differences in zip(
                 self._systems, self.scores, self.differences, strict=True
@@ -64,7 +68,7 @@ class Scorecard:
         ]
         return {"task": self._task.name, "counts": self.counts, "systems": systems}
 
-    def sheets(self) -> list[ResultTable]:
+    def result_tables(self) -> list[ResultTable]:
         questions = sum(len(dialogue.turns) for dialogue in self._gold)
         passages = len({dialogue.passage for dialogue in self._gold})
         note = (
@@ -74,7 +78,7 @@ class Scorecard:
         )
         if not self._task.is_public:
             note += " A task of your own is scored by SQuAD 2.0's rule, whatever its layout."
-        sheets = [
+        result_tables = [
             self._table(f"Scores on {self._task.name}", _OFFICIAL, self.scores, note),
             self._table(
                 f"Paired differences from {self._systems[0].name}",
@@ -96,10 +100,10 @@ class Scorecard:
                 [system.name, *(f"{scores[key].value:.1f}" for key in columns)]
                 for system, scores in zip(self._systems, self.scores, strict=True)
             ]
-            sheets.append(
+            result_tables.append(
                 ResultTable("F1 by turn", ["System", *self._with_counts(columns).values()], rows)
             )
-        return [*sheets, self._calibration_and_speed()]
+        return [*result_tables, self._calibration_and_speed()]
 
     def _with_counts(self, columns: Mapping[str, str]) -> dict[str, str]:
         return {key: f"{name} ({self.counts.get(key, 0):,})" for key, name in columns.items()}
@@ -135,18 +139,18 @@ class Scorecard:
         return ResultTable("Confidence and speed", header, rows, note)
 
 
-def split_by_kind(gold: Sequence[Dialogue], grades: QuestionScores) -> QuestionScores:
+def split_by_kind(gold: Sequence[Dialogue], question_scores: QuestionScores) -> QuestionScores:
     """Adds each question's F1 under a key for its turn number and one for its answer type."""
     return [
         [
             scored._replace(scores=scored.scores | _groups(turn, number, scored))
             for number, (turn, scored) in enumerate(zip(dialogue.turns, by_turn, strict=True), 1)
         ]
-        for dialogue, by_turn in zip(gold, grades, strict=True)
+        for dialogue, by_turn in zip(gold, question_scores, strict=True)
     ]
 
 
-def _groups(turn: Turn, number: int, scored: Grade) -> dict[str, float]:
+def _groups(turn: Turn, number: int, scored: QuestionScore) -> dict[str, float]:
     if (f1 := scored.scores.get("f1")) is None:  # QuAC leaves out what people disagree on.
         return {}
     kind = "unanswerable" if scored.unanswerable else "answerable"

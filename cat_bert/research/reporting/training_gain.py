@@ -14,11 +14,11 @@ def before_and_after(folder: RunFolder, target: DataFiles) -> list[str]:
         return []
     dev = target.read_dev()
     resampler = Resampler(dev)
-    grades = [split_by_kind(dev, task.score_questions(dev, p)) for p in paths]
+    question_scores = [split_by_kind(dev, task.score_questions(dev, p)) for p in paths]
     questions, passages = sum(len(d.turns) for d in dev), len({d.passage for d in dev})
     lines = [f"{task.name}, on {questions:,} dev questions about {passages:,} passages:"]
     for key, name in (("f1", "F1"), ("answerable", "F1 on answerable questions")):
-        before, after = (resampler.estimate([scored], key) for scored in grades)
+        before, after = (resampler.estimate([scored], key) for scored in question_scores)
         if before and after:
             gain = after.minus(before)
             lines.append(

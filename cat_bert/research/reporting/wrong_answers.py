@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span, Turn
 from cat_bert.core.output.tables import ResultTable
-from cat_bert.core.text.overlap import RIGHT_F1
+from cat_bert.core.text.overlap import MIN_CORRECT_F1
 from cat_bert.research.datasets import answer_alignment
 from cat_bert.research.scoring import quac
-from cat_bert.research.scoring.predictions import Grade, QuestionScores
+from cat_bert.research.scoring.predictions import QuestionScore, QuestionScores
 
 SAMPLE_SIZE = 50
 KINDS = ("Wrongly abstained", "Wrongly answered", "Partial overlap", "Wrong place")
@@ -20,7 +20,7 @@ class WrongAnswer(NamedTuple):
     kind: str
     dialogue: Dialogue
     turns_before: int
-    scored: Grade
+    scored: QuestionScore
 
     @property
     def turn(self) -> Turn:
@@ -54,15 +54,17 @@ def _gold_text(passage: str, turn: Turn) -> str:
     return turn.label.value if turn.label in (NoSpan.YES, NoSpan.NO) else ""
 
 
-def wrong_answers(dialogues: Sequence[Dialogue], grades: QuestionScores) -> Iterator[WrongAnswer]:
-    for dialogue, dialogue_scores in zip(dialogues, grades, strict=True):
+def wrong_answers(
+    dialogues: Sequence[Dialogue], question_scores: QuestionScores
+) -> Iterator[WrongAnswer]:
+    for dialogue, dialogue_scores in zip(dialogues, question_scores, strict=True):
         for index, (turn, scored) in enumerate(zip(dialogue.turns, dialogue_scores, strict=True)):
             # Questions that the official F1 leaves out are left out here too.
-            if scored.scores.get("f1", 1.0) < RIGHT_F1:
+            if scored.scores.get("f1", 1.0) < MIN_CORRECT_F1:
                 yield WrongAnswer(_kind(dialogue.passage, turn, scored), dialogue, index, scored)
 
 
-def _kind(passage: str, turn: Turn, scored: Grade) -> str:
+def _kind(passage: str, turn: Turn, scored: QuestionScore) -> str:
     if not scored.answer:
         return KINDS[0]
     if scored.unanswerable:
@@ -86,10 +88,10 @@ def _occurrences(passage: str, text: str) -> list[Span]:
 
 
 def section(
-    name: str, dialogues: Sequence[Dialogue], grades: QuestionScores, seed: int
+    name: str, dialogues: Sequence[Dialogue], question_scores: QuestionScores, seed: int
 ) -> tuple[ResultTable, list[WrongAnswer]]:
     """The counts by kind, and the sample to show."""
-    wrong = list(wrong_answers(dialogues, grades))
+    wrong = list(wrong_answers(dialogues, question_scores))
     sampled = sample(wrong, seed)
     return counts(f"Wrong answers of {name}", wrong, sampled), sampled
 
@@ -102,7 +104,7 @@ def counts(title: str, wrong: Sequence[WrongAnswer], sampled: Sequence[WrongAnsw
     overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, sampled))
     rows = [[kind, f"{overall[kind]:,}", str(in_sample[kind])] for kind in KINDS]
     note = (
-        f"An answer is wrong if its F1 is below {100 * RIGHT_F1:.0f}. It overlaps in part if it "
+        f"An answer is wrong if its F1 is below {100 * MIN_CORRECT_F1:.0f}. It overlaps in part if it "
         "touches a reference's place in the passage. The paper's two kinds, logical errors and "
         "indirect descriptions, take a reader to tell."
     )

@@ -10,7 +10,12 @@ from cat_bert.core import files
 from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
-from cat_bert.research.scoring.predictions import Grade, Predictions, QuestionScores, check_coverage
+from cat_bert.research.scoring.predictions import (
+    Predictions,
+    QuestionScore,
+    QuestionScores,
+    check_coverage,
+)
 
 _IN_DOMAIN = {
     "mctest": "children_stories",
@@ -41,7 +46,7 @@ def score_questions(dialogues: Sequence[Dialogue], path: Path) -> QuestionScores
     ]
 
 
-def _score_turn(turn: Turn, text: str | None) -> Grade:
+def _score_turn(turn: Turn, text: str | None) -> QuestionScore:
     references = turn.references
     if text == "unknown" and turn.label is NoSpan.UNANSWERABLE:  # Some files leave the text empty.
         references = tuple(reference.strip() or text for reference in references)
@@ -49,21 +54,23 @@ def _score_turn(turn: Turn, text: str | None) -> Grade:
         key: 0.0 if text is None else overlap.leave_one_out(metric, text, references)
         for key, metric in (("em", overlap.exact), ("f1", overlap.f1))
     }
-    return Grade("" if text == "unknown" else text, scores, turn.label is NoSpan.UNANSWERABLE)
+    return QuestionScore(
+        "" if text == "unknown" else text, scores, turn.label is NoSpan.UNANSWERABLE
+    )
 
 
 def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:
     domains = _IN_DOMAIN | _OUT_OF_DOMAIN
-    groups: dict[str, list[Grade]] = {
+    groups: dict[str, list[QuestionScore]] = {
         name: [] for name in (*domains.values(), "in_domain", "out_domain", "overall")
     }
-    for dialogue, grades in zip(dialogues, score_questions(dialogues, path), strict=True):
+    for dialogue, question_scores in zip(dialogues, score_questions(dialogues, path), strict=True):
         # A source that the official scorer does not know is out of domain.
         names = ["overall", "in_domain" if dialogue.source in _IN_DOMAIN else "out_domain"]
         if dialogue.source in domains:
             names.append(domains[dialogue.source])
         for name in names:
-            groups[name] += grades
+            groups[name] += question_scores
     return {
         name: {
             "em": round(overlap.mean([turn.scores["em"] for turn in turns]) * 100, 1),

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 Predictions = Sequence[Sequence[Prediction]]
 
 
-class Grade(NamedTuple):
+class QuestionScore(NamedTuple):
     """One question's contribution to the official scores."""
 
     answer: str | None  # Empty for no answer; None if the file has no prediction.
@@ -24,12 +24,12 @@ class Grade(NamedTuple):
     unanswerable: bool  # As the scorer sees it.
 
 
-QuestionScores = list[list[Grade]]
+QuestionScores = list[list[QuestionScore]]
 
 
-def by_key(grades: QuestionScores) -> dict[str, list[float]]:
+def by_key(question_scores: QuestionScores) -> dict[str, list[float]]:
     values = defaultdict(list)
-    for dialogue in grades:
+    for dialogue in question_scores:
         for scored in dialogue:
             for key, value in scored.scores.items():
                 values[key].append(value)

@@ -11,8 +11,8 @@ from cat_bert.core.tasks import QUAC_NO_ANSWER
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
 from cat_bert.research.scoring.predictions import (
-    Grade,
     Predictions,
+    QuestionScore,
     QuestionScores,
     by_key,
     check_coverage,
@@ -40,16 +40,16 @@ def render(dialogues: Sequence[Dialogue], answers: Predictions) -> str:
 def score_questions(dialogues: Sequence[Dialogue], path: Path) -> QuestionScores:
     predictions = _read(path)
     check_coverage(path, [turn.id for d in dialogues for turn in d.turns], predictions)
-    grades = [
+    question_scores = [
         [_score_turn(turn, *predictions.get(turn.id, (None, "", ""))) for turn in dialogue.turns]
         for dialogue in dialogues
     ]
-    for turns in grades:  # A dialogue's own score goes with its first turn.
+    for turns in question_scores:  # A dialogue's own score goes with its first turn.
         turns[0].scores["DHEQ"] = all(turn.scores.get("HEQ", True) for turn in turns)
-    return grades
+    return question_scores
 
 
-def _score_turn(turn: Turn, text: str | None, yesno: str, followup: str) -> Grade:
+def _score_turn(turn: Turn, text: str | None, yesno: str, followup: str) -> QuestionScore:
     references = _agreed_references(turn.references)
     human = _human_f1(references)
     model = 0.0 if text is None else overlap.leave_one_out(_f1, text, references)
@@ -61,7 +61,7 @@ def _score_turn(turn: Turn, text: str | None, yesno: str, followup: str) -> Grad
         scores["followup"] = followup == turn.followup
         if references == [NO_ANSWER]:
             scores["unanswerable_acc"] = model
-    return Grade("" if text == NO_ANSWER else text, scores, references == [NO_ANSWER])
+    return QuestionScore("" if text == NO_ANSWER else text, scores, references == [NO_ANSWER])
 
 
 def score(dialogues: Sequence[Dialogue], path: Path) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from cat_bert.core.dialogue import Dialogue, NoSpan, Turn
 from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
 from cat_bert.research.scoring.predictions import (
-    Grade,
     Predictions,
+    QuestionScore,
     QuestionScores,
     by_key,
     check_coverage,
@@ -51,13 +51,13 @@ def score_questions(
     return [[_score_turn(t, predictions.get(t.id), compare) for t in d.turns] for d in dialogues]
 
 
-def _score_turn(turn: Turn, text: str | None, compare: Compare) -> Grade:
+def _score_turn(turn: Turn, text: str | None, compare: Compare) -> QuestionScore:
     exact, f1 = (0.0, 0.0) if text is None else compare(turn, text)
     scores = {"exact": exact, "f1": f1}
     unanswerable = turn.label is NoSpan.UNANSWERABLE
     prefix = "NoAns_" if unanswerable else "HasAns_"
     scores |= {prefix + key: value for key, value in scores.items()}
-    return Grade(text, scores, unanswerable)
+    return QuestionScore(text, scores, unanswerable)
 
 
 def score(

@@ -96,7 +96,7 @@ def _fit_temperatures(cases: Sequence[Case], before: Calibration) -> Calibration
     def brier_score(calibration: Calibration) -> float:
         """Not log loss, under which a few wrong labels make every score underconfident."""
         confidence, f1 = _outcomes(cases, calibration)
-        return np.square(confidence - (f1 >= overlap.RIGHT_F1)).mean()
+        return np.square(confidence - (f1 >= overlap.MIN_CORRECT_F1)).mean()
 
     shared = (replace(before, temperature=t, null_temperature=t) for t in _TEMPERATURES)
     best = min(shared, key=brier_score)
@@ -129,7 +129,7 @@ def _fit_yes_or_no(cases: Sequence[Case], before: Calibration) -> Calibration:
     """Platt scaling with balanced classes, since users' questions favour neither yes nor no."""
     labelled = [(c.candidates.yes_or_no, c.yes_no) for c in cases if c.yes_no]
     yes_margins, no_margins = (
-        np.array([logits.lead for logits, label in labelled if logits and label == word])
+        np.array([logits.margin for logits, label in labelled if logits and label == word])
         for word in ("yes", "no")
     )
     if min(len(yes_margins), len(no_margins)) < _MIN_CASES_PER_CLASS:
@@ -176,11 +176,11 @@ def calibration_error(
     confidence, f1 = _outcomes(cases, calibration, for_benchmark)
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     return float(
-        np.abs(np.bincount(bins, confidence - (f1 >= overlap.RIGHT_F1))).sum() / len(cases)
+        np.abs(np.bincount(bins, confidence - (f1 >= overlap.MIN_CORRECT_F1))).sum() / len(cases)
     )
 
 
-def held_out_cases(
+def calibration_cases(
     predictor: Predictor, dialogues: Sequence[Dialogue], written: Sequence[Dialogue] = ()
 ) -> list[Case]:
     """`written` are synthetic dialogues that imitate users' questions, and not the task's."""

@@ -100,7 +100,7 @@ class Evaluator:
         held_out: list[Dialogue],
         dev_cases: list[calibration.Case],
     ) -> tuple[Calibration, dict[str, Any]]:
-        cases = calibration.held_out_cases(predictor, held_out)
+        cases = calibration.calibration_cases(predictor, held_out)
         fitted = calibration.fit(cases, predictor.calibration)
         report = formats.as_stored(fitted)
         for split, split_cases in (("held_out", cases), ("dev", dev_cases)):

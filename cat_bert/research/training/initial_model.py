@@ -11,7 +11,7 @@ from cat_bert.core.backbones import glove
 from cat_bert.core.backbones.conversion import HEAD
 from cat_bert.core.backbones.loading import load_backbone
 from cat_bert.core.dialogue import Dialogue, NoSpan, Span
-from cat_bert.core.features.featurizer import pieces_of
+from cat_bert.core.features.featurizer import token_range_of
 from cat_bert.core.inference.loading import Checkpoint, load_bundle
 from cat_bert.core.modeling.architectures import added_weights
 from cat_bert.core.storage.bundle import Bundle, Weights
@@ -123,7 +123,7 @@ def _own_task(name: str, config: RunConfig, source: Bundle, data: Sequence[Dialo
         for turn in dialogue.turns:
             says_yes_or_no |= turn.label in (NoSpan.YES, NoSpan.NO)
             if isinstance(turn.label, Span):
-                max_length = max(max_length, len(pieces_of(passage, turn.label)))
+                max_length = max(max_length, len(token_range_of(passage, turn.label)))
     return OwnTask(template.no_answer_word, says_yes_or_no, max_length, source_name)
 
 
@@ -132,7 +132,7 @@ def _choose_source_task(name: str, source: ModelSpec, data: Sequence[Dialogue]) 
 
     Not where the answers include yes and no, which QuAC's head has never given.
     """
-    default = source.donor_for(name)
+    default = source.source_task_for(name)
     labels = [(dialogue.passage, turn.label) for dialogue in data for turn in dialogue.turns]
     lengths = [
         len(text[slice(*label)].split()) for text, label in labels if isinstance(label, Span)

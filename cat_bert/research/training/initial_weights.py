@@ -41,7 +41,7 @@ def initial_weights(
 def source_task(task: str, own_tasks: Mapping[str, OwnTask], source: ModelSpec) -> str:
     """The task in `source` whose head initialises `task`'s."""
     chosen = own_tasks[task].donor if task in own_tasks else None
-    return source.donor_for(chosen or task)
+    return source.source_task_for(chosen or task)
 
 
 def _encoder_weights(source: Bundle, spec: ModelSpec) -> Weights:

@@ -25,6 +25,7 @@ from cat_bert.research.training.options import Options
 
 
 def uses_xla(options: Options) -> bool:
+    """On a CPU, XLA compiles again for each length, and gives up oneDNN's faster products."""
     return has_gpu() if options.xla is None else options.xla
 
 

@@ -20,7 +20,7 @@ class Summaries:
     def write_summaries(self, scalars: Mapping[str, float]) -> None:
         if self._folder is None:
             return
-        with writing.naming_failures(self._folder, tf.errors.OpError):
+        with writing.reporting_write_errors(self._folder, tf.errors.OpError):
             self._writer = self._writer or tf.summary.create_file_writer(str(self._folder))
             with self._writer.as_default(self._current_step()):
                 for name, value in scalars.items():

@@ -141,7 +141,7 @@ def test_the_evidence_of_a_no_is_marked_only_for_a_model_that_has_learnt_to_see_
 
 def test_the_stride_is_the_step_and_the_paper_puts_no_answer_only_at_the_end(tokenizer):
     windows = list(windows_of(tokenizer, FeatureConfig(), "x " * 700, "a"))
-    assert [w.pieces for w in windows] == [range(508), range(128, 636), range(256, 700)]
+    assert [w.token_range for w in windows] == [range(508), range(128, 636), range(256, 700)]
     assert [w.no_answer is not None for w in windows] == [False, False, True]
 
 
@@ -159,14 +159,16 @@ def test_every_token_is_a_non_empty_slice_in_order(tokenizer, text):
 @given(words, words, configs)
 def test_windows_fit_and_cover_the_passage(tokenizer, passage, question, config):
     windows = windows_of(tokenizer, config, " ".join(passage), " ".join(question))
-    assert {index for w in windows for index in w.pieces} == set(range(len(windows.passage.ids)))
+    assert {index for w in windows for index in w.token_range} == set(
+        range(len(windows.passage.ids))
+    )
     assert windows[len(windows) - 1].no_answer is not None
     for window in windows:
         ids = window.inputs["input_word_ids"]
         assert len(ids) <= config.max_seq_length
         assert (
-            ids[window.offset :][: len(window.pieces)].tolist()
-            == windows.passage.ids[window.pieces].tolist()
+            ids[window.offset :][: len(window.token_range)].tolist()
+            == windows.passage.ids[window.token_range].tolist()
         )
 
 
@@ -180,15 +182,15 @@ def test_a_labelled_span_slices_back_to_its_answer(tokenizer, before, answer, af
     windows = windows_of(tokenizer, config, passage)
     holding = [
         w for w in windows
-        if w.pieces and windows.passage.starts[w.pieces[0]] <= span.start
-        and windows.passage.ends[w.pieces[-1]] >= span.end
+        if w.token_range and windows.passage.starts[w.token_range[0]] <= span.start
+        and windows.passage.ends[w.token_range[-1]] >= span.end
     ]  # fmt: skip
     assert 1 <= len(examples) <= len(holding)
     for example in examples:
         slices = set()
         for window in holding:
             if np.array_equal(window.inputs["input_word_ids"], example["input_word_ids"]):
-                first, last = example["answer_positions"] - window.offset + window.pieces.start
+                first, last = example["answer_positions"] - window.offset + window.token_range.start
                 if last < len(windows.passage.ids):
                     slices.add((windows.passage.starts[first], windows.passage.ends[last]))
         assert span in slices

@@ -142,9 +142,9 @@ def test_a_long_answer_covers_every_likely_piece():
     start, end = np.full((2, 8), -20.0)
     start[[0, 3, 4]], end[[0, 5]] = (0, 3, 4), (0, 4)
     found = long_answer(Logits(start, end, np.log([1, 1, 1, 5])), 2, np.arange(6), np.arange(1, 7))
-    assert (found.span, found.core) == (Span(1, 4), Span(2, 4))
+    assert (found.span, found.confident_span) == (Span(1, 4), Span(2, 4))
     assert found.log_odds == pytest.approx(np.logaddexp(7, 8) / 2)
-    assert found.kinds["none"] == pytest.approx(5 / 8)
+    assert found.type_probabilities["none"] == pytest.approx(5 / 8)
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ class Pointer(Runtime):
     def __init__(self, tokenizer):
         self._tokenizer, self.target, self.windows = tokenizer, "", []
 
-    def by_head(self, windows):
+    def logits_by_head(self, windows):
         self.windows += windows
         wanted = self._tokenizer.tokenize([self.target])[self.target].ids.tolist()
         return [[self._logits(window, wanted)] for window in windows]

@@ -34,7 +34,7 @@ from cat_bert.research.reporting.heat_map import HeatMapper
 from cat_bert.research.reporting.runs import read_runs
 from cat_bert.research.reporting.verdicts import Difference, ProtocolResults
 from cat_bert.research.reporting.verdicts import verdicts as verdict_table
-from cat_bert.research.scoring.predictions import Grade
+from cat_bert.research.scoring.predictions import QuestionScore
 from cat_bert.research.tasks import dataset_task
 from tests.miniature import PASSAGE, ROOT, SAMPLE, cells
 
@@ -166,7 +166,7 @@ def test_a_claim_gets_one_verdict_from_rows_that_beat_the_baselines(
         for recipe, right in (("no_history", 55 if rights[0] > 10 else 5), ("bert_hae", 30))
     ]
     runs = read_runs([folder.path for folder in folders], quac_dir)
-    found = cells(to_markdown(sections("history", runs)[-1].sheets))["History helps"]
+    found = cells(to_markdown(sections("history", runs)[-1].result_tables))["History helps"]
     assert (found[0], found[1][: len(counted)]) == (verdict, counted)
 
 
@@ -198,7 +198,7 @@ def test_the_posters_table_shows_how_a_system_that_always_abstains_reads(fake_ru
     add_squad(silent, quac_dir, {"squad2.json": lambda _: "", "squad2.never_abstaining.json": gold})
     add_squad(older, quac_dir, {"squad2.json": gold})
     runs = read_runs([silent.path, older.path], quac_dir)
-    table = cells(to_markdown(sections("poster", runs)[0].sheets))
+    table = cells(to_markdown(sections("poster", runs)[0].result_tables))
     bidaf, bert = (
         dict(zip(table["System"], table[name], strict=True))
         for name in ("BiDAF", "Fine-tuned BERT")
@@ -294,12 +294,12 @@ def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
     ]
     turns = tuple(replace(turn, id=str(n)) for n, (turn, _) in enumerate(cases))
     dialogues = [Dialogue("d", passage, turns)]
-    grades = score_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
-    wrong = list(wrong_answers.wrong_answers(dialogues, grades))
+    question_scores = score_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
+    wrong = list(wrong_answers.wrong_answers(dialogues, question_scores))
     assert tuple(answer.kind for answer in wrong) == wrong_answers.KINDS
     assert wrong[2].history == [("?", "one two three four five six"), ("?", "")]
     assert wrong[2].marked_passage[1:3] == [("six", "gold given"), (". seven", "given")]
-    assert f1_by_turn([grades])[2] == (3, pytest.approx(25))
+    assert f1_by_turn([question_scores])[2] == (3, pytest.approx(25))
     draws = [wrong_answers.sample(range(500), seed) for seed in (0, 0, 1)]
     assert draws[0] == draws[1] != draws[2] and len(set(draws[0])) == 50
 
@@ -307,7 +307,8 @@ def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
 def test_intervals_resample_whole_passages_and_differences_are_paired():
     def estimate(*seeds):
         scored = [
-            [[Grade("", {"f1": float(n // 10 < k)}, False)] for n in range(4000)] for k in seeds
+            [[QuestionScore("", {"f1": float(n // 10 < k)}, False)] for n in range(4000)]
+            for k in seeds
         ]
         return resampler.estimate(scored, "f1")
 
@@ -327,7 +328,7 @@ def test_intervals_resample_whole_passages_and_differences_are_paired():
 def test_a_gain_on_too_few_passages_bears_out_no_claim(passages, shown, verdict):
     resampler = Resampler([Dialogue(str(n), f"passage {n % passages}", ()) for n in range(90)])
     right, wrong = (
-        resampler.estimate([[[Grade("", {"f1": s}, False)]] * 90], "f1") for s in (1, 0)
+        resampler.estimate([[[QuestionScore("", {"f1": s}, False)]] * 90], "f1") for s in (1, 0)
     )
     gain, claim = right.minus(wrong), CLAIMS[0]
     evidence = ProtocolResults(Protocol("small"), [Difference(claim, "right", "wrong", gain, True)])

@@ -23,7 +23,7 @@ ALIGNMENT = 16
 _KINDS = ("kernel", "bias", "down", "up")
 
 
-def on_this_thread() -> contextlib.AbstractContextManager[None]:
+def single_threaded() -> contextlib.AbstractContextManager[None]:
     """Runs a function's operations in a fixed order on the calling thread.
 
     A function that holds a loop must also be traced under this.

@@ -1,4 +1,8 @@
-"""CAT-BERT in LiteRT operations, for one window. Tests check it against the Keras `CatBert`."""
+"""CAT-BERT in LiteRT operations, for one window. Tests check it against the Keras `CatBert`.
+
+int8's scores differ a little between processors. Their kernels add in different orders, and a sum's
+last bit can round an activation the other way.
+"""
 
 import math
 from typing import NamedTuple
@@ -40,7 +44,7 @@ def litert_file(bundle: Bundle, as_int8: bool) -> bytes:
     )
 
 
-def states_file(bundle: Bundle, as_int8: bool) -> bytes:
+def encoder_file(bundle: Bundle, as_int8: bool) -> bytes:
     """The encoder alone, for the search. Its output, "states", is [length, hidden]."""
     network = _Network(bundle, as_int8)
     return network.graph.serialize({"states": network.encode()[-1]})

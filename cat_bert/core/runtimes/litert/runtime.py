@@ -62,7 +62,7 @@ class LiteRtRuntime(Runtime):
     def __init__(self, content: bytes, *tasks: str) -> None:
         self._interpreters, self._tasks = Interpreters(content, _MAX_CORES_PER_WINDOW), tasks
 
-    def by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
+    def logits_by_head(self, windows: Sequence[Inputs]) -> list[list[Logits]]:
         # Each is [length, 2 + classes].
         found = (
             map(outputs.__getitem__, self._tasks) for outputs in self._interpreters.run(windows)

@@ -114,12 +114,12 @@ def _of_the_person_asked_about(question: str, found: NBest) -> NBest:
     spans = [(span, logit) for span, logit in found.answers if fits(span)]
     long_answers = []
     for long in found.long_answers:
-        if not fits(long.core):
+        if not fits(long.confident_span):
             span, margin = spans[0] if spans else (long.span, -math.inf)
             odds = min(long.log_odds, clipped((margin - (found.no_answer or 0)) / 2))
-            long = long._replace(span=span, core=span, log_odds=odds)
+            long = long._replace(span=span, confident_span=span, log_odds=odds)
         elif not fits(long.span):
-            long = long._replace(span=long.core)
+            long = long._replace(span=long.confident_span)
         long_answers.append(long)
     vote = found.yes_or_no if spans[:1] == list(found.answers[:1]) else None
     return replace(found, answers=spans, long_answers=long_answers, yes_or_no=vote)
@@ -149,9 +149,9 @@ def _candidate(
     if long:
         best = best if best and overlap(best, long.span) else None
         inside = sum(probability for span, probability in spans if overlap(span, long.span))
-        signals = {"long": clipped(long.log_odds), "fact": long.kinds["span"]}
+        signals = {"long": clipped(long.log_odds), "fact": long.type_probabilities["span"]}
         signals["short"] = log_odds_of(inside + yes_or_no_probability * bool(best))
-        signals["yes_or_no"] = long.kinds["yes"] + long.kinds["no"]
+        signals["yes_or_no"] = long.type_probabilities["yes"] + long.type_probabilities["no"]
         is_a_fact = _asks_for_a_fact(question, long, is_confident)
         is_narrowed = long.log_odds >= _MIN_LOG_ODDS_TO_NARROW
         is_short = is_a_fact and share >= _MIN_SPAN_SHARE and (is_narrowed or is_confident)
@@ -193,7 +193,7 @@ def _asks_for_a_fact(question: str, long: LongAnswer, is_confident_of_a_span: bo
     min_probability = (
         0.1 if is_plain and is_confident_of_a_span and len(question.split()) <= 25 else 0.5
     )
-    return long.kinds["span"] >= min_probability and not _WHY_OR_HOW.match(question)
+    return long.type_probabilities["span"] >= min_probability and not _WHY_OR_HOW.match(question)
 
 
 def _long_answer_extent(
@@ -201,7 +201,7 @@ def _long_answer_extent(
 ) -> tuple[Span, Span]:
     """The long answer, and its core. The head knows where one starts better than where it ends."""
     document, span = chunk.document, chunk.in_document(long.span)
-    start = chunk.in_document(long.core).start
+    start = chunk.in_document(long.confident_span).start
     core = Span(start, start + 1)
     if best:
         short = chunk.in_document(best)
@@ -211,7 +211,7 @@ def _long_answer_extent(
         if chunk.end - chunk.start > MAX_LIST_CHUNK_LENGTH:
             span = extent.paragraphs(document, core)
         return extent.within_sections(document, span, core), core
-    if long.kinds["none"] < 0.5 or question.lower().startswith("why"):
+    if long.type_probabilities["none"] < 0.5 or question.lower().startswith("why"):
         return core, core
     end = min(extent.paragraphs(document, core).end, span.end)
     return Span(core.start, max(core.end, end)), core

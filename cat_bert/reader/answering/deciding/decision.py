@@ -138,9 +138,14 @@ def _yes_or_no_regression(
         return None
     if regression.features["missing_terms_nearby"] > _MAX_MISSING_TERMS_FOR_YES_OR_NO:
         return None
-    word: YesOrNo = "yes" if long.kinds["yes"] > long.kinds["no"] else "no"
-    lead = clipped(found.yes_or_no.log_odds(settings.calibration))
-    features = {"long": log_odds_of(long.kinds[word]), "short": lead if word == "yes" else -lead}
+    word: YesOrNo = (
+        "yes" if long.type_probabilities["yes"] > long.type_probabilities["no"] else "no"
+    )
+    margin = clipped(found.yes_or_no.log_odds(settings.calibration))
+    features = {
+        "long": log_odds_of(long.type_probabilities[word]),
+        "short": margin if word == "yes" else -margin,
+    }
     features |= {"place": regression.log_odds(), "is_no": word == "no"}
     features |= {
         name: regression.features[name] for name in ("missing_terms_nearby", "missing_names_nearby")

@@ -54,7 +54,7 @@ class CpuGradients:
             self._repack()
 
         def work(index: int) -> tuple[tf.Tensor, Gradients]:
-            with fused.on_this_thread():
+            with fused.single_threaded():
                 return differentiate(examples[index], tf.constant([self._seed, step, index]))
 
         # Longest first, so that the cores finish together.
@@ -62,7 +62,7 @@ class CpuGradients:
         total = 0.0
         for loss, gradients in machine.core_pool().map(work, order):
             total += float(loss)
-            with fused.on_this_thread():
+            with fused.single_threaded():
                 add(gradients)
         return total / len(examples), finish(tf.constant(1 / len(examples)))
 
@@ -121,7 +121,7 @@ class CpuGradients:
             return {name: means[name] for name in trained}
 
         signature = self._model.window_signature() | self._label_signature()
-        with fused.on_this_thread():
+        with fused.single_threaded():
             concrete = differentiate.get_concrete_function(signature, tf.TensorSpec([3], tf.int32))
         specs = {
             name: tf.IndexedSlicesSpec(self._sources[name].shape, tf.float32, tf.int32, tf.int32)

@@ -33,7 +33,7 @@ class RecurrentGradients:
         def work(first: int) -> tuple[tf.Tensor, Gradients]:
             batch = pad_batch(ordered[first : first + _MICRO_BATCH_SIZE], fused.ALIGNMENT)
             seed = tf.constant([self._seed, step * len(ordered) + first], tf.int64)
-            with fused.on_this_thread():
+            with fused.single_threaded():
                 return differentiate(batch, seed)
 
         parts = machine.core_pool().map(work, range(0, len(ordered), _MICRO_BATCH_SIZE))
@@ -53,5 +53,5 @@ class RecurrentGradients:
             return loss, dict(zip(variables, map(tf.convert_to_tensor, gradients), strict=True))
 
         signature = model.batch_signature() | model.label_signature(None)
-        with fused.on_this_thread():
+        with fused.single_threaded():
             return differentiate.get_concrete_function(signature, tf.TensorSpec([2], tf.int64))
