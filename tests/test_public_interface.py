@@ -58,7 +58,7 @@ FLAGS = {
     "search": f"{FILES} question top_k only json",
     "review": f"{RUNTIME} {FOLDERS} questions_file output_file",
     "mcp": f"{RUNTIME} {FOLDERS}",
-    "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host",
+    "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host token share_originals",
     "index": "documents include exclude search embedder clear",
     "predict": f"{RUNTIME} input_file output_file history",
     "evaluate": f"{RUNTIME} {FOLDERS} input_file output_file history head shuffle_questions json",

@@ -83,6 +83,8 @@ class Exchange:
     end: int | None = None
     yes_no: YesOrNo | None = None
     document: str | None = None  # The document that the offsets index, if there are several.
+    # The words at the offsets, by which they are found again after the document is edited.
+    text: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

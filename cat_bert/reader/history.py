@@ -1,9 +1,12 @@
 """Checks a conversation's earlier turns against the documents that their offsets index."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from cat_bert.core.dialogue import Exchange
+from cat_bert.answers import Answer
+from cat_bert.core.dialogue import Exchange, Span
+from cat_bert.core.text.matching import is_whole_words
 from cat_bert.core.validation import check_exchange
 from cat_bert.errors import InputError
 from cat_bert.reader.documents.names import unknown_document
@@ -23,6 +26,8 @@ def checked_turn(turn: Exchange, entries: Entries) -> Exchange:
         raise InputError("an earlier turn with offsets must name its document")
     if not (entry := entries.get(turn.document or "")):
         raise unknown_document(turn.document)
+    if turn.text is not None:
+        turn = relocated(turn, entries)
     check_exchange(turn, entry.document.text)
     return turn
 
@@ -35,23 +40,34 @@ def restricted_to(history: Iterable[Exchange], entries: Entries) -> list[Exchang
     ]
 
 
-def relocated(turn: Exchange, now: Entries, before: Entries | None = None) -> Exchange:
+def with_source(turn: Exchange, answer: Answer) -> Exchange:
+    """With the document and the words of the answer that it was made from."""
+    if not answer.source:
+        return turn
+    quoted = answer.evidence if turn.yes_no else answer
+    text = quoted.text if quoted and turn.start is not None else None
+    return replace(turn, document=answer.source.document, text=text)
+
+
+def relocated(turn: Exchange, entries: Entries) -> Exchange:
     """A turn whose file has changed is found again by its words, or keeps only its question."""
-    name, start, end = turn.document, turn.start, turn.end
+    name, start, end, words = turn.document, turn.start, turn.end, turn.text
     if name is None or start is None or end is None or not 0 <= start < end:
         return turn
-    if name not in now:
+    if not (entry := entries.get(name)):
         return _without_offsets(turn)
-    if not before:  # The service keeps no earlier text, and can only check that they are in range.
-        return turn if end <= now[name].summary.characters else _without_offsets(turn)
-    if before[name] is now[name]:
+    if not words:  # Nothing tells whether its offsets are from before an edit or after it.
+        is_safe = end <= entry.summary.characters and not entry.was_edited
+        return turn if is_safe else _without_offsets(turn)
+    text = entry.document.text
+    if text[start:end] == words and not entry.was_edited:
         return turn
-    words, text = before[name].document.text[start:end], now[name].document.text
-    places = [at for at in (text.rfind(words, 0, end), text.find(words, start)) if at >= 0]
-    if not places:
-        return _without_offsets(turn)
-    nearest = min(places, key=lambda at: abs(at - start))
-    return replace(turn, start=nearest, end=nearest + len(words))
+    places = (Span(*found.span()) for found in re.finditer(re.escape(words), text))
+    whole = (place for place in places if is_whole_words(text, place))
+    nearest = min(whole, key=lambda place: abs(place.start - start), default=None)
+    return (
+        replace(turn, start=nearest.start, end=nearest.end) if nearest else _without_offsets(turn)
+    )
 
 
 def _without_offsets(turn: Exchange) -> Exchange:

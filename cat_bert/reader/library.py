@@ -73,13 +73,13 @@ class Library:
         self, work: Callable[[Documents], tuple[_Result, Iterable[HasSource]]]
     ) -> _Result:
         """`work` gives a result and what it quotes. It is run again if a source has changed."""
-        for _ in range(ATTEMPTS):
+        for attempt in range(ATTEMPTS):
             documents = self.documents
             with self.watcher.answering():
                 result, quoted = work(documents)
             if not (stale := stale_files(documents, quoted)):
                 return result
-            self.refresh(stale)
+            self.refresh(() if attempt else stale)  # A second stale file suggests that many are.
         raise InputError(STILL_CHANGING)
 
     def _embed_a_batch(self) -> bool:

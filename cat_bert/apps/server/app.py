@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
@@ -37,6 +37,7 @@ from cat_bert.apps.server.uploads import Uploads
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.reader import Reader
 from cat_bert.reader.documents.names import printable
+from cat_bert.reader.history import with_source
 from cat_bert.reader.library import Library
 from cat_bert.reader.search.settings import HYBRID, SearchSettings
 
@@ -75,11 +76,7 @@ def create_app(
     app.add_middleware(LingeringClose)
 
     def reply(question: str, answers: list[Answer]) -> AnswerReply:
-        turn, source = (
-            reader._predictor.featurizer.exchange(question, answers[0]),
-            answers[0].source,
-        )
-        turn = replace(turn, document=source.document if source else None)
+        turn = with_source(reader._predictor.featurizer.exchange(question, answers[0]), answers[0])
         return AnswerReply(answers=answers, turn=EarlierTurn(**asdict(turn)))
 
     @app.post("/v1/answer", responses=_PROBLEMS)

@@ -73,12 +73,12 @@ class DocumentService:
     ) -> list[_Quoted]:
         """Does the work again if a served file that it quotes has changed meanwhile."""
         with self._library.watcher.answering() if self._library else contextlib.nullcontext():
-            for _ in range(ATTEMPTS):
+            for attempt in range(ATTEMPTS):
                 served = self._served_for(request)
                 found = await work(functools.partial(self._query, request, served))
                 if not (self._library and served and (stale := stale_files(served, found))):
                     return found
-                await asyncio.to_thread(self._library.refresh, stale)
+                await asyncio.to_thread(self._library.refresh, () if attempt else stale)
         raise HTTPException(503, STILL_CHANGING, {"Retry-After": "1"})
 
     def _query(self, request: DocumentsRequest, served: Documents | None) -> DocumentQuery:

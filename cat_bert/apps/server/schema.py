@@ -37,6 +37,7 @@ class EarlierTurn(_Strict):
     end: int | None = None
     yes_no: YesOrNo | None = None
     document: str | None = Field(None, description="Over documents, the answer's source.document.")
+    text: str | None = Field(None, description="The words at the offsets, to follow an edit by.")
 
 
 class _Question(_Strict):

@@ -17,8 +17,8 @@ class LiveConversation(Conversation):
         ask_top = super().ask_top
 
         def attempt(documents: Documents) -> tuple[tuple[list[Answer], Exchange], list[Answer]]:
-            before, self._documents = self._documents.entries, documents
-            self._history = [relocated(turn, documents.entries, before) for turn in self._history]
+            self._documents = documents
+            self._history = [relocated(turn, documents.entries) for turn in self._history]
             answers = ask_top(question, top_k, only=only)
             return (answers, self._history.pop()), answers
 

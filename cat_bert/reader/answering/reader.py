@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Self
 
 from cat_bert.answers import Answer, Evidence, Passage
@@ -15,7 +14,7 @@ from cat_bert.core.tokenizers.base import Tokens
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.pipeline import DocumentQuery, Pipeline, run
 from cat_bert.reader.collection import Documents
-from cat_bert.reader.history import checked_turn, restricted_to
+from cat_bert.reader.history import checked_turn, restricted_to, with_source
 
 Names = str | Iterable[str] | None  # Of the documents that a call is limited to.
 
@@ -109,8 +108,7 @@ class Conversation:
         pipeline = Pipeline(self._predictor, [self._query(question, only)], top_k, self._tokens)
         [answers], self._tokens = run(pipeline), pipeline.tokens
         exchange = self._predictor.featurizer.exchange(question, answers[0])
-        source = answers[0].source
-        self._history.append(replace(exchange, document=source.document) if source else exchange)
+        self._history.append(with_source(exchange, answers[0]))
         return answers
 
     def search(self, question: str, top_k: int = 5, *, only: Names = None) -> list[Passage]:
@@ -131,7 +129,9 @@ class Conversation:
             raise InputError("no question has been asked yet")
         start, end, source = passage.start, passage.end, passage.source
         name = source.document if source else None
-        exchange = Exchange(self._history[-1].question, start, end, document=name)
+        exchange = Exchange(
+            self._history[-1].question, start, end, document=name, text=passage.text
+        )
         self._history[-1] = checked_turn(exchange, self._documents.entries)
         evidence = Evidence(passage.text, start, end)
         return Answer("span", passage.text, start, end, passage.score, evidence, source)

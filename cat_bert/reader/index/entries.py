@@ -29,6 +29,7 @@ class Entry:
         self.name, self.summary, self._packed = name, summary, packed
         self.is_new = not packed  # As opposed to coming from the saved index.
         self.origin: Origin | None = None  # None for a pipe, and for text that a request brings.
+        self.was_edited = False  # Since this process first read its file.
         self.folders: tuple[str, ...] = ()  # Between the folder that was given and the file.
 
     @classmethod

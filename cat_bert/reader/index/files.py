@@ -36,6 +36,7 @@ class IndexedFiles:
         self.paths, self._include, self._exclude = paths, include, exclude
         self._max_characters, self._store = max_characters, Store()
         self._results: dict[ListedFile, loading.Result] = {}
+        self._first_versions: dict[str, tuple[int, int]] = {}
         self._retry_at, self._retry_delay = math.inf, 1.0
         #: The given paths whose folder cannot be reached now.
         self.unavailable: list[Path] = []
@@ -118,7 +119,12 @@ class IndexedFiles:
         characters = sum(e.summary.characters for e in results.values() if isinstance(e, Entry))
         is_short = len(files) == 1 and files[0].origin.size <= _MAX_UNSAVED_BYTES
         store, unread = None if is_short else self._store, [f for f in files if f not in results]
-        results |= loading.read_files(unread, self._max_characters, store, characters)
+        new = loading.read_files(unread, self._max_characters, store, characters)
+        for file, result in new.items():
+            if isinstance(result, Entry):
+                version = file.origin.size, file.origin.modified_ns
+                result.was_edited = self._first_versions.setdefault(result.name, version) != version
+        results |= new
         self._listing, self._results, self.store = listing, {f: results[f] for f in files}, store
         self.entries = [result for result in self._results.values() if isinstance(result, Entry)]
         errors = {f: error for f, error in self._results.items() if not isinstance(error, Entry)}

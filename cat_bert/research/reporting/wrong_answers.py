@@ -104,8 +104,8 @@ def counts(title: str, wrong: Sequence[WrongAnswer], sampled: Sequence[WrongAnsw
     overall, in_sample = (Counter(answer.kind for answer in group) for group in (wrong, sampled))
     rows = [[kind, f"{overall[kind]:,}", str(in_sample[kind])] for kind in KINDS]
     note = (
-        f"An answer is wrong if its F1 is below {100 * MIN_CORRECT_F1:.0f}. It overlaps in part if it "
-        "touches a reference's place in the passage. The paper's two kinds, logical errors and "
+        f"An answer is wrong if its F1 is below {100 * MIN_CORRECT_F1:.0f}. It overlaps in part if "
+        "it touches a reference's place in the passage. The paper's two kinds, logical errors and "
         "indirect descriptions, take a reader to tell."
     )
     return ResultTable(

@@ -74,6 +74,28 @@ def test_the_service_notices_added_changed_and_removed_files(folder, pointing_re
         assert client.get("/health").json()["status"] == "degraded"
 
 
+@pytest.mark.parametrize(
+    ("edited", "has_text", "marked"),
+    [
+        ("Since the first of May, the rent is 900 a month.", True, "900"),
+        ("The rent is 9000 a year, or so it was.", True, ""),
+        ("Since the first of May, the rent is 900 a month.", False, ""),
+    ],
+)
+def test_after_an_edit_an_earlier_turn_marks_its_own_words_or_none(
+    folder, pointing_reader, pointer, edited, has_text, marked
+):
+    client = TestClient(create_app(pointing_reader, 4, Access(hosts=None), Library.open(folder)))
+    pointer.target = "900"
+    turn = client.post(ASK, json={"question": "What is the rent?"}).json()["turn"]
+    (folder / "rent.txt").write_text(edited)
+    client.get("/v1/documents/text?name=in/rent.txt")
+    pointer.windows, history = [], [turn if has_text else turn | {"text": None}]
+    assert client.post(ASK, json={"question": "Why?", "history": history}).status_code == 200
+    ids = [id for w in pointer.windows for id in w["input_word_ids"][w["history_answer_ids"] > 0]]
+    assert ids == pointer._tokenizer.tokenize([marked])[marked].ids.tolist()
+
+
 def test_chat_and_serve_answer_while_the_vectors_are_being_made(
     folder, pointing_reader, pointer, cli, monkeypatch
 ):

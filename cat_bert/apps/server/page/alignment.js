@@ -1,5 +1,5 @@
 // Finds where each word on a PDF's page stands in the document's text. They differ: the text has its
-// columns and tables in reading order, its hyphens mended, and no running headers. So runs of words
+// columns and tables in reading order, its hyphenated words joined, and no running headers. So runs of words
 // are matched by their letters and digits alone, the longest first.
 
 const lettersOf = (string) =>
@@ -39,7 +39,7 @@ export function align(text, page, pageWords) {
       if (before && letters.endsWith(before, at)) continue; // It is the tail of a longer run.
       let [last, end] = [first, at];
       while (last < words.length && letters.startsWith(words[last].letters, end)) end += words[last++].letters.length;
-      // A few letters inside another word are chance.
+      // A few letters inside another word are a coincidence.
       if (end - at > 8 || (isEdge(at) && isEdge(end))) runs.push({ first, last, at, length: end - at, box: word.box });
     }
   });

@@ -108,7 +108,9 @@ async function asHistory(turn, names, signal) {
   const { start, end, yes_no } = turn.mark.correction ? historyOf(given) : turn.history;
   const document = names.get(given.source.id);
   const shift = document && end ? (await library.textOf(library.get(given.source.id), signal)).shiftOf(given) : null;
-  return shift === null ? { question, yes_no } : { question, yes_no, document, start: start + shift, end: end + shift };
+  if (shift === null) return { question, yes_no };
+  const { text } = yes_no ? given.evidence : given;
+  return { question, yes_no, document, text, start: start + shift, end: end + shift };
 }
 
 function historyOf({ kind, start, end, evidence }) {

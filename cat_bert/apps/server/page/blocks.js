@@ -1,4 +1,4 @@
-// Draws a stretch of a document with its headings, lists and tables. Each piece of text is in an
+// Draws a span of a document with its headings, lists and tables. Each piece of text is in an
 // element whose `data-at` is its offset.
 import { element } from "./elements.js";
 import { bisect } from "./text.js";

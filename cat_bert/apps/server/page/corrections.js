@@ -70,7 +70,7 @@ export function asJsonLines() {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
-// A reply is scored as right if it holds any one piece. It need not hold all of a passage that was picked.
+// A reply is scored as right if it holds any one sentence of the evidence. It need not hold all of a passage that was picked.
 function piecesOf(text) {
   const sentences = text.split(/(?<=[.!?])\s+(?=\P{Ll})|(?<=[。！？])|\n\s*\n/u).map((each) => each.trim());
   const long = sentences.filter((sentence) => sentence.length >= SHORTEST_PIECE);
