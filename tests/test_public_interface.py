@@ -18,7 +18,7 @@ SIGNATURES = {
     "Answer": (
         "(kind, text, start, end, score, evidence=None, source=None, related=(), continues=False)"
     ),
-    "Exchange": "(question, start=None, end=None, yes_no=None, document=None)",
+    "Exchange": "(question, start=None, end=None, yes_no=None, document=None, text=None)",
     "Query": "(passage, question, history=())",
     "Reader.load": (
         "(model='bundled', task=None, *, precision='auto', null_score_diff_threshold=None)"
@@ -55,7 +55,7 @@ RECIPE_NAMES = """small tiny few_shot paper_quac_only paper_seq_coqa paper_seq_s
 FLAGS = {
     "ask": f"{RUNTIME} {FILES} question json",
     "chat": f"{RUNTIME} {FILES}",
-    "search": f"{FILES} question top_k only json",
+    "search": f"{FILES} question top_k only exact json",
     "review": f"{RUNTIME} {FOLDERS} questions_file output_file",
     "mcp": f"{RUNTIME} {FOLDERS}",
     "serve": f"{RUNTIME} {FILES} host port max_queue allowed_host token share_originals",

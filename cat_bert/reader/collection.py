@@ -17,6 +17,7 @@ from cat_bert.reader.index.chunks import passages_of
 from cat_bert.reader.index.entries import Entry, by_name, warnings_of
 from cat_bert.reader.index.files import IndexedFiles
 from cat_bert.reader.index.store import Store
+from cat_bert.reader.search import exact
 from cat_bert.reader.search.ranking import RERANKED
 from cat_bert.reader.search.retriever import Retriever
 from cat_bert.reader.search.settings import KEYWORDS, SearchSettings
@@ -119,7 +120,7 @@ class Documents:
         return self.entries[name].document
 
     def only(self, names: str | Iterable[str]) -> "Documents":
-        """Some of the documents, each by its name or the end of it. No file is read again."""
+        """Some of the documents, or folders of them, each by its name or the end of it."""
         wanted = [self.entries[name] for name in self.name_resolver.resolve_all(names)]
         if len(wanted) == len(self.entries):
             return self
@@ -134,6 +135,11 @@ class Documents:
             raise InputError(f"`top_k` must be from 1 to {MAX_PASSAGES}, not {top_k!r}")
         turns = [checked_turn(turn, self.entries) for turn in history[-MAX_HISTORY_TURNS:]]
         return passages_of(self.retriever.search(question, turns, max(top_k, RERANKED)))[:top_k]
+
+    def find(self, words: str) -> list[Passage]:
+        """Every sentence in which the words stand, in order. Empty if they stand nowhere."""
+        check_question(words)
+        return list(exact.find(map(self.document, self.entries), words))
 
 
 @functools.lru_cache(4)  # A client of the service sends the same passage with each question.

@@ -1,8 +1,9 @@
 """What the tools give back. Each text says where it stands."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_serializer
 
 from cat_bert.answers import Source
 from cat_bert.core.dialogue import Exchange, Span
@@ -35,6 +36,13 @@ class SearchReply(BaseModel):
     note: Note
 
 
+class FindReply(BaseModel):
+    count: int = Field(description="Of all the sentences that hold the words.")
+    passages: list[Quoted]
+    next_offset: int | None
+    not_searched: list[str] = Field(description="Files that were left out, or read only in part.")
+
+
 class AskReply(BaseModel):
     kind: Literal["span", "yes", "no", "none"] = Field(description="none: no answer was found.")
     answer: str
@@ -45,6 +53,11 @@ class AskReply(BaseModel):
     related: list[Ranked] = Field(description="The closest passages, if it has no sure answer.")
     turn: Exchange = Field(description="To follow up, append this to `history`.")
     note: Note
+
+    @field_serializer("turn", mode="wrap")
+    def _without_nulls(self, turn: Exchange, serialize: Callable[[Exchange], dict]) -> dict:
+        """The input's schema has no nulls, and a client may check it."""
+        return {name: value for name, value in serialize(turn).items() if value is not None}
 
 
 class Listed(BaseModel):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from cat_bert import __version__
 from cat_bert.apps.mcp.loading import BackgroundLoader
@@ -28,6 +28,39 @@ _INSTRUCTIONS = (
 _READ_ONLY = ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
+
+
+class _StrictServer(MCPServer):
+    """The SDK drops a misspelt argument in silence, and writes schemas that some clients reject."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            plain = _simplified(tool.input_schema, tool.input_schema.get("$defs", {}))
+            tool.input_schema = plain | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await super().list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                raise ToolError(f"{name} takes {', '.join(known)}, and not {unknown[0][:100]!r}")
+        return await super().call_tool(name, arguments, context)
+
+
+def _simplified(schema: Any, definitions: dict[str, Any]) -> Any:
+    """With each $ref written out, and each optional value as its type alone."""
+    if not isinstance(schema, dict):
+        return schema
+    plain = {
+        key: _simplified(value, definitions) for key, value in schema.items() if key != "$defs"
+    }
+    if reference := plain.pop("$ref", None):
+        plain |= _simplified(definitions[reference.rpartition("/")[2]], definitions)
+    if options := plain.pop("anyOf", None):
+        [kind] = (option for option in options if option != {"type": "null"})
+        plain |= _simplified(kind, definitions)
+    return {key: value for key, value in plain.items() if (key, value) != ("default", None)}
 
 
 def create_server(
@@ -54,7 +87,7 @@ def create_server(
             reader.start()
             yield
 
-    server = MCPServer(
+    server = _StrictServer(
         "cat-bert",
         title="CAT-BERT",
         instructions=_INSTRUCTIONS,
@@ -63,7 +96,14 @@ def create_server(
         lifespan=loading,
     )
     tools = Tools(library, reader)
-    for tool in (tools.search, tools.ask, tools.list_documents, tools.read, tools.check_quotation):
+    for tool in (
+        tools.search,
+        tools.find,
+        tools.ask,
+        tools.list_documents,
+        tools.read,
+        tools.check_quotation,
+    ):
         server.add_tool(
             _with_tool_errors(tool), description=inspect.getdoc(tool), annotations=_READ_ONLY
         )

@@ -4,6 +4,7 @@ A call names documents only as keys of those that are loaded, so no call opens a
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from pydantic import Field
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
     from cat_bert.reader.answering.reader import Reader
 
 _MAX_LISTED, _MAX_SKIPPED, _MAX_WARNING_LENGTH = 100, 20, 300
+_MAX_FOUND = 20
 
 _Question = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
 _Name = Annotated[str, Field(max_length=1_000, description="A document's name, or the end of it.")]
 _Only = Annotated[
-    list[_Name], Field(max_length=1_000, description="Look only in these. By default in all.")
+    list[_Name], Field(max_length=1_000, description="Only these documents or folders.")
 ]
 _Reply = TypeVar("_Reply")
 
@@ -48,7 +50,8 @@ class Tools:
     ) -> replies.SearchReply:
         """Finds the passages likeliest to answer a question, or to be about some words, best first.
 
-        It searches by meaning and by keywords. Use it to gather material; for one fact, use `ask`.
+        It searches by meaning and by keywords. Use it to gather material; for one fact, use `ask`,
+        and for every place of a word, `find`.
         """
 
         def work(documents: Documents) -> tuple[replies.SearchReply, list[replies.Ranked]]:
@@ -56,6 +59,28 @@ class Tools:
             return replies.SearchReply(passages=passages, note=_note(documents)), passages
 
         return self._from_current_files(work, only)
+
+    def find(
+        self,
+        words: _Question,
+        only: _Only = [],  # noqa: B006
+        offset: Annotated[int, Field(ge=0, description="The last reply's `next_offset`.")] = 0,
+    ) -> replies.FindReply:
+        """Counts the sentences in which these exact words stand, and gives 20 at a time.
+
+        Case and spacing do not matter, but other forms of a word are not found. A count of 0 shows
+        that they stand nowhere, apart from what is `not_searched`.
+        """
+        library, end = self._library.get(), offset + _MAX_FOUND
+        library.refresh()
+        documents = library.documents
+        found = (documents.only(only) if only else documents).find(words)
+        return replies.FindReply(
+            count=len(found),
+            passages=[replies.Quoted(**asdict(passage)) for passage in found[offset:end]],
+            next_offset=end if end < len(found) else None,
+            not_searched=_abridged([*documents.skipped, *documents.warnings]),
+        )
 
     def ask(
         self,
@@ -113,13 +138,11 @@ class Tools:
             for entry in entries[offset:end]
         ]
         skipped = [line for line in documents.skipped if wanted in line.casefold()]
-        if len(skipped) > _MAX_SKIPPED:
-            skipped[_MAX_SKIPPED - 1 :] = [f"and {len(skipped) - _MAX_SKIPPED + 1:,} more"]
         return replies.ListReply(
             documents=listed,
             total=len(entries),
             next_offset=end if end < len(entries) else None,
-            skipped=skipped,
+            skipped=_abridged(skipped),
         )
 
     def read(
@@ -188,6 +211,13 @@ class Tools:
         return self._library.get().from_current_files(
             lambda documents: work(documents.only(only) if only else documents)
         )
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    kept = _MAX_SKIPPED - 1
+    return (
+        lines if len(lines) <= _MAX_SKIPPED else [*lines[:kept], f"and {len(lines) - kept:,} more"]
+    )
 
 
 def _ranked(passages: Iterable[Passage]) -> list[replies.Ranked]:

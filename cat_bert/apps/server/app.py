@@ -24,6 +24,8 @@ from cat_bert.apps.server.schema import (
     DocumentsRequest,
     DocumentText,
     EarlierTurn,
+    FindReply,
+    FindRequest,
     Health,
     PagePicture,
     Problem,
@@ -36,6 +38,7 @@ from cat_bert.apps.server.served_files import ServedFiles
 from cat_bert.apps.server.uploads import Uploads
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.reader import Reader
+from cat_bert.reader.collection import MAX_PASSAGES
 from cat_bert.reader.documents.names import printable
 from cat_bert.reader.history import with_source
 from cat_bert.reader.library import Library
@@ -91,6 +94,11 @@ def create_app(
     @app.post("/v1/documents/search", responses=_PROBLEMS)
     async def search(request: SearchRequest, connection: Request) -> SearchReply:
         return SearchReply(passages=await _while_connected(connection, service.search(request)))
+
+    @app.post("/v1/documents/find", responses=_PROBLEMS)
+    async def find(request: FindRequest, connection: Request) -> FindReply:
+        found = await _while_connected(connection, service.find(request))
+        return FindReply(count=len(found), passages=found[request.offset :][:MAX_PASSAGES])
 
     @app.post("/v1/documents/index", responses=_PROBLEMS)
     async def make_more_vectors(request: Scope, connection: Request) -> Progress:

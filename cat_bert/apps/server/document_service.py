@@ -13,6 +13,7 @@ from cat_bert.apps.server.scheduler import Scheduler
 from cat_bert.apps.server.schema import (
     MAX_SENT_CHARACTERS,
     DocumentsRequest,
+    FindRequest,
     Progress,
     Scope,
     SearchRequest,
@@ -57,6 +58,16 @@ class DocumentService:
             request,
             lambda query: self._scheduler.run(request.characters, lambda: passages(query())),
         )
+
+    async def find(self, request: FindRequest) -> list[Passage]:
+        def work() -> list[Passage]:
+            if self._library:  # Words that were just added must not be said to stand nowhere.
+                self._library.refresh()
+            documents = self._documents_for(request, self._served_for(request))
+            with inside("words"):
+                return documents.find(request.words)
+
+        return await self._scheduler.run(request.characters, work)
 
     async def index(self, scope: Scope) -> Progress:
         served = self._served_for(scope)

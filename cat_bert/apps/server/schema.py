@@ -123,7 +123,9 @@ class Scope(_Strict):
     )
     with_served: bool = Field(False, description="The service's own as well as `documents`.")
     only: list[str] | None = Field(
-        None, min_length=1, description="Limits it to these, each by its name or the end of it."
+        None,
+        min_length=1,
+        description="Limits it to these, files or folders, each by its name or its end.",
     )
 
     @property
@@ -151,6 +153,11 @@ class DocumentsRequest(Scope, _Question):
 
 class SearchRequest(DocumentsRequest):
     top_k: int = Field(5, ge=1, le=MAX_PASSAGES)
+
+
+class FindRequest(Scope):
+    words: str = Field(max_length=MAX_QUESTION_CHARACTERS)
+    offset: int = Field(0, ge=0, description="How many of the passages to pass over.")
 
 
 class Progress(BaseModel):
@@ -185,6 +192,11 @@ class AnswerReply(BaseModel):
 
 class SearchReply(BaseModel):
     passages: list[Passage] = Field(description="Best first.")
+
+
+class FindReply(BaseModel):
+    count: int = Field(description="Of all the sentences that hold the words.")
+    passages: list[Passage] = Field(description=f"Up to {MAX_PASSAGES}, from `offset` on.")
 
 
 class PagePicture(BaseModel):

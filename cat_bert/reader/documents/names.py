@@ -27,11 +27,27 @@ class NameResolver:
         return found[0]
 
     def resolve_all(self, names: str | Iterable[str]) -> list[str]:
-        """Each document once, in the order given."""
-        resolved = dict.fromkeys(map(self.resolve, [names] if isinstance(names, str) else names))
+        """Each document once, in the order given. A folder's name stands for all that it holds."""
+        given = [names] if isinstance(names, str) else names
+        resolved = dict.fromkeys(found for name in given for found in self._expand(name))
         if not resolved:
             raise InputError("name at least one document")
         return list(resolved)
+
+    def _expand(self, name: str) -> list[str]:
+        if (
+            not isinstance(name, str)
+            or name in self._names
+            or with_slashes(name) in self._by_ending
+        ):
+            return [self.resolve(name)]
+        folders = {each: folder for each in self._names if (folder := folder_named(each, name))}
+        first, *others = dict.fromkeys(folders.values()) or [None]
+        if not first:
+            raise unknown_document(name)
+        if others:
+            raise InputError(f"{name!r} may be {first!r} or {others[0]!r}; give more of its name")
+        return list(folders)
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
@@ -57,8 +73,15 @@ def with_slashes(path: str) -> str:
 
 
 def is_named(path: str, name: str) -> bool:
-    """As handbook/leave.md is by leave.md."""
-    return with_slashes(name) in endings(path)
+    """As handbook/leave.md is by leave.md, and by its folder."""
+    return with_slashes(name) in endings(path) or bool(folder_named(path, name))
+
+
+def folder_named(path: str, name: str) -> str | None:
+    """The folder above `path` that `name` is the end of, as pay is of handbook/pay/."""
+    wanted, path = f"/{with_slashes(name).strip('/')}/", f"/{with_slashes(path)}"
+    at = path.find(wanted) if wanted != "//" else -1
+    return path[1 : at + len(wanted)] if at >= 0 else None
 
 
 def place_in(source: Source) -> str:

@@ -11,7 +11,7 @@ from cat_bert.core.text import overlap
 from cat_bert.errors import InputError
 from cat_bert.reader.answering.reader import Reader
 from cat_bert.reader.collection import Documents
-from cat_bert.reader.documents.names import endings, with_slashes
+from cat_bert.reader.documents.names import endings, is_named, with_slashes
 from cat_bert.reader.evaluation.questions import Question, holds
 from cat_bert.reader.history import restricted_to
 
@@ -95,7 +95,9 @@ def _check_names(documents: Documents, questions: Sequence[Question]) -> None:
     known = {ending for name in documents.names for ending in endings(name)}
     for question in questions:
         for name in filter(None, (*question.documents, question.about)):
-            if with_slashes(name) not in known:
+            if with_slashes(name) not in known and not any(
+                is_named(n, name) for n in documents.names
+            ):
                 raise InputError(
                     f"the question {question.text[:80]!r} names {name[:200]!r}, "
                     "which is not among the documents"

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 from rapidfuzz import fuzz, utils
 
 from cat_bert.core.dialogue import Span
-from cat_bert.core.text.matching import SPACED_WORD, LooseText, fold, fold_letters, is_inside_a_word
+from cat_bert.core.text.matching import LooseText, is_inside_a_word
 from cat_bert.errors import InputError
 from cat_bert.reader.collection import Documents
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.quotations import fidelity
+from cat_bert.reader.search.exact import having_words, with_lines_joined, without_marks
 
 Verdict = Literal["exact", "same_words", "with_omissions", "not_found"]
 
@@ -21,16 +22,7 @@ _MAX_OMISSION = 1_000  # Characters that the ellipses may stand for, together.
 _MAX_ALTERNATIVES = 5  # Places that are tried for the words after an ellipsis.
 _MIN_SIMILARITY = 60  # Of 100. Unrelated English scores about 45.
 _ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\. ?\. ?\.|…")
-
-# What a writer leaves out in quoting. After a digit or a short unit, as in 10² and m², a raised
-# digit is a power.
-_FOOTNOTE_MARK = re.compile(
-    r"(?:(?<=[^\W\d_]{3})|(?<=\S[.,;:!?)”\"]))(?:[¹²³⁰⁴-⁹]+|[*†‡]+(?!\w))|(?<=\S) ?\[\^?\d{1,3}\]"
-)
-_LIST_MARKER = re.compile(r"\s*(?:[-*+•◦▪‣–]|\(?(?:\d+(?:\.\d+)*|[a-zA-Z]|[ivx]+)[.)])(?=\s)")
 _TYPED_BULLET = re.compile(r"(?m)^[ \t]*[-*+](?=\s+\D)|[•◦▪‣]")
-_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W\d_]-)[ \t]*\n\s*(?=[^\W\d_])")
-_SKIPPED = "\u200b"  # Matching passes over it, and the offsets stay as they were.
 
 
 class Place(NamedTuple):
@@ -56,8 +48,7 @@ def check(documents: Documents, quotation: str) -> QuotationMatch:
     every = [documents.document(name) for name in documents.names]
     if places := _first_few(_exact_places(every, quotation)):
         return QuotationMatch("exact", places)
-    words = sorted(set(SPACED_WORD.findall(fold(bare))), key=len, reverse=True)
-    possible = [each for each in every if _has_words(each.text, words)]
+    possible = list(having_words(every, bare))
     if places := _first_few(_loose_places(possible, [bare])):
         return QuotationMatch("same_words", places)
     if fragments != [bare] and (places := _first_few(_loose_places(possible, fragments))):
@@ -69,16 +60,9 @@ def _first_few(places: Iterator[Place]) -> list[Place]:
     return list(itertools.islice(places, MAX_PLACES))
 
 
-def _has_words(text: str, words: Sequence[str]) -> bool:
-    """A quick test that spares most documents the rest."""
-    folded = fold_letters(text)
-    joined = _LINE_END_HYPHEN.sub("", folded)
-    return all(word in folded or word in joined for word in words)
-
-
 def _exact_places(documents: Sequence[Document], quotation: str) -> Iterator[Place]:
     for document in (each for each in documents if quotation in each.text):
-        text = _without_marks(document)
+        text = without_marks(document)
         for found in re.finditer(re.escape(quotation), document.text):
             if fidelity.is_cut_cleanly(text, span := Span(*found.span())):
                 yield Place(document, span)
@@ -87,13 +71,10 @@ def _exact_places(documents: Sequence[Document], quotation: str) -> Iterator[Pla
 def _loose_places(documents: Sequence[Document], fragments: Sequence[str]) -> Iterator[Place]:
     for document in documents:
         spans: set[Span] = set()
-        unmarked = _without_marks(document)
+        unmarked = without_marks(document)
         without_bullets = tuple(_TYPED_BULLET.sub("", fragment) for fragment in fragments)
-        # A hyphen at a line's end may be the word's own, or only the line's.
-        with_hyphens = _LINE_END_HYPHEN.sub(lambda found: "-" + _skipped(found)[1:], unmarked)
-        without_hyphens = _LINE_END_HYPHEN.sub(_skipped, unmarked)
         readings = [(document.text, tuple(fragments))]
-        readings += [(text, without_bullets) for text in (with_hyphens, without_hyphens)]
+        readings += [(text, without_bullets) for text in with_lines_joined(unmarked)]
         for text, wanted in dict.fromkeys(readings):
             found = _spans_of(wanted, LooseText(text), document, unmarked)
             spans.update(itertools.islice(found, MAX_PLACES))
@@ -123,20 +104,6 @@ def _spans_of(
                 break
         else:
             yield Span(start, end)
-
-
-def _without_marks(document: Document) -> str:
-    """Its text, with footnote marks and lists' bullets and numbers skipped."""
-    text, kept, done = _FOOTNOTE_MARK.sub(_skipped, document.text), [], 0
-    for start in sorted(item.start for block in document.blocks for item in block.items):
-        if start >= done and (marker := _LIST_MARKER.match(text, start)):
-            kept += [text[done:start], re.sub(r"\S", _SKIPPED, marker[0])]
-            done = marker.end()
-    return "".join([*kept, text[done:]])
-
-
-def _skipped(found: re.Match[str]) -> str:
-    return _SKIPPED * len(found[0])
 
 
 def _nearest(documents: Documents, quotation: str) -> list[Place]:

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 
+import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -84,7 +86,7 @@ def test_an_agent_searches_asks_follows_up_and_checks(server, pointer):
         assert wrong["nearest"]["text"] == "Staff get 25 days"
 
     tools = session(server, talk)
-    assert len(tools) == 5
+    assert len(tools) == 6
     assert all(tool.annotations.read_only_hint and tool.output_schema for tool in tools)
 
 
@@ -112,6 +114,34 @@ def test_it_reads_a_section_or_a_page_and_never_more_than_its_limit(server):
         assert "top_k" in call("search", query="books", top_k=21)
 
     session(server, talk)
+
+
+def test_it_counts_exact_words_as_the_files_are_now(server, folder):
+    def talk(call):
+        nowhere = call("find", words="HIPAA")
+        assert (nowhere["count"], nowhere["passages"]) == (0, [])
+        assert "broken.pdf" in nowhere["not_searched"][0]
+        samples.write(folder, {"in/privacy/a.txt": "We follow HIPAA. Ask us."})
+        [found] = call("find", words="hipaa", only=["privacy/"])["passages"]
+        assert found["text"] == "We follow HIPAA."
+        last = call("find", words="books", offset=590)
+        assert (last["count"], len(last["passages"]), last["next_offset"]) == (600, 10, None)
+
+    session(server, talk)
+
+
+def test_its_input_schemas_are_plain_and_nothing_else_is_taken(server):
+    turns = []
+
+    def talk(call):
+        assert "not 'documents'" in call("search", query="rent", documents=["rules.md"])
+        turns.append(call("ask", question="Who painted Guernica?")["turn"])
+
+    schemas = {tool.name: tool.input_schema for tool in session(server, talk)}
+    assert not re.search(r"\$ref|\$defs|anyOf|null", json.dumps(schemas))
+    jsonschema.validate({"question": "Why?", "history": turns}, schemas["ask"])
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"question": "Why?", "history": [{"start": 0}]}, schemas["ask"])
 
 
 def test_a_name_is_never_opened_as_a_path(server, folder):
