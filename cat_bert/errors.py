@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, model, flag or argument is wrong. The message names it and the cause."""
 
 
+class TransientReadError(InputError):
+    """A file could not be read this time, as when it is locked or memory is short."""
+
+
 class RunError(RuntimeError):
     """The input was fine but the work cannot go on: a full disk, a loss that is not finite."""
 
@@ -26,7 +30,7 @@ def inside(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def first_line(error: BaseException) -> str:

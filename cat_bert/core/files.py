@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cat_bert.core import limits
-from cat_bert.errors import InputError, inside
+from cat_bert.errors import InputError, TransientReadError, inside
 
 # After unzipping. The largest official file, QuAC's training set, is under 100 MB.
 MAX_FILE_BYTES = 500_000_000
@@ -57,7 +57,7 @@ def read_bytes(path: Path, name: str) -> bytes:
             limits.check_bytes(path.stat().st_size)
             return file.read(limits.MAX_BYTES + 1)  # A pipe has no size to check beforehand.
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
+        raise TransientReadError(f"{name}: {error.strerror}") from None
 
 
 def _max_bytes(limit: int | None) -> int:

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from cat_bert.core import limits
 from cat_bert.core.paths import PACKAGE
-from cat_bert.errors import InputError, inside
+from cat_bert.errors import InputError, TransientReadError, inside
 from cat_bert.reader.documents import formats
 from cat_bert.reader.documents.document import Document
 from cat_bert.reader.documents.drafts import Job
@@ -75,7 +75,7 @@ class Parser:
                 self._end_process()
                 if process.returncode == TIMED_OUT:
                     raise InputError(f"not read within the limit of {seconds:g} seconds") from None
-                raise InputError("its parser crashed, or ran out of memory") from None
+                raise TransientReadError("its parser crashed, or ran out of memory") from None
             if isinstance(reply, Exception):
                 raise reply
             return reply

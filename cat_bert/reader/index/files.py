@@ -11,7 +11,7 @@ from typing import Self
 
 from cat_bert.core import limits
 from cat_bert.core.paths import AnyPath, expanded
-from cat_bert.errors import InputError
+from cat_bert.errors import InputError, TransientReadError
 from cat_bert.reader.documents.formats import FORMAT_NAMES
 from cat_bert.reader.documents.names import printable
 from cat_bert.reader.index import loading
@@ -21,7 +21,7 @@ from cat_bert.reader.index.store import Store
 
 _MAX_LOGGED = 20
 _MAX_UNSAVED_BYTES = 10_000  # One file this short is ready in a moment, so no copy of it is kept.
-_MAX_RETRY_DELAY = 120  # Seconds. It doubles each time that a file still cannot be read.
+_MAX_RETRY_DELAY = 300  # Seconds. It doubles each time that a file still cannot be read.
 _PARKING_SECONDS = 600
 _HINT = "; name others outright or with `include`, as '*.log', or '*' for those with no suffix"
 
@@ -114,7 +114,7 @@ class IndexedFiles:
             file: result
             for file in files
             if (result := known.get(file))
-            and not (is_retrying and isinstance(result, loading.ReadFailure))
+            and not (is_retrying and isinstance(result, TransientReadError))
         }
         characters = sum(e.summary.characters for e in results.values() if isinstance(e, Entry))
         is_short = len(files) == 1 and files[0].origin.size <= _MAX_UNSAVED_BYTES
@@ -133,7 +133,7 @@ class IndexedFiles:
         }
         self._problems = [*map(printable, listing.problems), *map(str, self._failures.values())]
         self._to_retry = {
-            f.real_path for f, e in errors.items() if isinstance(e, loading.ReadFailure)
+            f.real_path for f, e in errors.items() if isinstance(e, TransientReadError)
         }
         self._needs_pruning = True
         self._schedule_retry(is_retrying)

@@ -37,10 +37,6 @@ _LIBRARIES = """chardet docutils liteparse lxml mammoth markdown_it_py mdit_py_p
 logger = logging.getLogger(__name__)
 
 
-class ReadFailure(InputError):
-    """The file could not be read this time, as when it is locked or its drive is slow to wake."""
-
-
 class HoldsSecrets(InputError):
     """It is counted, but not named."""
 
@@ -130,10 +126,7 @@ def _read(
     file: ListedFile, max_characters: int, parser: Parser, store: Store | None
 ) -> tuple[Entry, Record | None]:
     name = file.name
-    try:
-        data = read_bytes(Path(file.origin.path), name)
-    except InputError as error:
-        raise error if file.origin.size > limits.MAX_BYTES else ReadFailure(error) from None
+    data = read_bytes(Path(file.origin.path), name)
     store = None if _is_a_pipe(file) else store
     key = f"{hashlib.sha256(data).hexdigest()} {_how_it_is_read(file)}" if store else ""
     entry = store.with_content(key, name) if store else None

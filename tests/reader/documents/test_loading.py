@@ -219,13 +219,19 @@ assert not set({libraries.split()}) & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 
-def test_the_reference_faults_give_the_right_text(reference_data):
-    cases = json.loads((reference_data / "faults/cases.json").read_text("utf-8"))
+@pytest.mark.parametrize("folder", ["faults", "faults/more"])
+def test_the_reference_faults_give_the_right_text(reference_data, folder):
+    def plain(text):
+        return " ".join(text.replace("|", " ").split())
+
+    cases = json.loads((reference_data / folder / "cases.json").read_text("utf-8"))
+    # The tests here run without OCR.
+    cases = [case for case in cases if not case.get("kind", "").startswith("scan")]
     assert cases
     for case in cases:
-        documents = Documents.load(reference_data / "faults" / case["file"])
+        documents = Documents.load(reference_data / folder / case["file"], search="keywords")
         text = "\n".join(map(documents.text, documents.names))
-        assert all(
-            words in text for words in [case["expected"], *case.get("text_must_contain", [])]
-        )
-        assert not any(words in text for words in case.get("text_must_not_contain", [])), case
+        wanted = [case["expected"], *case.get("text_must_contain", [])]
+        assert all(plain(words) in plain(text) for words in wanted), case
+        unwanted = case.get("text_must_not_contain", [])
+        assert not any(words in text or words in plain(text) for words in unwanted), case
