@@ -234,4 +234,5 @@ def test_the_reference_faults_give_the_right_text(reference_data, folder):
         wanted = [case["expected"], *case.get("text_must_contain", [])]
         assert all(plain(words) in plain(text) for words in wanted), case
         unwanted = case.get("text_must_not_contain", [])
-        assert not any(words in text or words in plain(text) for words in unwanted), case
+        lines = [text, *map(plain, text.splitlines())]
+        assert not any(words in line for words in unwanted for line in lines), case

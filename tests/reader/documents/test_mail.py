@@ -35,6 +35,19 @@ def email(body, subtype="plain", subject="Re: Budget"):
     return message
 
 
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("Correction: the rent is 940.", "[…] The deposit is 1,800. Ask Okafor."),
+        ("We will now book 3 rooms.", "The rent is 920. The deposit is 1,800. Ask Okafor."),
+        ("I moved it to the Finance folder.", "The rent is 920. The deposit is 1,800. Ask Okafor."),
+    ],
+)
+def test_only_the_clause_that_a_reply_is_about_is_left_out(reply, kept):
+    body = f"{reply}\n\n{WROTE}\n> The rent is 920. The deposit is 1,800. Ask Okafor."
+    assert read("a.eml", email(body).as_bytes()).text.endswith(kept)
+
+
 @pytest.mark.parametrize("program", REPLIES)
 def test_what_a_reply_corrects_is_left_out_with_a_warning_and_the_rest_stays(program):
     subtype, body = REPLIES[program]

@@ -30,6 +30,8 @@ _VALUE = re.compile(
 )
 # Only clauses that stand alone: without its "if" or "unless", a sentence would say something else.
 _CLAUSE = re.compile(r"(?s)\S.*?(?:(?<!\b[A-Z][a-z])[.!?](?=\s+[^\sa-z\d])|;|,(?=\sand\s)|\Z)")
+_COMMON_STEMS = {"been", "from", "have", "pleas", "that", "there", "this", "will", "with", "your"}
+_MAX_CORRECTIONS = 50  # Each is compared with every clause.
 
 
 def message_ages(drafts: Sequence[Draft], unquoted: Iterable[Draft], is_reply: bool) -> list[int]:
@@ -46,23 +48,46 @@ def message_ages(drafts: Sequence[Draft], unquoted: Iterable[Draft], is_reply: b
 
 
 def remove_corrected(drafts: Sequence[Draft], ages: Sequence[int]) -> bool:
-    """Cuts each quoted clause with a value of a kind that a later message corrects, if any."""
-    texts = [(age, d) for age, d in zip(ages, drafts, strict=True) if isinstance(d, Text)]
-    corrected_at: dict[str | None, int] = {}
-    has_cut = False
-    for age, draft in sorted(texts, key=lambda each: each[0]):
-        if _opens_a_message(text := draft.text):
-            continue
+    """Cuts the quoted clauses that a later message corrects. Says whether there were any."""
+    texts = [
+        (age, draft)
+        for age, draft in zip(ages, drafts, strict=True)
+        if isinstance(draft, Text) and not _opens_a_message(draft.text)
+    ]
+    clauses = {
+        clause: (age, _value_kinds(clause), _stems(clause))
+        for age, draft in sorted(texts, key=lambda each: each[0])
+        for clause in _CLAUSE.findall(draft.text)
+    }
+    corrections = [(age, draft.text) for age, draft in texts if _CORRECTION.search(draft.text)]
+    corrected_at: dict[str, int] = {}
+    for age, correction in sorted(corrections, reverse=True)[-_MAX_CORRECTIONS:]:
+        stems = _stems(correction)
+        for kind in _value_kinds(correction):
+            shared = {
+                clause: len(stems & its_stems)
+                for clause, (its_age, kinds, its_stems) in clauses.items()
+                if its_age > age and kind in kinds
+            }
+            # The closest in wording. "I meant Thursday" shares no word, but may have one target.
+            most = max(shared.values(), default=0)
+            if most or (len(shared) == 1 and kind != "name"):
+                corrected_at |= {clause: age for clause, count in shared.items() if count == most}
+    for age, draft in texts:
 
         def kept(clause: re.Match[str], age: int = age) -> str:
-            kinds = (value.lastgroup for value in _VALUE.finditer(clause[0]))
-            return "[…]" if any(corrected_at.get(kind, age) < age for kind in kinds) else clause[0]
+            return "[…]" if corrected_at.get(clause[0], age) < age else clause[0]
 
-        draft.text = _CLAUSE.sub(kept, text)
-        has_cut = has_cut or draft.text != text
-        for value in _VALUE.finditer(text) if _CORRECTION.search(text) else ():
-            corrected_at.setdefault(value.lastgroup, age)
-    return has_cut
+        draft.text = _CLAUSE.sub(kept, draft.text)
+    return bool(corrected_at)
+
+
+def _value_kinds(text: str) -> set[str | None]:
+    return {value.lastgroup for value in _VALUE.finditer(text)}
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())} - _COMMON_STEMS
 
 
 def _opens_a_message(text: str) -> bool:
