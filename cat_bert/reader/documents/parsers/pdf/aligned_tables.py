@@ -132,7 +132,7 @@ def _table(
     columns = _columns(cells)
     placed = [[(_overlapped(cell, columns), cell) for cell in row] for row in cells]
     cell_lines: dict[tuple[int, int], tuple[int, list[Line]]] = {}
-    filled = [{spanned[0]: cell for spanned, cell in row} for row in placed]
+    filled = [[(spanned[0], cell) for spanned, cell in row] for row in placed]
     starts = _row_start_flags(lines, filled, [right - left for left, right in columns], rules)
     for row, line in zip(itertools.accumulate(starts), placed, strict=True):
         for spanned, cell in line:
@@ -147,7 +147,7 @@ def _table(
 
 
 def _row_start_flags(
-    lines: list[Line], filled: list[dict[int, Line]], widths: list[float], rules: list[Rule]
+    lines: list[Line], filled: list[list[tuple[int, Line]]], widths: list[float], rules: list[Rule]
 ) -> list[bool]:
     """For each line, whether it starts a row. If not, it continues the cells above it."""
     pairs = list(itertools.pairwise(lines))
@@ -168,13 +168,13 @@ def _row_start_flags(
     starts, has_first_cell = [True], True
     row: Cells = {}
     for at, (_, line) in enumerate(pairs, 1):
-        for column, cell in filled[at - 1].items():
+        for column, cell in filled[at - 1]:
             row.setdefault(column, []).append(cell)
         texts = [cell.text for cell in line.split(_MIN_CELL_GAP)]
         is_partial = len(filled[at]) < max(map(len, filled[max(at - 4, 0) : at]))
         runs_on = all(text[0].islower() or text[0] == "(" for text in texts)
         has_figures = any(re.match(r"\W?\d", text) for text in texts)
-        is_indented = 0 not in filled[at] and (len(texts) == 1 or not has_figures)
+        is_indented = filled[at][0][0] > 0 and (len(texts) == 1 or not has_figures)
         is_wrapped = (is_partial and (runs_on or is_indented)) or (
             is_delimited and (is_partial or runs_on)
         )
@@ -183,8 +183,8 @@ def _row_start_flags(
         is_close = spacings[at - 1] < 1.7 and not is_apart[at - 1]
         # A header's words are often stacked, and so are a formula's.
         needs_amounts = not any(starts[1:]) or spacings[at - 1] < 0.9
-        is_new = starts_a_row(filled[at], row, widths, needs_amounts)
+        is_new = starts_a_row(dict(filled[at]), row, widths, needs_amounts)
         starts.append(is_new or not (is_close and (is_wrapped or is_centred)))
         row = {} if starts[-1] else row
-        has_first_cell = 0 in filled[at] or (has_first_cell and not starts[-1])
+        has_first_cell = filled[at][0][0] == 0 or (has_first_cell and not starts[-1])
     return starts
