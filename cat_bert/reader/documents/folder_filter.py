@@ -26,9 +26,9 @@ _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "autoload.php", "modules
 _MAX_KINDS_NAMED = 5
 # Where systems and network drives keep deleted files and earlier versions.
 _DELETED = re.compile(
-    r"[$#@]recycle|\$?recycle[. _]bin|recycle[dr]|[#@_]?trash(es|box|bin)?|network trash folder"
-    r"|deleted (items|files)|lost\+found|[#~@](recently-)?snapshots?|@eadir"
-    r"|system volume information|dfsrprivate",
+    r"[$#@]recycle|\$?recycle[. _]bin|recycle[dr]|(files_|[#@_])?trash(es|box|bin)?"
+    r"|network trash folder|deleted (items|files)|lost\+found|[#~@](recently-)?snapshots?"
+    r"|@eadir|system volume information|dfsrprivate",
     re.IGNORECASE,
 )
 

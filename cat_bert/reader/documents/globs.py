@@ -17,7 +17,10 @@ class Globs:
     """For one folder. Paths are relative to it, and a folder's ends in a slash."""
 
     def __init__(self, folder: Path, include: Sequence[str], exclude: Sequence[str]) -> None:
-        include, exclude = ([_within(folder, g) for g in globs] for globs in (include, exclude))
+        include, exclude = (
+            [_within(folder, each) for glob in globs for each in _alternatives(glob)]
+            for globs in (include, exclude)
+        )
         self.is_included = _matcher("include", *include) if include else lambda path: True
         self.is_excluded = _matcher("exclude", *exclude)
         self._naming = [
@@ -32,6 +35,17 @@ class Globs:
             return False
         name = path.rpartition("/")[2]
         return any(has_path(path) and has_name(name) for has_path, has_name in self._naming)
+
+
+def _alternatives(glob: str) -> list[str]:
+    """*.{md,csv} as a shell reads it, and as it stands, since a name can hold braces."""
+    if not (braces := re.search(r"\{([^{}]*,[^{}]*)\}", glob)):
+        return [glob]
+    before, after = glob[: braces.start()], glob[braces.end() :]
+    return [
+        glob,
+        *(g for each in braces[1].split(",") for g in _alternatives(before + each + after)),
+    ]
 
 
 def _name_matcher(glob: str) -> Callable[[str], object] | None:

@@ -41,24 +41,28 @@ _TOPIC_NAME = re.compile(
 _GUIDANCE = re.compile(r"\b(?:must|should|at least|may not|characters|click|choose|select)\b", re.I)
 _PROSE = re.compile(r"(?<!\S)(?:[^\W\d_]+[,.;]?\s){6,}")
 
-_PRIVATE_KEY = re.compile(
-    r"(?:-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1)"
+_PRIVATE_KEY = re.compile(  # Not one that a manual cuts short with an ellipsis.
+    r"-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY(?![^.…]{0,150}(?:\.\.\.|…)\s*-{4})"
+    r"|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1"
 )
 _KEY_MATERIAL = re.compile(r"-{4,5} ?(?:BEGIN|END) [A-Z0-9 ]+-+|[\w+/=]{32,}")
 # Each ends in the credential itself.
 _CREDENTIAL = re.compile(
     rf"(?i:(?<![^\W_]){_FIELD}|(?:^|_|[/,|] ){_AMBIGUOUS_FIELD}(?= ?[:=])|\bpin(?=: \d{{4}}))"
     r"[\"']?(?: [^\s:=|]{1,20}){0,3}? ?(?:[:=]| [-–])\s*"
-    r"(?P<assigned>\S{4,200})(?=[ \t]*(?:$|[|,;(/])| +\w+:)"
+    r"(?P<assigned>\S{4,200})(?=[ \t]*(?:$|[|,;(/])| +\w+:(?!//))"
     rf"|(?i:\b{_FIELD})(?: \w+){{0,4}}? (?:is )?(?P<said>(?=\S*\d)(?=\S*[^\W\d])[^\s/]{{6,200}})"
     r"|(?:://[^\s:/@]{1,100}|@[\w.-]{1,100}\.[a-z]{2,6}):(?!\d+\b)(?P<in_address>[^\s@/]{4,200}+)(?!/)"
+    r"|@[\w.-]{1,100}\.[a-z]{2,6}(?: ?[/|,;–-] ?|\s{1,3})"
+    r"(?P<after_address>(?=\S*\d)(?=\S*[a-z])(?=\S*[A-Z])[^\s/@,;|]{8,40})(?!\S)"
+    r"|(?i:(?:seed|recovery) phrase)\W{1,5}(?P<phrase>(?:[a-z]{3,8}\s){11}[a-z]{3,8})"
     r"|\b(?P<prefixed>(?:AKIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abp]-|sk[-_]|hf_)[\w-]{16,})",
     re.MULTILINE,
 )
 _PLACEHOLDER = re.compile(
     r"(?i)\W*(?:yes|no|none|n/a|true|false|null|required|optional|mandatory|enabled|disabled|never"
     rf"|always|string|text|\w+ly|x+|your\S*|{_FIELD}|token|secret|\d+[- ](?:digit|char|day).*)?\W*"
-    r"|\W?[<{\[$%].*[>}\]%]\W?"
+    r"|\S*example(?:key)?\W*|n?(?:var)?char\S*|uuid|\W?[<{\[$%].*[>}\]%]\W?"
 )
 _RANDOM_WORD = re.compile(r"(?<!\S)(?=\S*\d)(?=\S*[a-zA-Z])(?!\d+-[a-z]+\b)\S{8,}")
 _USER_COLUMN = re.compile(r"(?i)user|login|e-?mail|url|benutzer|usuario|identifiant")
@@ -71,8 +75,12 @@ def holds_secrets(document: Document, *other_names: str) -> bool:
     words = sum(any(map(str.isalnum, word)) for word in _KEY_MATERIAL.sub("", text).split())
     if words <= _MAX_WORDS_PER_KEY * len(_PRIVATE_KEY.findall(text)):
         return bool(_PRIVATE_KEY.search(text)) or is_named
-    tables = (block for block in document.blocks if block.rows and block.start < _SAMPLE)
-    credentials = sum(_credentials_in(table, document.text) for table in tables)
+    tables = [block for block in document.blocks if block.rows]
+    if any(_is_a_table_of_logins(table, document.text) for table in tables):
+        return True
+    credentials = sum(
+        len(_passwords_in(table, document.text)) for table in tables if table.start < _SAMPLE
+    )
     credentials += sum(
         _is_real(found[found.lastindex or 0]) for found in _CREDENTIAL.finditer(text)
     )
@@ -92,9 +100,17 @@ def _is_a_stores_name(path: str) -> bool:
     return bool(_STORE_NAME.search(name)) and not _TOPIC_NAME.search(name)
 
 
-def _credentials_in(table: Block, text: str) -> int:
+def _is_a_table_of_logins(table: Block, text: str) -> bool:
+    """One is enough, however much else the file holds: a workbook's last sheet, say."""
+    if not any(_USER_COLUMN.search(text, *cell) for cell in table.rows[0]):
+        return False
+    passwords = _passwords_in(table, text)
+    return 2 * sum(bool(_RANDOM_WORD.fullmatch(each)) for each in passwords) > len(passwords)
+
+
+def _passwords_in(table: Block, text: str) -> list[str]:
     """The values under a heading such as Password. Beside user names, they may hold spaces."""
-    rows = (row for row in table.rows if row[0].start < _SAMPLE)
+    rows = (row for row in table.rows if row[0].start < table.rows[0][0].start + _SAMPLE)
     header, *body = ([text[slice(*cell)] for cell in row] for row in rows)
     has_users = any(map(_USER_COLUMN.search, header))
     field = f"(?:{_FIELD}|{_AMBIGUOUS_FIELD})" if has_users else _FIELD
@@ -102,10 +118,11 @@ def _credentials_in(table: Block, text: str) -> int:
     columns = [at for at, name in enumerate(header) if heading.fullmatch(name)]
     values = [row[at] for row in body for at in columns]
     values += [row[1] for row in (header, *body) if len(row) == 2 and heading.fullmatch(row[0])]
-    return sum(
-        _is_real(value) and (" " not in value or (has_users and not _GUIDANCE.search(value)))
-        for value in values
-    )
+    return [
+        value
+        for value in filter(_is_real, values)
+        if " " not in value or (has_users and not _GUIDANCE.search(value))
+    ]
 
 
 def _is_real(value: str) -> bool:

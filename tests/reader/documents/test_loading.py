@@ -164,6 +164,8 @@ def test_deleted_files_are_not_read_even_through_a_link(folder, tmp_path, name):
         ("#archive", "#arch*/"),
         ("!old", "!old"),
         ("[draft]", "[draft]/"),
+        ("old", "{drafts,old}/"),
+        ("{a,b}", "{a,b}"),
     ],
 )
 def test_a_name_is_excluded_as_it_is_typed(folder, stored, typed):
