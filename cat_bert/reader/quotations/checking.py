@@ -21,8 +21,8 @@ MAX_PLACES = 5
 _MAX_OMISSION = 1_000  # Characters that the ellipses may stand for, together.
 _MAX_ALTERNATIVES = 5  # Places that are tried for the words after an ellipsis.
 _MIN_SIMILARITY = 60  # Of 100. Unrelated English scores about 45.
-_ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\. ?\. ?\.|…")
-_TYPED_BULLET = re.compile(r"(?m)^[ \t]*[-*+](?=\s+\D)|[•◦▪‣]")
+_ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\.(?: ?\.){2,3}|…")
+_TYPED_MARKUP = re.compile(r"(?m)^[ \t]*[-*+](?=\s+\D)|[•◦▪‣`]|(?<!\d)\*\*|\*\*(?!\d)")
 
 
 class Place(NamedTuple):
@@ -42,6 +42,7 @@ def check(documents: Documents, quotation: str) -> QuotationMatch:
     quotation = quotation.strip()
     # A writer puts quotation marks around the words, and ends them with a stop of their own.
     bare = re.sub(r"^[\s\"'‘“„«]+|(?<![.,;:\s\"'’”»])[.,;:\s\"'’”»]+$", "", quotation)
+    bare = re.sub(r"\[(\w)\](?=\w)", r"\1", bare)  # [T]he marks a change of case.
     fragments = [each.strip() for each in _ELLIPSIS.split(bare) if re.search(r"\w", each)]
     if not fragments:
         raise InputError("the quotation holds no words")
@@ -72,9 +73,9 @@ def _loose_places(documents: Sequence[Document], fragments: Sequence[str]) -> It
     for document in documents:
         spans: set[Span] = set()
         unmarked = without_marks(document)
-        without_bullets = tuple(_TYPED_BULLET.sub("", fragment) for fragment in fragments)
+        without_markup = tuple(_TYPED_MARKUP.sub("", fragment) for fragment in fragments)
         readings = [(document.text, tuple(fragments))]
-        readings += [(text, without_bullets) for text in with_lines_joined(unmarked)]
+        readings += [(text, without_markup) for text in with_lines_joined(unmarked)]
         for text, wanted in dict.fromkeys(readings):
             found = _spans_of(wanted, LooseText(text), document, unmarked)
             spans.update(itertools.islice(found, MAX_PLACES))

@@ -11,6 +11,9 @@ from cat_bert.reader.documents.positions import blocks_in
 _CONTEXT = 40  # Characters that are looked at on each side of a cut.
 _HYPHEN, _MINUS, _CURRENCY = "[-‐‑]", "[-‐‑‒–−]", "[$€£¥₹]"
 _NUMBER = rf"{_CURRENCY}?[.,]?\d"
+_SCALE = "(?:hundred|thousand|(?:m|b|tr)illion|bn|per ?cent)"
+_TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+_ONES = "(?:one|two|three|four|five|six|seven|eight|nine)"
 # What ends the text before a cut and what begins the text after it, if the cut changes a meaning.
 _BAD_CUTS = [
     (re.compile(f"(?:{before})\\Z"), re.compile(after))
@@ -26,36 +29,22 @@ _BAD_CUTS = [
         (rf"\w{_HYPHEN}(?:[ \t]*\n\s*)?|(?i:\bnon )", r"\w"),  # non-refundable
         (r"\w", rf"{_HYPHEN}(?:[ \t]*\n\s*)?\w"),  # sugar-free
         (r"\d ?[^\W\d]{1,4}", r"/[^\W\d]"),  # 5 mg/kg
+        (rf"\d|\b(?i:{_ONES}|ten|{_TENS}|{_SCALE})", rf"\s{_SCALE}\b"),  # $5 million
+        (rf"\b(?i:{_TENS})", rf"\s{_ONES}\b"),  # twenty five
+        (rf"\b(?i:minus|{_TENS}|hundred(?: and)?)\s", rf"\d|(?:{_ONES}|{_TENS})\b"),
     )
 ]
 # Symbols whose case is their meaning, such as mW and MW, or Mb and MB.
 _UNIT = re.compile(
     r"(?<=\d)\s?([^\W\d_]{1,2}|[Mm][a-z]?bps)\b|\b(?=\w{2,4}\b)([A-Z]*[a-z][A-Z]\w*|[A-Z]{2}[a-z]+)"
 )
-_NOT_UNITS = {
-    "am",
-    "pm",
-    "an",
-    "as",
-    "at",
-    "by",
-    "if",
-    "in",
-    "is",
-    "of",
-    "on",
-    "or",
-    "to",
-    "st",
-    "nd",
-    "rd",
-    "th",
-}
+_NOT_A_UNIT = re.compile("[ap]m|a[nst]|by|i[fns]|o[fnr]|to|st|nd|rd|th")
 # Words that turn or limit their sentence, or that begin a clause with a subject of its own.
 _NEEDED = re.compile(
     r"\b(?:not?|non|never|neither|nor|cannot|none|nobody|nothing|without|hardly|rarely|seldom"
     r"|un(?:able|likely)|fail(?:s|ed)? to|refus\w+|den(?:y|ies|ied)|forbid\w*|prohibit\w*"
     r"|except\w*|unless|excluding|other than|instead of|rather than|only|if|until"
+    r"|allegedly|reportedly|supposedly|possibly|perhaps|probably|may|might|almost|nearly|per"
     r"|up to|at (?:least|most)|(?:less|more|fewer) than|but|whereas|while|(?:al)?though)\b"
     r"|n['’]t\b|;|, (?:and|so)\b|\band(?: \w+){1,3}\W*$",
     re.IGNORECASE,
@@ -77,8 +66,10 @@ def has_same_units(quoted: str, real: str) -> bool:
         (found[1] or found[2]).casefold() for t in (quoted, real) for found in _UNIT.finditer(t)
     }
 
+    units = {unit for unit in units if not _NOT_A_UNIT.fullmatch(unit)}
+
     def spellings(text: str) -> list[str]:
-        return [w for w in re.findall(r"[^\W\d_]+", text) if w.casefold() in units - _NOT_UNITS]
+        return [w for w in re.findall(r"[^\W\d_]+", text) if w.casefold() in units]
 
     return spellings(quoted) == spellings(real)
 
@@ -92,6 +83,9 @@ def may_be_omitted(document: Document, text: str, gap: Span) -> bool:
     after = _sentence_or_row(document, text, gap.end)
     if after.start < before.end:
         return not _NEEDED.search(text[slice(*gap)])
+    headings = [block for block in blocks_in(document, Span(before.start, gap.end)) if block.level]
+    if len(headings) > 1 and headings[0].start <= before.start:
+        return False  # It would put one section's heading over another's text.
     return not re.search(r"\w", text[gap.start : before.end] + text[after.start : gap.end])
 
 
