@@ -100,7 +100,15 @@ class DocumentService:
             raise InputError(
                 "documents: the service was started with none, so the request must bring some"
             )
-        return self._library.documents if self._library and scope.takes_served else None
+        if not (self._library and scope.takes_served):
+            return None
+        if self._library.files.unavailable and not (
+            scope.documents or self._library.documents.names
+        ):
+            raise HTTPException(
+                503, "the served folder cannot be reached now", {"Retry-After": "5"}
+            )
+        return self._library.documents
 
     def _documents_for(self, scope: Scope, served: Documents | None) -> Documents:
         if scope.characters > MAX_SENT_CHARACTERS:

@@ -70,7 +70,7 @@ def test_the_service_notices_added_changed_and_removed_files(folder, pointing_re
         assert ask("950", turn).json()["answers"][0]["source"]["document"] == "in/lease.txt"
         folder.rename("gone")
         wait_until(lambda: names() == [])
-        assert "none of the documents is left" in ask("950", turn).json()["detail"]
+        assert ask("950", turn).status_code == 503
         assert client.get("/health").json()["status"] == "degraded"
 
 
