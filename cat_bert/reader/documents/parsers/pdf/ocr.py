@@ -1,4 +1,8 @@
-"""OCR of a rendered page, with the Tesseract that is built into liteparse."""
+"""OCR of a rendered page, with the Tesseract that is built into liteparse.
+
+liteparse is used for that alone: its own layout puts two-column paragraphs out of order, and makes
+tables of prose.
+"""
 
 import io
 import re
