@@ -44,10 +44,10 @@ _SIGPIPE = 13  # Windows has no such signal.
 def main(argv: Sequence[str] | None = None) -> int:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
-        print("usage: cat-bert COMMAND [--flag=value ...]\n       cat-bert --version\n")
-        print("Commands, each with its own --help:")
-        for command in COMMANDS:
-            print(f"  {command:<12}{_load(command).__doc__}")
+        # Printed at once, since `| head` may have gone by the time that the commands are loaded.
+        listed = "\n".join(f"  {command:<12}{_load(command).__doc__}" for command in COMMANDS)
+        usage = "usage: cat-bert COMMAND [--flag=value ...]\n       cat-bert --version"
+        print(f"{usage}\n\nCommands, each with its own --help:\n{listed}\n", end="")
         return 0
     if name == "--version":
         print(f"cat-bert {__version__}")
