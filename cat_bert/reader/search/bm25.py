@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cat_bert.core.text.dictionary import dictionary
 from cat_bert.reader.index.entries import Entry
-from cat_bert.reader.index.terms import terms_of, words_of
+from cat_bert.reader.index.terms import ENGLISH, terms_of, words_of
 from cat_bert.reader.search.inverted_index import InvertedIndex
 
 _K1, _B = 0.9, 0.4
@@ -35,7 +36,7 @@ class BM25:
         self._length_norm = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
 
     def spell_corrected(self, question: str) -> str:
-        """A word that no document has becomes the most frequent one within an edit or two."""
+        """A word in no document or dictionary becomes the most frequent within an edit or two."""
         unknown = [
             word
             for word in dict.fromkeys(words_of(question))
@@ -45,7 +46,8 @@ class BM25:
             and not self._frequency(word)
         ]
         for word in unknown[:_MAX_CORRECTED_WORDS]:
-            if near := self._closest_words(word.lower()):
+            # The dictionaries are slow to load, so they are asked last.
+            if (near := self._closest_words(word.lower())) and not self._is_real(word.lower()):
                 question = re.sub(rf"\b{word}\b", max(near, key=self._frequency), question)
         return question
 
@@ -76,6 +78,9 @@ class BM25:
 
     def _frequency(self, word: str) -> int:
         return sum(len(self._index.postings(term)) for term in self._terms_of(word))
+
+    def _is_real(self, word: str) -> bool:
+        return any(word in dictionary(language) for language in (ENGLISH, *self._languages))
 
     def _closest_words(self, word: str) -> list[str]:
         from rapidfuzz import distance, process

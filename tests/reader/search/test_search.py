@@ -117,13 +117,25 @@ def test_names_symbols_and_typos_find_their_word(find, search, others, right, qu
     assert find(files, search)(question)[0] == "z.txt"
 
 
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("Monty does the packing.", "Is there money for parking?"),
+        ("Die Mitte der Straße ist für Fahrräder gesperrt, und das gilt überall.", "Welche Miete?"),
+    ],
+)
+def test_a_real_word_is_not_taken_for_a_typo(find, text, question):
+    keywords = find({"z.txt": text}, "keywords").documents.retriever.ranker.corpus.bm25
+    assert keywords.spell_corrected(question) == question
+
+
 def test_a_typo_is_not_mended_inside_another_word(find):
     keywords = find(
-        {"z.txt": "Parking permits."}, "keywords"
+        {"z.txt": "Harbour permits."}, "keywords"
     ).documents.retriever.ranker.corpus.bm25
     assert (
-        keywords.spell_corrected("Is parkin the same as parking?")
-        == "Is parking the same as parking?"
+        keywords.spell_corrected("Is harbou the same as harbour?")
+        == "Is harbour the same as harbour?"
     )
 
 

@@ -1,9 +1,9 @@
 """Tells a hyphen that only broke a word at a line's end from one that belongs to the word."""
 
-import functools
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
+from cat_bert.core.text.dictionary import dictionary
 from cat_bert.reader.documents.drafts import PAGE_BREAK
 
 LINE_END_HYPHEN = "\ufffe"  # A Unicode noncharacter, so no text has it.
@@ -42,13 +42,6 @@ class Hyphens:
             return False
         if not is_one_case or len(first) == 1:
             return True
-        if first + second in _english() or first in _PREFIXES or second in _SUFFIXES:
+        if first + second in dictionary() or first in _PREFIXES or second in _SUFFIXES:
             return False
-        return first in _english() and second in _english()
-
-
-@functools.cache
-def _english() -> Container[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker().word_frequency.dictionary
+        return first in dictionary() and second in dictionary()
