@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import httpx
 import pytest
@@ -103,7 +104,8 @@ def test_tensorflow_is_asked_for_only_where_it_exists(platform, python, trains):
 
 
 def test_every_library_that_is_imported_is_required():
-    sources = "".join(path.read_text("utf-8") for path in (ROOT / "cat_bert").rglob("*.py"))
+    package = Path(cat_bert.__file__).parent
+    sources = "".join(path.read_text("utf-8") for path in package.rglob("*.py"))
     imported = set(
         re.findall(
             r"^ *(?:from(?= \S+ import )|import(?= [\w.]+(?: as |  #|$))) (\w+)", sources, re.M
