@@ -7,6 +7,7 @@ from cat_bert.core.dialogue import Exchange, NoSpan, Span, Turn
 from cat_bert.core.features.targets import target_of
 from cat_bert.core.tasks import get_task
 from cat_bert.core.text.overlap import f1, mean
+from cat_bert.research.tasks import dataset_task
 
 PASSAGE = 'Tom had two cats. He said, "The old red barn, by the U.S. border, is mine."'
 RATIONALE = Span(PASSAGE.index("He"), len(PASSAGE))
@@ -51,7 +52,7 @@ def test_unknown_is_a_kind_and_other_tasks_keep_their_span_and_give_their_acts()
 @pytest.mark.slow
 def test_perfect_targets_score_high_on_coqas_own_metric(reference_data):
     scores = []
-    for dialogue in get_task("coqa").read(reference_data / "data/coqa/train.json"):
+    for dialogue in dataset_task("coqa").read(reference_data / "data/coqa/train.json"):
         for turn in dialogue.turns:
             span, _, (kind, *_) = target_of(dialogue.passage, turn, get_task("coqa"), FULL)
             text = ("", "yes", "no", "unknown")[kind] or dialogue.passage[span.start : span.end]

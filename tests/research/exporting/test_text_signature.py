@@ -14,9 +14,9 @@ from cat_bert.core.dialogue import Span
 from cat_bert.core.inference.batching import read_all
 from cat_bert.core.inference.predictor import Predictor
 from cat_bert.core.modeling.architectures import build_network
-from cat_bert.core.tasks import get_task
 from cat_bert.core.validation import check_question
 from cat_bert.research.exporting.text_signature import answer_signature, check_supported
+from cat_bert.research.tasks import dataset_task
 from tests.miniature import PASSAGE, write_roberta
 
 pytestmark = pytest.mark.slow
@@ -119,7 +119,7 @@ def test_it_answers_and_refuses_as_the_reader_does(both, query):
 
 
 def quac_queries(path):
-    for dialogue in get_task("quac").read(path):
+    for dialogue in dataset_task("quac").read(path):
         history = []
         for turn in dialogue.turns:
             yield Query(dialogue.passage, turn.question, tuple(history))
