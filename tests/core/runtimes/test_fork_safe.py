@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 from dataclasses import replace
 
@@ -56,3 +57,15 @@ def test_a_model_that_only_tensorflow_runs_says_so_in_a_forked_child(bundle):
 def test_the_pool_of_cores_works_in_a_forked_child():
     assert list(machine.core_pool().map(abs, [-1] * 50)) == [1] * 50
     assert in_a_forked_child(lambda: machine.core_pool().submit(abs, -2).result()) == 2
+
+
+def test_a_forked_child_neither_frees_nor_waits_for_many_models_threads(bundle):
+    runtimes = [runtime_for(bundle, "quac", "fp32") for _ in range(16)]
+    expected = flat_logits(runtimes[0].logits(WINDOWS))
+
+    def work():
+        del runtimes[1:]
+        gc.collect()
+        return flat_logits(runtimes[0].logits(WINDOWS))
+
+    np.testing.assert_array_equal(in_a_forked_child(work), expected)

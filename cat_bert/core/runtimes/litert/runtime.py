@@ -1,8 +1,11 @@
 """Runs a LiteRT file."""
 
 import contextlib
+import ctypes
 import os
+import sys
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +18,18 @@ from cat_bert.core.runtimes.base import Inputs, Logits, Runtime
 _STDERR_LOCK = threading.Lock()
 _MAX_CORES_PER_WINDOW = 8  # A window's matmuls are too small to split among many more.
 _MAX_INTERPRETERS = 16
+
+_LIVE_INTERPRETERS: weakref.WeakSet[Interpreter] = weakref.WeakSet()
+
+
+def _never_free_inherited_interpreters() -> None:
+    """Freeing one joins its threads, which a forked child does not have, and that can crash."""
+    for interpreter in _LIVE_INTERPRETERS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(interpreter))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_never_free_inherited_interpreters)
 
 
 @contextlib.contextmanager
@@ -41,6 +56,8 @@ class Interpreters:
         self._cores = machine.core_count() // groups
         self._pool = machine.ThreadPool(groups)
         self._local = threading.local()
+        # A fork drops other threads' locals before its hooks run, so they are held here too.
+        self._held: list[Interpreter] = []
         with muted():  # Only a process's first interpreter announces itself.
             self._pool.submit(self._runner).result()
 
@@ -51,6 +68,8 @@ class Interpreters:
     def _runner(self) -> SignatureRunner:
         if not hasattr(self._local, "runner"):
             interpreter = Interpreter(model_content=self._content, num_threads=self._cores)
+            self._held.append(interpreter)
+            _LIVE_INTERPRETERS.add(interpreter)
             interpreter.allocate_tensors()
             self._local.runner = interpreter.get_signature_runner()
         return self._local.runner
