@@ -50,7 +50,7 @@ _KEY_MATERIAL = re.compile(r"-{4,5} ?(?:BEGIN|END) [A-Z0-9 ]+-+|[\w+/=]{32,}")
 _CREDENTIAL = re.compile(
     rf"(?i:(?<![^\W_]){_FIELD}|(?:^|_|[/,|] ){_AMBIGUOUS_FIELD}(?= ?[:=])|\bpin(?=: \d{{4}}))"
     r"[\"']?(?: [^\s:=|]{1,20}){0,3}? ?(?:[:=]| [-–])\s*"
-    r"(?P<assigned>\S{4,200})(?=[ \t]*(?:$|[|,;(/])| +\w+:(?!//))"
+    r"(?P<assigned>\S{4,200})(?=[ \t]*(?:$|[|,;(/])| +\w+:)"
     rf"|(?i:\b{_FIELD})(?: \w+){{0,4}}? (?:is )?(?P<said>(?=\S*\d)(?=\S*[^\W\d])[^\s/]{{6,200}})"
     r"|(?:://[^\s:/@]{1,100}|@[\w.-]{1,100}\.[a-z]{2,6}):(?!\d+\b)(?P<in_address>[^\s@/]{4,200}+)(?!/)"
     r"|@[\w.-]{1,100}\.[a-z]{2,6}(?: ?[/|,;–-] ?|\s{1,3})"
@@ -62,7 +62,7 @@ _CREDENTIAL = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?i)\W*(?:yes|no|none|n/a|true|false|null|required|optional|mandatory|enabled|disabled|never"
     rf"|always|string|text|\w+ly|x+|your\S*|{_FIELD}|token|secret|\d+[- ](?:digit|char|day).*)?\W*"
-    r"|\S*example(?:key)?\W*|n?(?:var)?char\S*|uuid|\W?[<{\[$%].*[>}\]%]\W?"
+    r"|\S*example(?:key)?\W*|\W?[<{\[$%].*[>}\]%]\W?"
 )
 _RANDOM_WORD = re.compile(r"(?<!\S)(?=\S*\d)(?=\S*[a-zA-Z])(?!\d+-[a-z]+\b)\S{8,}")
 _USER_COLUMN = re.compile(r"(?i)user|login|e-?mail|url|benutzer|usuario|identifiant")

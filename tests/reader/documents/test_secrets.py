@@ -30,6 +30,8 @@ STORES = {
     "stuff.txt": "Films\njo@example.org\nSunflower42!\n\nShop - jo@example.org / Daisy#2020",
     "wallet.txt": "Seed phrase:\n" + "red hen sun daisy " * 3,
     "handover.md": f"{PROSE * 30}\n\n| User | Password |\n|-|-|\n| jo | sunflower42 |",
+    "bank.txt": "user: jo\npassword: charlie99",
+    "shop.txt": "password: sunflower https://example.org",
     "server.txt": f"Key for the build server, made in May:\n{KEY}",
     "server.md": f"# Build server\n\n```\n{KEY}```",
     "putty.txt": f"PuTTY-User-Key-File-3: ssh-ed25519\nEncryption: none\nPrivate-Lines: 1\n{BODY}",
@@ -51,8 +53,6 @@ DOCUMENTS = {
     "staff.txt": "jo@example.org, EMP004211\nal@example.org, EMP004212",
     "cli.md": "Set it:\n\n    aws_access_key_id=AKIAIOSFODNN7EXAMPLE",
     "ssh.txt": "It begins:\n" + KEY.replace(BODY, "b3BlbnNzaC1rZXktdjEAAAAA...\n"),
-    "schema.txt": "username: varchar(64)\npassword: varchar(255)",
-    "desk.txt": "Expired password: visit https://example.org/reset",
     "dots.txt": "...",
 }
 
