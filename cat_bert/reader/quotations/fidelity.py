@@ -38,7 +38,8 @@ _BAD_CUTS = [
 _UNIT = re.compile(
     r"(?<=\d)\s?([^\W\d_]{1,2}|[Mm][a-z]?bps)\b|\b(?=\w{2,4}\b)([A-Z]*[a-z][A-Z]\w*|[A-Z]{2}[a-z]+)"
 )
-_NOT_A_UNIT = re.compile("[ap]m|a[nst]|by|i[fns]|o[fnr]|to|st|nd|rd|th")
+_SHORT_WORDS = {"an", "as", "at", "by", "if", "in", "is", "of", "on", "or", "to"}
+_NOT_UNITS = _SHORT_WORDS | {"am", "pm", "st", "nd", "rd", "th"}
 # Words that turn or limit their sentence, or that begin a clause with a subject of its own.
 _NEEDED = re.compile(
     r"\b(?:not?|non|never|neither|nor|cannot|none|nobody|nothing|without|hardly|rarely|seldom"
@@ -64,9 +65,7 @@ def has_same_units(quoted: str, real: str) -> bool:
     """For two texts that are the same but for case."""
     units = {
         (found[1] or found[2]).casefold() for t in (quoted, real) for found in _UNIT.finditer(t)
-    }
-
-    units = {unit for unit in units if not _NOT_A_UNIT.fullmatch(unit)}
+    } - _NOT_UNITS
 
     def spellings(text: str) -> list[str]:
         return [w for w in re.findall(r"[^\W\d_]+", text) if w.casefold() in units]
