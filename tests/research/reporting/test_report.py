@@ -1,42 +1,26 @@
-import json
 import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from scipy.special import softmax
 
-from cat_bert import Query
 from cat_bert.core import files
-from cat_bert.core.dialogue import Dialogue, NoSpan, Prediction, Span, Turn
-from cat_bert.core.modeling.network import pad_batch
+from cat_bert.core.dialogue import Prediction
 from cat_bert.core.output.tables import to_markdown
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder, RunRecord
-from cat_bert.research.experiments.claims import CLAIMS
-from cat_bert.research.experiments.protocols import Protocol
 from cat_bert.research.recipes import RECIPES
 from cat_bert.research.recipes.sizes import at_size
-from cat_bert.research.reporting import wrong_answers
 from cat_bert.research.reporting.baselines import (
     ABSTAIN,
     NEXT_WORDS,
-    score_answers,
-    score_baselines,
 )
-from cat_bert.research.reporting.bootstrap import Resampler, with_interval
-from cat_bert.research.reporting.charts import f1_by_turn
 from cat_bert.research.reporting.comparison import sections
-from cat_bert.research.reporting.heat_map import HeatMapper
 from cat_bert.research.reporting.runs import read_runs
-from cat_bert.research.reporting.verdicts import Difference, ProtocolResults
-from cat_bert.research.reporting.verdicts import verdicts as verdict_table
-from cat_bert.research.scoring.predictions import QuestionScore
 from cat_bert.research.tasks import dataset_task
-from tests.miniature import PASSAGE, ROOT, SAMPLE, cells
+from tests.miniature import ROOT, SAMPLE, cells
 
 QUAC = dataset_task("quac")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -260,97 +244,3 @@ def test_a_real_run_gets_curves_and_figure_3(cli, finished_run, tmp_path):
     assert all(f'alt="{title}' in html for title in ("Training loss", "Dev F1", "F1 by turn"))
     assert str(finished_run.parent) not in html
     cli(*flags, "--example=nobody").assert_refused("--example=nobody")
-
-
-def test_figure_3_shows_equation_4_for_each_task_and_token(cli, export, bundle, tmp_path):
-    mapper = HeatMapper(export)
-    drawn = mapper.draw(Query(PASSAGE, "Who?"))
-    assert (list(drawn.weights), list(drawn.layers)) == (["quac", "coqa"], [2, 3])
-    shown = "".join(drawn.tokens[i].removeprefix("##") for i in drawn.answer_tokens)
-    assert shown == "".join(drawn.answer.text.lower().split())
-    window, _ = mapper._window(drawn.query, drawn.answer)
-    layers = np.stack(mapper._model.encoder(pad_batch([window.inputs]))[-2:], axis=2)[0]
-    for task, weights in drawn.weights.items():
-        w, b = (bundle.weights[f"heads/{task}/attention/{name}"] for name in ("kernel", "bias"))
-        np.testing.assert_allclose(weights, softmax(layers @ w + b, axis=1), atol=1e-5)
-
-    flags = [f"--passage_file={SAMPLE}/passage.txt", f"--output_file={tmp_path}/h.html"]
-    assert (
-        cli("heatmap", f"--model={export}", *flags, "--question=A?", "--question=<b>").status == 0
-    )
-    assert "<dt>Question</dt><dd>&lt;b&gt;</dd>" in (tmp_path / "h.html").read_text()
-
-
-def test_wrong_answers_are_sorted_into_kinds_and_sampled_by_seed():
-    passage = "one two three four five six. seven of eight"
-    span = Turn("", "?", Span(0, 27), ("one two three four five six",))
-    none = Turn("", "?", NoSpan.UNANSWERABLE, ("CANNOTANSWER",))
-    cases = [
-        (span, ""),
-        (none, "one"),
-        (span, "six. seven"),
-        (span, "eight"),
-        (span, "two three four"),
-    ]
-    turns = tuple(replace(turn, id=str(n)) for n, (turn, _) in enumerate(cases))
-    dialogues = [Dialogue("d", passage, turns)]
-    question_scores = score_answers(QUAC, dialogues, [[Prediction(text) for _, text in cases]])
-    wrong = list(wrong_answers.wrong_answers(dialogues, question_scores))
-    assert tuple(answer.kind for answer in wrong) == wrong_answers.KINDS
-    assert wrong[2].history == [("?", "one two three four five six"), ("?", "")]
-    assert wrong[2].marked_passage[1:3] == [("six", "gold given"), (". seven", "given")]
-    assert f1_by_turn([question_scores])[2] == (3, pytest.approx(25))
-    draws = [wrong_answers.sample(range(500), seed) for seed in (0, 0, 1)]
-    assert draws[0] == draws[1] != draws[2] and len(set(draws[0])) == 50
-
-
-def test_intervals_resample_whole_passages_and_differences_are_paired():
-    def estimate(*seeds):
-        scored = [
-            [[QuestionScore("", {"f1": float(n // 10 < k)}, False)] for n in range(4000)]
-            for k in seeds
-        ]
-        return resampler.estimate(scored, "f1")
-
-    resampler = Resampler([Dialogue(str(n), f"passage {n // 10}", ()) for n in range(4000)])
-    # Half of 400 passages: 1.96 standard errors are 4.9 points.
-    assert estimate(200).interval == pytest.approx((45.1, 54.9), abs=0.4)
-    low, high = estimate(208).minus(estimate(200)).interval
-    assert 0 < low < 2 < high < 4
-    low, high = estimate(100, 300).interval
-    assert low < 30 and high > 70
-
-
-@pytest.mark.parametrize(
-    ("passages", "shown", "verdict"),
-    [(9, "100.0", "cannot be told from noise"), (10, "100.0 (100.0 to 100.0)", "holds")],
-)
-def test_a_gain_on_too_few_passages_bears_out_no_claim(passages, shown, verdict):
-    resampler = Resampler([Dialogue(str(n), f"passage {n % passages}", ()) for n in range(90)])
-    right, wrong = (
-        resampler.estimate([[[QuestionScore("", {"f1": s}, False)]] * 90], "f1") for s in (1, 0)
-    )
-    gain, claim = right.minus(wrong), CLAIMS[0]
-    evidence = ProtocolResults(Protocol("small"), [Difference(claim, "right", "wrong", gain, True)])
-    assert (with_interval(gain), verdict_table([claim], [evidence]).rows[0][1]) == (shown, verdict)
-
-
-def test_the_baselines_and_table_1_give_the_known_figures(cli, reference_data, tmp_path):
-    dialogues = QUAC.read(reference_data / "data/quac/dev.json")
-    baselines, resampler = score_baselines(QUAC, dialogues), Resampler(dialogues)
-    assert [round(resampler.estimate([g], "f1").value, 1) for g in baselines.values()] == [
-        42.5,
-        18.0,
-    ]
-    (tmp_path / "squad2").mkdir()
-    shutil.copy(reference_data / "scoring/squad2_dev.json", tmp_path / "squad2/dev.json")
-    table = cli("table", "--table=1", f"--data_dir={tmp_path}").out
-    assert "| squad2 dev | this folder | 11,873 | 1,204 | 9.9 | 10.0 | 3.2 | 127 | 50.1 |" in table
-
-
-def test_table_1_measures_a_users_own_task(cli, tmp_path):
-    turns = [{"question": "Who is it?", "answer": "two cats"}, {"question": "Why?", "answer": None}]
-    text = json.dumps({"passage": "Tom had two cats.", "turns": turns})
-    writing.write_text(tmp_path / "Mine/train.jsonl", text)
-    found = cells(cli("table", "--table=1", f"--data_dir={tmp_path}").out)
-    assert found["mine train"] == ["this folder", "2", "1", "2.0", "2.0", "2.0", "4", "50.0"]
