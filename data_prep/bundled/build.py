@@ -64,7 +64,6 @@ def write_long_answers(cases: Sequence[Case], windows: int, piece: int, folder: 
             "%s: %d cases of %d, with %d positives and %d negatives",
             *(kind, len(own), available[kind], sum(labels), labels.count(False)),
         )
-    Random(piece).shuffle(drawn)  # Training takes a batch of neighbouring windows.
     # The task's scorer compares with `answer`, and this head gives the long one.
     dev = [
         case._replace(examples=[Example(e.query, e.long_answer or e.answer) for e in case.examples])
