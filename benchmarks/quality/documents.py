@@ -32,7 +32,7 @@ Figures = dict[str, float]
 _NAMES = ["scale", "squad2", "doc2dial", "coqa"]
 MODEL = flags.DEFINE_string("model", "bundled", "The model to ask.")
 DATA = flags.DEFINE_string("data_dir", None, "Holds coqa/ and squad2/.", required=True)
-DOC2DIAL = flags.DEFINE_string("doc2dial_dir", "more_data", "Holds doc2dial_*.jsonl.")
+DOC2DIAL = flags.DEFINE_string("doc2dial_dir", None, "Holds doc2dial_*.jsonl.")
 LIMIT = flags.DEFINE_integer("limit", 100, "Questions for each figure, drawn at random.", 1)
 SEED = flags.DEFINE_integer("seed", 0, "Decides which questions are drawn.")
 WORDS = flags.DEFINE_integer("words", 10_000_000, "The size of the large folder.", 10_000)
@@ -168,6 +168,8 @@ def report(name: str, figures: Figures) -> None:
 
 
 def main(_: list[str]) -> None:
+    if "doc2dial" in ONLY.value and not DOC2DIAL.value:
+        raise app.UsageError("give --doc2dial_dir, or choose other measurements with --only")
     reader = Reader.load(MODEL.value)
     measurements: dict[str, Callable[[], Figures]] = {
         "scale": lambda: scale(reader),
