@@ -8,15 +8,17 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from absl import app, flags
 
+from cat_bert.config import RunConfig
 from cat_bert.core.dialogue import Dialogue
 from cat_bert.core.output.tables import ResultTable, to_markdown
 from cat_bert.research.experiments.claims import CLAIMS
-from cat_bert.research.experiments.protocols import Protocol
+from cat_bert.research.experiments.protocols import Protocol, identify
 from cat_bert.research.experiments.tables import TABLES, Row, Table
 from cat_bert.research.reporting.bootstrap import Estimate, Resampler, with_interval
 from cat_bert.research.reporting.runs import Run, find_runs, read_runs
@@ -37,7 +39,7 @@ _COLUMNS = {
 
 
 class RunScores(NamedTuple):
-    recipe: str
+    recipe: str  # With a dynamic policy, RECIPE+POLICY.
     seed: int
     dev_sha256: str
     scores: dict[str, list[list[float]]]  # By the scorer's key: [passage, question].
@@ -51,12 +53,20 @@ def scores_of(run: Run) -> Iterator[RunScores]:
         dev.dialogues, run.question_scores[run.target], strict=True
     ):
         by_passage[dialogue.passage] += [grade.scores for grade in question_scores]
-    for recipe in (recipe for recipe, protocol in run.rows.items() if protocol == _PROTOCOL):
+    for recipe in _recipes(run.record.config):
         scores = {
             key: [[round(s[key], 5) for s in rows if key in s] for rows in by_passage.values()]
             for key in _COLUMNS[run.target]
         }
         yield RunScores(recipe, run.record.config.seed, dev.sha256, scores)
+
+
+def _recipes(config: RunConfig) -> Iterator[str]:
+    policy = config.stages[0].policy.task_policy
+    stages = tuple(replace(s, policy=replace(s.policy, task_policy=None)) for s in config.stages)
+    for recipe, protocol in identify(replace(config, stages=stages)).items():
+        if protocol == _PROTOCOL:
+            yield f"{recipe}+{policy.replace(':', '_')}" if policy else recipe
 
 
 def estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
@@ -75,8 +85,11 @@ def estimate(seeds: Sequence[RunScores], key: str) -> Estimate:
 
 
 def result_tables(table: Table, kept: Sequence[RunScores]) -> Iterator[ResultTable]:
-    runs = {row: [k for k in kept if k.recipe == row.recipe] for row in table.rows}
-    runs = {row: seeds for row, seeds in runs.items() if seeds}
+    runs: dict[Row, list[RunScores]] = defaultdict(list)
+    for row, each in itertools.product(table.rows, kept):
+        recipe, plus, policy = each.recipe.partition("+")
+        if recipe == row.recipe:
+            runs[row._replace(recipe=each.recipe, label=row.label + plus + policy)].append(each)
     if len({k.dev_sha256 for seeds in runs.values() for k in seeds}) > 1:
         raise app.UsageError(f"{table.title}: the runs were scored on different dev files")
     if len(runs) < 2:
@@ -93,8 +106,9 @@ def result_tables(table: Table, kept: Sequence[RunScores]) -> Iterator[ResultTab
 
 
 def _differences(table: Table, runs: dict[Row, list[RunScores]]) -> Iterator[list[str]]:
-    """Each row against the baseline, its control and its competitors, on their shared seeds."""
+    """Each row against the baseline, its controls and its competitors, on their shared seeds."""
     compared = {pair for claim in CLAIMS for pair in claim.pairs} | _CONTROLLED
+    compared |= {(row.recipe, row.recipe.partition("+")[0]) for row in runs}
     for one, other in itertools.permutations(runs, 2):
         shared = sorted({k.seed for k in runs[one]} & {k.seed for k in runs[other]})
         if shared and (other.recipe == table.baseline or (one.recipe, other.recipe) in compared):

@@ -12,6 +12,7 @@ from cat_bert.core.output.tables import to_markdown
 from cat_bert.core.storage import writing
 from cat_bert.core.storage.run_folder import RunFolder, RunRecord
 from cat_bert.research.recipes import RECIPES
+from cat_bert.research.recipes.overrides import Overrides
 from cat_bert.research.recipes.sizes import at_size
 from cat_bert.research.reporting.baselines import (
     ABSTAIN,
@@ -113,18 +114,24 @@ def test_kept_scores_give_the_reports_intervals_once_the_runs_are_gone(
         return subprocess.check_output([*command, *flags], cwd=ROOT, text=True)
 
     fake_run("a", "paper_quac_only", 30)
-    fake_run("b", "paper_co", 41)
+    fake_run("b", "paper_co_coqa", 41)
     table = report().out.split("### Table 3")[1].split("###")[0]
-    f1, *_, gain, _, _ = cells(table)["Co: all three"]
-    fake_run("c", "paper_co", 60, train_batch_size=3, seed=1)
+    f1, *_, gain, _, _ = cells(table)["Co: CoQA, QuAC"]
+    fake_run("c", "paper_co_coqa", 60, train_batch_size=3, seed=1)
+    shutil.copytree(SAMPLE / "squad2", quac_dir / "squad2")
+    equal = fake_run("d", "paper_mix_squad2", 41)
+    stages = Overrides(task_policy="follow_losses").apply(equal.read_record().config).stages
+    for run in equal, fake_run("e", "paper_mix_squad2", 47, stages=stages):
+        add_squad(run, quac_dir, {"squad2.json": gold})
     kept(f"--runs={tmp_path}/runs", f"--data_dir={quac_dir}")
     shutil.rmtree(tmp_path / "runs")
     shutil.rmtree(quac_dir)
 
     scores, differences = kept().split("###")[1:]
-    assert cells(scores)["Co: all three"][:2] == ["0", f1]
-    assert cells(differences)["Co: all three"][:3] == ["None: QuAC", "0", gain]
+    assert cells(scores)["Co: CoQA, QuAC"][:2] == ["0", f1]
+    assert cells(differences)["Co: CoQA, QuAC"][:3] == ["None: QuAC", "0", gain]
     assert gain.startswith("+18.3")
+    assert "| Mix: SQuAD, QuAC+follow_losses | Mix: SQuAD, QuAC | 0 | +10.0 " in differences
     assert not any("red" in path.read_text() for path in (tmp_path / "kept").iterdir())
 
 
