@@ -139,9 +139,8 @@ def _listing(table: Table, runs: list[PlannedRun], args: SimpleNamespace) -> Res
         steps = " + ".join(f"{stage.num_train_steps:,}" for stage in run.config.stages)
         rows.append([run.recipe, str(run.config.seed), steps, f"{left:,}", state])
     header = ["Recipe", "Seed", "Steps", "Left", "State"]
-    listing = ResultTable(
-        table.title, header, rows, f"{len(runs)} runs, with {total:,} steps left."
-    )
+    note = f"{len(runs)} run{'s' * (len(runs) > 1)}, with {total:,} steps left."
+    listing = ResultTable(table.title, header, rows, note)
     return _with_costs(listing, runs, args) if args.timed_steps > 0 else listing
 
 
