@@ -106,6 +106,10 @@ def _navigation(chunk: Chunk, names: list[str], heading_starts: set[int]) -> flo
     lines = [
         (chunk.start + found.start(), found[0]) for found in re.finditer(r".*\S.*", chunk.text)
     ]
+    if len(lines) <= 3:
+        # A heading or two above a paragraph is no list, and one alone may be all that a slide says.
+        are_titles = (at in heading_starts or _CONTENTS.fullmatch(line) for at, line in lines)
+        return float(len(lines) > 1 and all(are_titles))
     is_named = any(map(_CONTENTS.fullmatch, names))
     listed = sum(
         len(line)
@@ -114,5 +118,4 @@ def _navigation(chunk: Chunk, names: list[str], heading_starts: set[int]) -> flo
         or {start, after} <= heading_starts
         or (is_named and not line.rstrip().endswith("."))
     )
-    # A heading or two above a paragraph is no list.
-    return listed / len(chunk.text) if len(lines) > 3 else 0.0
+    return listed / len(chunk.text)

@@ -211,6 +211,21 @@ def test_contents_and_changelogs_do_not_beat_the_page_they_point_to(find, search
 
 
 @BOTH
+@pytest.mark.parametrize(
+    ("page", "first"),
+    [
+        ("<h1>Mooring a boat</h1><p>Table of Contents</p>", "z.txt"),
+        ("<dl><dt>Mooring a boat</dt><dt>Mooring a boat overnight</dt></dl>", "z.txt"),
+        ("<h1>Mooring a boat</h1><h2>Overnight</h2><p>Mooring a boat is free.</p>", "a.html"),
+        ("<h1>Mooring a boat is free</h1>", "a.html"),
+    ],
+)
+def test_a_few_titles_with_nothing_under_them_are_contents_too(find, search, page, first):
+    files = {"a.html": page, "z.txt": "To moor, bring the boat alongside, and tie it to the rings."}
+    assert find(files, search)("mooring a boat")[0] == first
+
+
+@BOTH
 @pytest.mark.parametrize("was_answered", [True, False])
 def test_a_follow_up_keeps_its_subject_and_a_new_subject_leaves_it(find, search, was_answered):
     files = {
