@@ -16,11 +16,7 @@ from cat_bert.reader.documents.positions import blocks_in
 
 MAX_EVIDENCE_LENGTH = 1_500  # Characters.
 _MAX_HEADER_LENGTH = 300
-_BRACKETED = re.compile(
-    r"""\([^()]*\)|\[[^\[\]]*\]|“[^“”]*”|(?<![^\s(\[])"\S[^"]*\""""
-    # Between two letters, a single quotation mark is an apostrophe.
-    r"""|(?<![^\s(\[])['‘](?!\s)(?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)"""
-)
+_BRACKETED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|“[^“”]*”|(?<![^\s(\[])"\S[^"]*\"""")
 _NEGATION_OR_EXCEPTION = re.compile(
     r"\b(?:not(?! only\b| just\b)|no(?! (?:more|less|fewer|later|earlier|longer) than|\.)"
     r"|never|neither|nor|cannot|none|nobody|nothing|prohibited|forbidden"
