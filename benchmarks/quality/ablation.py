@@ -16,7 +16,8 @@ from data_prep.bundled.read_cases import cases_of, is_right
 def main(_: list[str]) -> None:
     predictor = Reader.load()._predictor
     sets = [each for each in question_sets(False) if each.group in ("everyday", "manuals", "ray")]
-    cases = [c for each in sets for c in cases_of(predictor, each) if c.question.is_answerable]
+    cases = [case for each in sets for case in cases_of(predictor, each, read_all=False)]
+    cases = [case for case in cases if case.question.is_answerable]
     settings, with_all = DecisionSettings.of(predictor), None
     for rule in (None, *extent.MARK_RULES, *extent.EVIDENCE_RULES):
         lists = ("MARK_RULES", "EVIDENCE_RULES")

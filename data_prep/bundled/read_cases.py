@@ -29,15 +29,18 @@ def _read_all(reading: Pipeline) -> Answer:
     return run(reading)[0][0]
 
 
-def cases_of(predictor: Predictor, each: sets.QuestionSet, stride: int = 1) -> Iterator[Case]:
-    """With every chunk read, whether or not an earlier one ruled it out."""
+def cases_of(
+    predictor: Predictor, each: sets.QuestionSet, stride: int = 1, read_all: bool = True
+) -> Iterator[Case]:
+    """`read_all` has every chunk read, whether or not an earlier one ruled it out."""
     documents = Documents.load(each.folder)
     for turns in each.conversations[::stride]:
         history: list[Exchange] = []
         # To save time, a question that is alone in being scored keeps only two earlier turns.
         for question in turns if turns[0].is_scored else turns[-3:]:
             query = DocumentQuery(asked_of(documents, question), question.text, tuple(history))
-            answer = _read_all(reading := Pipeline(predictor, [query], 1))
+            reading = Pipeline(predictor, [query], 1)
+            answer = _read_all(reading) if read_all else run(reading)[0][0]
             history.append(
                 with_source(predictor.featurizer.exchange(question.text, answer), answer)
             )
