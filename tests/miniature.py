@@ -147,7 +147,7 @@ def examples(lengths, seed=0):
 
 
 def reference_gradients(model, trained, batch):
-    """The mean loss and gradient on QuAC, through Model Garden's encoder."""
+    """The mean loss and gradient on the first task, through Model Garden's encoder."""
     import tensorflow as tf
 
     from cat_bert.research.training.gradients.reference import ReferenceGradients
@@ -156,7 +156,7 @@ def reference_gradients(model, trained, batch):
         return loss, gradients
 
     plain = ReferenceGradients(model, trained, True, tf.distribute.get_strategy(), 1, False, keep)
-    loss, gradients = plain("quac", batch, loss_scale=1.0, rate=0.0, done=0.0)
+    loss, gradients = plain(next(iter(trained)), batch, loss_scale=1.0, rate=0.0, done=0.0)
     return float(loss), gradients
 
 

@@ -64,6 +64,7 @@ def write_long_answers(cases: Sequence[Case], windows: int, piece: int, folder: 
             "%s: %d cases of %d, with %d positives and %d negatives",
             *(kind, len(own), available[kind], sum(labels), labels.count(False)),
         )
+    Random(piece).shuffle(drawn)  # Training takes a batch of neighbouring windows.
     # The task's scorer compares with `answer`, and this head gives the long one.
     dev = [
         case._replace(examples=[Example(e.query, e.long_answer or e.answer) for e in case.examples])
@@ -92,9 +93,12 @@ def all_cases(args: flags.FlagValues, scratch: Path) -> Iterator[Case]:
     for name in collections.FOR_TRAINING:
         folder = collections.gather(name, Path(args.everyday_dir), root, scratch)
         yield from with_near_misses(written.of_collection(folder, random))
+    for name in collections.WITH_JUDGED_CHUNKS:
+        folder = collections.gather(name, Path(args.everyday_dir), root, scratch)
+        yield from with_near_misses(written.of_judged_chunks(folder, random))
     for name in manuals.MANUALS:
         folder = manuals.gather(name, root, scratch)
-        yield from with_near_misses(written.of_manual(name, folder, random))
+        yield from with_near_misses(written.of_judged_chunks(folder, random))
     dialogues = written.dialogues_in("written") + written.dialogues_in("conversations")
     yield from with_near_misses(written.of_dialogues("written", dialogues, random))
     squad = dataset_task("squad2").read(data / "squad2/train.json")
@@ -136,6 +140,6 @@ if __name__ == "__main__":
     flags.DEFINE_string("everyday_dir", None, "Holds the handbooks and policies.", required=True)
     flags.DEFINE_string("manuals_root", "/", "Where the manuals' packages are unpacked.")
     flags.DEFINE_string("tasks_dir", None, "The folder to write.", required=True)
-    flags.DEFINE_integer("windows", 13_000, "For long answers: 13 for each step of training.", 1)
+    flags.DEFINE_integer("windows", 28_600, "For long answers: 13 for each step of training.", 1)
     flags.DEFINE_integer("piece", 0, "The number of runs so far, whose windows are skipped.", 0)
     app.run(main)

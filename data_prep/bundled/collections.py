@@ -43,6 +43,13 @@ _EVERYDAY: dict[str, tuple[str, Callable[[str], bool]]] = {
         "tts_handbook",
         _under("general-information-and-resources", "tools", "training-and-development"),
     ),
+    "tts_teams": (
+        "tts_handbook",
+        _under(
+            *("18f", "about-us", "launching-software", "updating-the-handbook"),
+            *("office-of-operations", "office-of-acquisition", "office-of-solutions"),
+        ),
+    ),
     "github": ("github_policies", bool),
     "clef": ("clef_handbook", bool),
     "recipes": ("recipes", _is_a_training_recipe),
@@ -58,6 +65,7 @@ _LANGUAGES = {
     "reference_es": ("debian-reference", "*.es.html"),
 }
 FOR_TRAINING = ("tts_employment", "tts_resources", "github", "clef", "recipes")
+WITH_JUDGED_CHUNKS = ("tts_employment", "tts_resources", "tts_teams", "github")  # In `best_six`.
 FOR_REPORTING = ("civicactions", "automattic", "other_recipes")
 
 

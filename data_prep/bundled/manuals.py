@@ -1,4 +1,4 @@
-"""The manuals that `data/manuals` asks about, from Debian 12's documentation packages."""
+"""The manuals that `data/manuals` and `data/best_six` ask about, from Debian 12's documentation packages."""
 
 import re
 import shutil
@@ -13,6 +13,16 @@ MANUALS = {
     "sqlite": ("doc/sqlite3", "lang_*.html pragma.html limits.html faq.html cli.html wal.html"),
     "apache": ("doc/apache2-doc/manual/en", "*.html howto/*.html vhosts/*.html mod/core.html"),
     "handbook": ("doc/debian-handbook/html/en-US", "*.html"),
+    "installer": ("doc/installation-guide-amd64/en", "*.html"),
+    "dask": ("doc/python-dask-doc/html", "*.html how-to/*.html"),
+    "celery": ("doc/python-celery-doc/html", "faq.html getting-started/**/*.html userguide/*.html"),
+    "pytest": ("doc/python-pytest-doc/html", "how-to/*.html ex*/*.html reference/*.html"),
+    "borg": ("doc/borgbackup/html", "faq.html quickstart.html inst*.html usage/*.html dep*/*.html"),
+    "postfix": ("doc/postfix/html", "*_README.html *.1.html *.5.html"),
+    "wireshark": ("doc/wireshark/wsug_html_chunked", "*.html"),
+    "evolution": ("help/C/evolution", "*.page"),
+    "gnucash": ("doc/gnucash-docs/gnucash-guide-en", "*.html"),
+    "freedombox": ("freedombox/manual/en", "[A-QS-Z]*.html R[!e]*.html"),
 }
 # GNOME's help is in Mallard, which has HTML's structure under other names.
 _MALLARD = {"page": "body", "steps": "ol", "list": "ul", "terms": "ul", "item": "li"}

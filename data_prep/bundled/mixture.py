@@ -11,34 +11,35 @@ from data_prep.bundled.examples import Case, Example
 
 PERCENT_OF_WINDOWS = {
     # A question with the chunks that the search finds.
-    "everyday": 34,
-    "manuals": 17.5,
-    "manuals_in_view": 2.5,
-    "contracts": 3,
+    "best_six": 40,
+    "everyday": 15.5,
+    "manuals": 9,
+    "manuals_in_view": 1.5,
+    "contracts": 2,
     # A question with one passage.
-    "written": 6.5,
-    "squad2": 6,
-    "epqa": 3,
-    "boolq": 2,
+    "written": 5,
+    "squad2": 4,
+    "epqa": 2,
+    "boolq": 3,
     "clapnq": 1,
     "doc2dial": 1,
     # `near_misses.py`
-    "sentence_removed": 3.5,
-    "thing_swapped": 2.5,
-    "word_swapped": 2,
-    "name_swapped": 2,
-    "another_person": 2.5,
+    "sentence_removed": 2.5,
+    "thing_swapped": 1.5,
+    "word_swapped": 1.5,
+    "name_swapped": 1.5,
+    "another_person": 1.5,
     # `templates.py` and `made_up.py`, whose windows are short.
-    "tables": 2.5,
+    "tables": 1.5,
     "settings": 0.5,
-    "people": 2,
-    "he_or_she": 1,
-    "negation": 1.5,
-    "exception": 1.5,
-    "yes_or_no": 2,
+    "people": 1.5,
+    "he_or_she": 0.75,
+    "negation": 1,
+    "exception": 1,
+    "yes_or_no": 1.25,
 }
-_SEARCHED = ("everyday", "manuals", "manuals_in_view", "contracts")
-_SECOND_NEGATIVE_SHARE = 0.2
+_SEARCHED = ("best_six", "everyday", "manuals", "manuals_in_view", "contracts")
+_SECOND_NEGATIVE_SHARE = 0.5
 _MAX_SCORED_CASES, _MAX_SCORED_NEGATIVES = 30, 2
 
 

@@ -74,7 +74,7 @@ def of_collection(folder: Path, random: np.random.Generator) -> Iterator[Case]:
             yield Case("everyday", collections.is_for_fitting(conversation), examples)
 
 
-def of_manual(manual: str, folder: Path, random: np.random.Generator) -> Iterator[Case]:
+def of_judged_chunks(folder: Path, random: np.random.Generator) -> Iterator[Case]:
     """Only what the search once found was judged, so no other chunk can be a negative."""
     documents, counts = Documents.load(folder, search="keywords"), Counter[bool]()
 
@@ -98,11 +98,12 @@ def of_manual(manual: str, folder: Path, random: np.random.Generator) -> Iterato
                 places.append(Place.of(name, evidence, evidence, short))
         return LabelledTurn(turn["question"], places, judged)
 
-    for row in (row for row in dialogues_in("manuals") if row["manual"] == manual):
-        kind = "manuals_in_view" if row.get("text_in_view") else "manuals"
-        for examples in of_conversation(documents, map(labelled, row["turns"]), random):
-            yield Case(kind, is_held_out(row), examples)
-    logger.info("%s: found %d of %d labelled passages", manual, counts[True], counts.total())
+    for source in ("manuals", "best_six"):
+        for row in (row for row in dialogues_in(source) if row["manual"] == folder.name):
+            kind = f"{source}_in_view" if row.get("text_in_view") else source
+            for examples in of_conversation(documents, map(labelled, row["turns"]), random):
+                yield Case(kind, is_held_out(row), examples)
+    logger.info("%s: found %d of %d labelled passages", folder.name, counts[True], counts.total())
 
 
 def _share_in(chunk: Chunk, region: Span) -> float:

@@ -74,3 +74,14 @@ def span_loss(logits: LogitTensors, answer_positions: tf.Tensor) -> tf.Tensor:
     positions = tf.maximum(answer_positions, 0)
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(positions, by_position)
     return tf.reduce_mean(tf.where(positions == answer_positions, losses, 0), axis=-1)
+
+
+def relevance_loss(logits: LogitTensors, answer_positions: tf.Tensor) -> tf.Tensor:
+    """Beyond the paper: the log loss of whether each window answers at all, wherever it does.
+
+    Its logit is the lead of the other positions over [CLS], by which answering orders the chunks.
+    """
+    by_position = tf.stack([logits.start, logits.end], axis=-2)  # [batch, 2, length]
+    lead = tf.reduce_logsumexp(by_position[..., 1:], axis=-1) - by_position[..., 0]
+    has_answer = tf.cast(answer_positions[..., 0] != 0, tf.float32)
+    return tf.nn.sigmoid_cross_entropy_with_logits(has_answer, tf.reduce_mean(lead, axis=-1))

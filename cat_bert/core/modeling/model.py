@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from cat_bert.config import ModelSpec
+from cat_bert.config import LONG_ANSWERS, ModelSpec
 from cat_bert.core.modeling.encoder import NO_DROPOUT, ContextEncoder, Dropout
-from cat_bert.core.modeling.heads import Head
+from cat_bert.core.modeling.heads import Head, relevance_loss
 from cat_bert.core.modeling.layers import head_weights
 from cat_bert.core.modeling.network import MASKED_LOGIT, LogitTensors, Network, Tensors
 from cat_bert.core.modeling.precision import global_policy
 from cat_bert.core.modeling.weights import NamedWeights
+
+# Most of the span loss is about an answer's edges, but most wrong replies are from a wrong chunk.
+_RELEVANCE_LOSS_WEIGHT = 4.0
 
 
 class CatBert(Network):
@@ -55,6 +58,13 @@ class CatBert(Network):
 
     def loss(self, logits: LogitTensors, labels: Tensors, task: str) -> tf.Tensor:
         return self.head(task).loss(logits, labels)
+
+    def joint_loss(self, by_head: Sequence[LogitTensors], labels: Tensors, task: str) -> tf.Tensor:
+        loss = super().joint_loss(by_head, labels, task)
+        if task != LONG_ANSWERS:
+            return loss
+        relevance = relevance_loss(by_head[-1], labels["long_answer_positions"])
+        return loss + _RELEVANCE_LOSS_WEIGHT * relevance
 
     def named_weights(self) -> NamedWeights:
         return self.encoder.named_weights() | head_weights(self.heads)

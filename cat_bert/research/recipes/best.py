@@ -75,7 +75,7 @@ def bundled(tasks: Tasks = (*_TASKS, LONG_ANSWERS)) -> RunConfig:
     return replace(
         best_cpu(tasks),
         init_from=BUNDLED,
-        stages=(Stage(1000, 3e-4, ("encoder", "attention", "output"), TaskPolicy(weights)),),
+        stages=(Stage(2200, 4e-4, ("encoder", "attention", "output"), TaskPolicy(weights)),),
         train_batch_size=16,
         output_rate_multiplier=3.0,
         calibration_share=0.0,  # `data_prep.bundled.store` calibrates it, in int8.

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cat_bert.config import Stage, TaskPolicy
+from cat_bert.config import LONG_ANSWERS, Stage, TaskPolicy
 from cat_bert.errors import InputError
 from cat_bert.policies import policy_named
 from cat_bert.research.held_out import stable_hash
@@ -90,7 +90,12 @@ class Sampler:
     def _order(self, task: str, epoch: int) -> np.ndarray:
         if task not in self._orders or self._orders[task][0] != epoch:
             random = np.random.default_rng([self._seed, 1, stable_hash(task), epoch])
-            self._orders[task] = epoch, random.permutation(self._sizes[task])
+            # A question's right and wrong chunks are neighbours in the long answers' file. In one
+            # batch, what their gradients share cancels, and leaves what tells them apart.
+            size, kept_together = self._sizes[task], self._batch_size if task == LONG_ANSWERS else 1
+            firsts = kept_together * random.permutation(-(-size // kept_together))
+            order = np.add.outer(firsts, np.arange(kept_together)).ravel()
+            self._orders[task] = epoch, order[order < size]
         return self._orders[task][1]
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import log_softmax, softmax
 
 from cat_bert.core.modeling.architectures import build_network
-from cat_bert.core.modeling.heads import span_loss
+from cat_bert.core.modeling.heads import relevance_loss, span_loss
 from cat_bert.core.modeling.network import LogitTensors, pad_batch
 from cat_bert.research.training.initial_weights import initial_weights
 from tests.miniature import examples
@@ -53,6 +53,13 @@ def test_the_loss_follows_equations_8_and_9():
     expected = [-(log_p[0, 1, 0] + log_p[0, 4, 1]) / 2, -(log_p[1, 6, 0] + log_p[1, 6, 1]) / 2]
     found = span_loss(LogitTensors.of_span(*logits.transpose(2, 0, 1)), np.array([[1, 4], [6, 6]]))
     np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_the_relevance_loss_asks_only_whether_a_window_answers():
+    logits = np.log(np.array([[1, 2, 1]] * 4, np.float32))  # Odds of 3 to 1 against [CLS].
+    positions = np.array([[1, 1], [2, 2], [-1, -1], [0, 0]])  # The third is a bare yes or no.
+    found = relevance_loss(LogitTensors.of_span(logits, logits), positions)
+    np.testing.assert_allclose(found, -np.log([3 / 4, 3 / 4, 3 / 4, 1 / 4]), rtol=1e-6)
 
 
 def test_a_window_gives_the_same_logits_padded_or_alone(model):

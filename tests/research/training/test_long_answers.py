@@ -11,6 +11,7 @@ from cat_bert.core.dialogue import Query
 from cat_bert.core.features.featurizer import Featurizer
 from cat_bert.core.modeling.architectures import build_network
 from cat_bert.core.modeling.encoder import NO_DROPOUT
+from cat_bert.core.modeling.heads import relevance_loss
 from cat_bert.core.modeling.network import WINDOW_INPUTS, pad_batch
 from cat_bert.core.tasks import Task
 from cat_bert.core.tokenizers.factory import tokenizer_for
@@ -74,7 +75,8 @@ def test_its_own_task_has_the_windows_of_answering(bundle):
         assert all(np.array_equal(example[name], window.inputs[name]) for name in WINDOW_INPUTS)
 
 
-def test_both_paths_sum_the_two_heads_gradients(bundle):
+@pytest.mark.parametrize(("task", "relevance_weight"), [("quac", 0), (LONG_ANSWERS, 4)])
+def test_both_paths_sum_the_two_heads_gradients(bundle, task, relevance_weight):
     spec = replace(bundle.spec, features=FEATURES, tasks=("quac", "coqa", LONG_ANSWERS))
     model = build_network(spec, initial_weights(bundle, spec, 0, keep_attention=True))
     turn = {"question": "why?", "answer": "d", "evidence": SENTENCE}
@@ -84,11 +86,13 @@ def test_both_paths_sum_the_two_heads_gradients(bundle):
     long = {name.removeprefix("long_"): value for name, value in sorted(batch.items())}
     with tf.GradientTape() as tape:
         expected = model.loss(model(batch, "quac"), batch, "quac")[0]
-        expected += model.loss(model(batch, LONG_ANSWERS), long, LONG_ANSWERS)[0]
+        logits = model(batch, LONG_ANSWERS)
+        expected += model.loss(logits, long, LONG_ANSWERS)[0]
+        expected += relevance_weight * relevance_loss(logits, long["answer_positions"])[0]
     wanted = tape.gradient(expected, {name: variables[name] for name in names})
-    on_cpu = CpuGradients(model, {LONG_ANSWERS: names}, True, NO_DROPOUT, 0)
-    by_reference = miniature.reference_gradients(model, {"quac": names}, [example])
-    for loss, found in (on_cpu(LONG_ANSWERS, [example], 0), by_reference):
+    on_cpu = CpuGradients(model, {task: names}, True, NO_DROPOUT, 0)
+    by_reference = miniature.reference_gradients(model, {task: names}, [example])
+    for loss, found in (on_cpu(task, [example], 0), by_reference):
         assert loss == pytest.approx(float(expected), rel=1e-4)
         for name, gradient in wanted.items():
             np.testing.assert_allclose(found[name], tf.convert_to_tensor(gradient), 1e-2, 1e-4)

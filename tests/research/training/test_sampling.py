@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from cat_bert import InputError
-from cat_bert.config import Stage, TaskPolicy
+from cat_bert.config import LONG_ANSWERS, Stage, TaskPolicy
 from cat_bert.research.training.sampling import Sampler
 
 SIZES = {"quac": 60, "coqa": 6000, "squad2": 600_000}
@@ -56,6 +56,14 @@ def test_each_pass_sees_every_window_once_in_a_new_order():
     seen = [i for step in range(200) if sampler.task(step) == "quac" for i in sampler.indices(step)]
     assert sorted(seen[:60]) == sorted(seen[60:120]) == list(range(60))
     assert seen[:60] != seen[60:120]
+
+
+def test_a_batch_of_long_answers_is_of_neighbours_and_a_pass_has_them_all():
+    sampler = Sampler({LONG_ANSWERS: 40}, 4, stages(10), seed=0)
+    batches = [sampler.indices(step) for step in range(10)]
+    assert batches != sorted(batches) == [list(range(at, at + 4)) for at in range(0, 40, 4)]
+    uneven = Sampler({LONG_ANSWERS: 10}, 4, stages(3), seed=0)
+    assert sorted([i for step in range(3) for i in uneven.indices(step)][:10]) == list(range(10))
 
 
 def test_the_first_batch_already_draws_on_the_whole_set():
