@@ -1,4 +1,4 @@
-"""The manuals that `data/manuals` and `data/best_six` ask about, from Debian 12's documentation packages."""
+"""The manuals that the training questions ask about, from Debian 12's documentation packages."""
 
 import re
 import shutil
