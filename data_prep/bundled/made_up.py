@@ -113,7 +113,9 @@ class _Writer:
             question = _about(asked[1], sex if random.random() < 0.8 else name)
             answered = _answered(passage, question, *turns[0][1], history)
             examples.append(Example(answered.query) if at else answered)
-        return examples
+        # Both have the opening fact, so another person's before it is no reason to decline.
+        later = max((opening for opening, _ in turns), key=lambda turn: passage.index(turn[1]))
+        return [*examples, _answered(passage, *later)]
 
     def he_or_she(self) -> list[Example]:
         """The pronoun is of the sentence's object, though its subject is of the other sex."""
