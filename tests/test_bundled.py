@@ -97,15 +97,8 @@ LEAVE = "Штатные сотрудники получают 25 дней отп
         (PASSPORTS, "How do I renew my passport?", r"(Renewing\s+)?To renew.*to the office\."),
         (PASSPORTS, "What is the fee?", "82 euros"),
         ("|Plan|Users|\n|-|-|\n|Basic|3|\n|Team|12|", "How many users can Team have?", "12"),
-        pytest.param(
-            "Anna was born in Oslo. She married Tom. Paul was born in Lyon.",
-            *("Who did he marry?", ""),
-            marks=pytest.mark.xfail(reason="the model gives her husband", strict=True),
-        ),
-        pytest.param(
-            *("Gift cards cannot be returned.", "Can I buy gift cards online?", ""),
-            marks=pytest.mark.xfail(reason="the model quotes this near miss", strict=True),
-        ),
+        ("Anna was born in Oslo. She married Tom. Paul was born in Lyon.", "Who did he marry?", ""),
+        ("Gift cards cannot be returned.", "Can I buy gift cards online?", ""),
         (LEAVE, "Сколько дней отпуска получают совместители?", LEAVE),
     ],
     ids=["steps", "a fact", "a cell", "another person", "a near miss", "Russian"],
@@ -120,14 +113,7 @@ def test_an_answer_has_the_size_that_its_question_wants(
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "question",
-    [
-        "When does the office open?",
-        pytest.param(
-            "How much sick leave do full-time staff get?",
-            marks=pytest.mark.xfail(reason="padding raises this near miss by 0.18", strict=True),
-        ),
-    ],
+    "question", ["When does the office open?", "How much sick leave do full-time staff get?"]
 )
 def test_how_a_question_is_put_barely_moves_the_score(question):
     reader = Reader.load(precision="fp32")  # Only fp32 is the same on every processor.
