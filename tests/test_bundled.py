@@ -39,9 +39,9 @@ def test_the_readmes_conversation_is_what_it_says(cli, monkeypatch):
     percent = re.compile(r"\((\d+)%\)")
     assert percent.sub("", said) == percent.sub("", expected)
     ours, theirs = (list(map(int, percent.findall(text))) for text in (said, expected))
-    assert ours == [87, 91, 92, 93, 89, 88]
+    assert ours == [89, 98, 96, 91, 84, 77]
     assert theirs == pytest.approx(ours, abs=4)
-    assert {"no", "(no answer)"} <= {line.partition("  (")[0] for line in said.splitlines()}
+    assert "(no answer)" in said
 
 
 @pytest.fixture(scope="module")

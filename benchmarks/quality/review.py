@@ -1,6 +1,6 @@
 """How often `cat-bert review` quotes the annotated clause of an agreement, and how long it takes.
 
-python -m benchmarks.quality.review --questions_dir=questions
+python -m benchmarks.quality.review --questions_dir=questions --everyday_dir=everyday
 """
 
 import json
