@@ -131,6 +131,14 @@ def test_how_a_question_is_put_barely_moves_the_score(question):
 
 
 @pytest.mark.slow
+def test_a_plain_fact_gets_a_bare_yes_or_no():
+    reader = Reader.load(precision="fp32")
+    text = (ROOT / "docs/handbook.txt").read_text("utf-8")
+    assert reader.conversation(text).ask("Is there a staff car park?").kind == "no"
+    assert reader.conversation(text).ask("Does the number 12 bus stop outside?").kind == "yes"
+
+
+@pytest.mark.slow
 def test_the_evidence_for_an_item_is_its_whole_list(bundled):
     evidence = bundled.conversation(MODES).ask("What power modes are there?").evidence
     assert evidence.text == MODES.strip()
