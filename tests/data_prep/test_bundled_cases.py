@@ -129,7 +129,7 @@ def test_pieces_keep_the_shares_and_repeat_no_case_and_hold_none_that_is_held_ou
     cases = [
         Case(kind, number % 4 == 0, [Example(Query(f"{kind} {number}", "Why?"))])
         for kind in mixture.PERCENT_OF_WINDOWS
-        for number in range(400)
+        for number in range(1200)  # Enough for both pieces, whatever a kind's share.
     ]
     first, second = (list(mixture.drawn(cases, 400, piece)) for piece in (0, 1))
     assert Counter(c.kind for c in first) == {
