@@ -19,7 +19,6 @@ MAX_CHUNK_LENGTH = 1_200  # Characters: about 200 words.
 MAX_LIST_CHUNK_LENGTH = 1_800  # With its lead-in. A longer one is cut between its items.
 _MIN_CHUNK_LENGTH = 200  # A section shorter than this shares a chunk with the next.
 _MAX_CONTEXT_LENGTH = 300
-_MAX_QUESTION_LENGTH = 300
 _HEADINGS_IN_A_LABEL = 2  # The innermost. The title stands for the rest.
 _NO_CONTEXT = Span(0, 0)
 
@@ -93,8 +92,7 @@ def passages_of(hits: Sequence[Hit]) -> list[Passage]:
 
 def split(document: Document) -> Iterator[Extent]:
     """Packs blocks into chunks, and begins a new one at each section."""
-    questions = _question_starts(document)
-    section_starts = {section.start for section in document.sections} | questions
+    section_starts = {section.start for section in document.sections}
     entry_edges = _entry_edges(document)
     chunk: Extent | None = None
     ends_in_a_heading = False
@@ -113,7 +111,7 @@ def split(document: Document) -> Iterator[Extent]:
                 yield chunk
                 chunk = None
         chunk = chunk._replace(end=unit.end) if chunk else unit
-        ends_in_a_heading = is_heading or (unit.start in questions and _asks(document, unit.end))
+        ends_in_a_heading = is_heading
     yield chunk or Extent(0, len(document.text))
 
 
@@ -152,21 +150,6 @@ def _entry_edges(document: Document) -> set[int]:
         for before, after in itertools.pairwise(document.sections)
         if any(heading.level == TERM_LEVEL for heading in (*before.headings, *after.headings))
     }
-
-
-def _question_starts(document: Document) -> set[int]:
-    """An FAQ's questions are often mere paragraphs, but they head their answers all the same."""
-    return {
-        block.start
-        for block in document.blocks
-        if block.kind == "paragraph"
-        and block.end - block.start <= _MAX_QUESTION_LENGTH
-        and _asks(document, block.end)
-    }
-
-
-def _asks(document: Document, end: int) -> bool:
-    return document.text.endswith(("?", "？", "؟"), 0, end)
 
 
 def _units(document: Document) -> Iterator[tuple[Extent, bool]]:

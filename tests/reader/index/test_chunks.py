@@ -1,4 +1,3 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,20 +39,6 @@ def test_a_part_is_labelled_with_its_title_and_headings():
         "Zoo\nPrices",
         "Zoo",
     ]
-
-
-@pytest.mark.parametrize(
-    ("name", "entry"),
-    [
-        ("a.txt", "Q: {}\n\nA: {}\n\n"),
-        ("a.md", "**{}**\n\n{}\n\n"),
-        ("a.html", "<p><b>{}</b></p><blockquote><p>{}</p></blockquote>"),
-    ],
-)
-def test_an_faqs_question_opens_the_chunk_of_its_answer(name, entry):
-    questions = ["Who pays the rent?", "Who pays for water?", "Is there a levy?"]
-    chunks = parts_of(read(name, "".join(entry.format(q, PROSE * 3) for q in questions)))
-    assert [chunk.text.removeprefix("Q: ").partition("\n")[0] for chunk in chunks] == questions
 
 
 def test_a_long_definition_is_read_under_its_own_term():
